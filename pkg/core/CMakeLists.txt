@@ -1,0 +1,1 @@
+fairlead_library(core PUBLIC fairlead_resource)

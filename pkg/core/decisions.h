@@ -1,0 +1,112 @@
+#pragma once
+
+// What comes out of the core: answers to the verbs, and work for the caller to carry out.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "pkg/base/time.h"
+#include "pkg/core/objects.h"
+
+namespace fairlead {
+
+// Starts the text of every refusal, so that it can be recognised in a pod's condition.
+inline constexpr std::string_view kRefusalPrefix = "fairlead: ";
+
+// Why a pod does not run.
+enum class Cause : uint8_t {
+  kNotActive,      // This replica is starting or standing by.
+  kInvalid,        // A malformed label or annotation.
+  kNoQueue,        // Its queue is unknown, ambiguous, forbidden, stopped or draining.
+  kTooLarge,       // Over its queue's largest container.
+  kHeldElsewhere,  // Another gate, or it is being deleted.
+  kFitsNoNode,     // No eligible node could hold it even when empty.
+  kAppLimit,
+  kMasterShare,
+  kMasterFirst,  // Its application's master has not started.
+  kUserLimit,
+  kQueueMax,
+  kNoRoom,
+  kInLine,  // Others go first.
+  kLocality,
+  kGang,
+  kNodeNotOffered,  // Its planned node was not in kube-scheduler's sample.
+  kParked,          // kube-scheduler did not take it when it had a grant.
+  kBinding,         // It is bound, or a bind is not settled yet.
+};
+
+[[nodiscard]] std::string_view CauseName(Cause cause);  // In snake_case, for labels and JSON.
+
+struct Refusal {
+  Cause cause = Cause::kInLine;
+  // Without kRefusalPrefix. It holds no live numbers: kube-scheduler rewrites the pod's status, and
+  // so retries the pod, whenever it changes.
+  std::string text;
+  friend bool operator==(const Refusal&, const Refusal&) = default;
+};
+
+struct FilterAnswer {
+  std::vector<size_t> passed;      // Positions in the offered list, ascending.
+  std::optional<Refusal> refusal;  // Set when the pod is refused on every node.
+};
+
+struct PreemptionCandidate {
+  std::string node;
+  std::vector<std::string> victim_uids;
+};
+
+struct BindPermit {
+  std::optional<ChargeRecord> charge;  // None for another scheduler's pod.
+  bool already_bound = false;          // To this node: succeed, and write nothing.
+  // Resize the pod's CPU request to this before binding, and restore it if the bind fails.
+  std::optional<int64_t> right_size_millicores;
+  Duration waited{};  // Since the pod's creation.
+};
+
+enum class BindOutcome : uint8_t {
+  kBound,
+  kRejected,  // It is certain that nothing was written.
+  kUnknown,
+};
+
+// For a pod that is about to be created.
+enum class Admission : uint8_t { kNotOurs, kLetThrough, kGate };
+
+namespace action {
+
+// Report the end of these two with Scheduler::Announced, whether they succeed or not.
+struct Ungate {};
+struct Wake {};  // Change an annotation, so that kube-scheduler tries the pod again.
+
+struct Nominate {
+  std::string node;  // Empty clears the nomination.
+};
+struct RecordCharge {  // For a pod that was bound without us.
+  ChargeRecord charge;
+};
+struct Verify {};  // Read the pod and, if that works, call Scheduler::Verified.
+struct Notify {    // An Event.
+  std::string reason;
+  std::string note;
+  bool warning = true;
+};
+struct Mark {                         // Warn of preemption in an annotation.
+  std::optional<TimePoint> evict_at;  // None takes the warning back.
+};
+struct Evict {};  // Through the Eviction API. Report a refusal with Scheduler::EvictionRefused.
+
+}  // namespace action
+
+// Actions on one pod must be carried out in order.
+struct Action {
+  PodRef pod;
+  std::variant<action::Ungate, action::Wake, action::Nominate, action::RecordCharge, action::Verify,
+               action::Notify, action::Mark, action::Evict>
+      what;
+};
+
+}  // namespace fairlead

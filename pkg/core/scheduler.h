@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "pkg/base/time.h"
+#include "pkg/core/decisions.h"
+#include "pkg/core/objects.h"
+#include "pkg/core/settings.h"
+#include "pkg/core/views.h"
+
+namespace fairlead {
+
+// The scheduling core: events and the time go in, decisions come out. It does no I/O, reads no
+// clock and is not thread-safe. The same calls give the same results. Between calls:
+//   1. A parent's usage is the sum of its children's.
+//   2. A pod UID is charged at most once, however often its events are replayed.
+//   3. No grant has crossed a maximum. Usage can still be above one that was lowered later.
+//   4. Bound pods alone determine the accounts of running containers.
+// After any change, call Advance, and again at NextDeadline.
+class Scheduler {
+ public:
+  explicit Scheduler(Settings settings);
+  ~Scheduler();
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  // Bound pods keep their charges; the others are placed and granted anew.
+  void Reconfigure(Settings settings, TimePoint now);
+  [[nodiscard]] const Settings& settings() const;
+
+  // A scheduler starts inactive: it keeps accounts, but grants nothing and asks for no action.
+  // Activate it once it has seen every node, namespace and pod.
+  void SetActive(bool active, TimePoint now);
+
+  // Watch events, in any order between kinds. A pod that has finished is removed.
+  void UpsertNode(NodeInfo node, TimePoint now);
+  void RemoveNode(std::string_view name, TimePoint now);
+  void UpsertNamespace(NamespaceInfo ns, TimePoint now);
+  void RemoveNamespace(std::string_view name);
+  void UpsertPod(PodInfo pod, TimePoint now);
+  void RemovePod(std::string_view uid, TimePoint now);
+
+  // Bracket the upserts of a complete list. The end removes whatever the watch had shown before and
+  // the list did not. A list that fails half-way is simply begun again.
+  enum class Kind : uint8_t { kNode, kNamespace, kPod };
+  void BeginList(Kind kind);
+  void EndList(Kind kind, TimePoint now);
+
+  // Runs due timers, grants what can be granted, and hands over the work that has built up.
+  [[nodiscard]] std::vector<Action> Advance(TimePoint now);
+  [[nodiscard]] TimePoint NextDeadline() const;
+
+  // Results of actions.
+  void Announced(std::string_view uid, TimePoint now);
+  // `pod` is what a direct read gave: none if it is gone, has finished or has another UID. This
+  // also introduces a pod that the watch has not shown yet.
+  void Verified(std::string_view uid, std::optional<PodInfo> pod, TimePoint now);
+  void EvictionRefused(std::string_view uid, TimePoint now);
+
+  // The extender's verbs. Other schedulers' pods pass unchanged.
+  [[nodiscard]] FilterAnswer Filter(PodInfo pod, std::span<const std::string_view> nodes,
+                                    TimePoint now);
+  // A score from 0 to 10 for each node.
+  [[nodiscard]] std::vector<int> Prioritize(std::string_view uid,
+                                            std::span<const std::string_view> nodes) const;
+  // The positions of the candidates that kube-scheduler may use.
+  [[nodiscard]] std::vector<size_t> Preempt(const PodInfo& pod,
+                                            std::span<const PreemptionCandidate> candidates,
+                                            TimePoint now);
+  [[nodiscard]] bool Knows(std::string_view uid) const;
+  // Checks the hard limits and charges the pod on `node`. Unless the permit says already_bound,
+  // FinishBind must follow. After kUnknown the charge stays until the watch or a read settles it.
+  [[nodiscard]] std::expected<BindPermit, Refusal> BeginBind(std::string_view uid,
+                                                             std::string_view node, TimePoint now);
+  void FinishBind(std::string_view uid, BindOutcome outcome, TimePoint now);
+
+  // For the webhook. These leave no trace, and work on an inactive scheduler too.
+  // `pod` need not have a UID or a name. A refusal means that it should not be created.
+  [[nodiscard]] std::expected<Admission, Refusal> Admit(const PodInfo& pod);
+  // `pod` as it would be after an in-place resize.
+  [[nodiscard]] std::expected<void, Refusal> AdmitResize(const PodInfo& pod);
+
+  // None for a pod that is granted, bound, unknown or not ours.
+  [[nodiscard]] std::optional<Refusal> WhyWaiting(std::string_view uid);
+  [[nodiscard]] ClusterView View();
+  [[nodiscard]] std::vector<ApplicationView> Applications();  // By queue, namespace and name.
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace fairlead

@@ -1,0 +1,78 @@
+#pragma once
+
+// Copies of the core's state, for metrics and the API.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "pkg/base/time.h"
+#include "pkg/core/limit.h"
+#include "pkg/core/settings.h"
+#include "pkg/resource/resources.h"
+
+namespace fairlead {
+
+enum class QueueState : uint8_t { kRunning, kStopped, kDraining };
+
+// Totals since the queue came to be. They survive a reload.
+struct QueueCounters {
+  int64_t completed_containers = 0;
+  int64_t completed_apps = 0;
+  int64_t parked_containers = 0;
+};
+
+// Every amount and count covers the queue's descendants.
+struct QueueView {
+  std::string path;
+  std::string parent;  // Empty for root.
+  bool leaf = false;
+  bool created = false;  // By placement, rather than declared.
+  QueueState state = QueueState::kRunning;
+  Policy policy = Policy::kDrf;
+  double weight = 1;
+
+  Charge used;                  // By granted, binding and running containers.
+  int64_t used_millicores = 0;  // The same in real CPUs.
+  Charge pending;               // Without demand that fits no node.
+  Charge guaranteed;
+  Limit max;
+  Charge fair_share;  // Instantaneous: among the active queues.
+  Charge steady_fair_share;
+
+  int64_t running_apps = 0;
+  int64_t waiting_apps = 0;
+  int64_t pending_pods = 0;  // With those that fit no node.
+  int64_t granted_pods = 0;  // Granted or binding.
+  int64_t running_pods = 0;
+  QueueCounters counters;
+};
+
+struct ClusterView {
+  bool active = false;
+  Charge capacity;  // Usable: on schedulable nodes, less other schedulers' pods.
+  int64_t capacity_millicores = 0;
+  int64_t nodes = 0;
+  int64_t usable_nodes = 0;
+  int64_t unrated_nodes = 0;
+  int64_t unplaced_pods = 0;      // Ours, but in no queue: malformed or refused by placement.
+  std::vector<QueueView> queues;  // Depth first, siblings by name.
+};
+
+struct ApplicationView {
+  std::string ns;
+  std::string name;
+  std::string queue;
+  std::string user;
+  int32_t priority = 0;
+  TimePoint start;
+  bool runnable = false;
+  Charge used;
+  Charge pending;
+  Charge headroom;
+  int64_t pending_pods = 0;
+  int64_t live_pods = 0;
+  int64_t completed_pods = 0;
+};
+
+}  // namespace fairlead

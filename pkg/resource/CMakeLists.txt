@@ -1,0 +1,1 @@
+fairlead_library(resource PUBLIC fairlead_base)
