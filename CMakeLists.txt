@@ -10,7 +10,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 # Designated initializers leave fields at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+add_compile_options(-Wall -Wextra -Wshadow=local -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers -Werror)
 include_directories(${PROJECT_SOURCE_DIR})
 
