@@ -1,0 +1,81 @@
+#pragma once
+
+// The typed calls to the API server. Every write to a pod names its UID, so none can reach a later
+// pod of the same name: that gives ApiError::Kind::kGone.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "pkg/base/time.h"
+#include "pkg/core/objects.h"
+#include "pkg/kube/client.h"
+
+namespace fairlead::kube {
+
+struct BindResult {
+  enum class Outcome : uint8_t {
+    kBound,
+    kRejected,  // It is certain that nothing was written.
+    kUnknown,
+    // The pod is bound already, perhaps by an earlier attempt of this very call; or it is gated,
+    // being deleted or replaced. GetPod tells which.
+    kConflict,
+  };
+  Outcome outcome = Outcome::kBound;
+  std::string message;  // Empty when bound.
+};
+
+// Binds the pod and stores `charge` on it, in one write.
+[[nodiscard]] BindResult Bind(Client& client, const PodRef& pod, std::string_view node,
+                              const std::optional<ChargeRecord>& charge);
+
+// None if the pod is gone, has finished or has another UID.
+[[nodiscard]] ApiResult<std::optional<PodInfo>> GetPod(Client& client, const PodRef& pod);
+
+// Removes our gate and no other. Succeeds if it is not there.
+[[nodiscard]] ApiResult<> Ungate(Client& client, const PodRef& pod);
+
+// Writes `now` to an annotation, which makes kube-scheduler try the pod again.
+[[nodiscard]] ApiResult<> Wake(Client& client, const PodRef& pod, TimePoint now);
+
+// An empty `node` clears the nomination.
+[[nodiscard]] ApiResult<> Nominate(Client& client, const PodRef& pod, std::string_view node);
+
+[[nodiscard]] ApiResult<> RecordCharge(Client& client, const PodRef& pod,
+                                       const ChargeRecord& charge);
+
+// None takes the mark back.
+[[nodiscard]] ApiResult<> MarkForPreemption(Client& client, const PodRef& pod,
+                                            std::optional<TimePoint> evict_at);
+
+// A disruption budget's refusal is ApiError::Kind::kBudget, and is not retried.
+[[nodiscard]] ApiResult<> Evict(Client& client, const PodRef& pod);
+
+// Texts that are too long for the API are cut.
+struct Event {
+  std::string reason;  // In UpperCamelCase.
+  std::string note;
+  bool warning = true;
+  std::string instance = "fairlead";  // The replica that reports it.
+  TimePoint time;
+};
+[[nodiscard]] ApiResult<> CreateEvent(Client& client, const PodRef& pod, const Event& event);
+
+[[nodiscard]] ApiResult<> AnnotateNode(Client& client, std::string_view node, std::string_view key,
+                                       std::string_view value);
+
+struct Lease {
+  std::string holder;  // Empty when released.
+  Duration duration{};
+  // By the holder's clock: watch it for change, and never compare it with ours.
+  std::optional<TimePoint> renewed;
+  friend bool operator==(const Lease&, const Lease&) = default;
+};
+
+// None if there is no such Lease.
+[[nodiscard]] ApiResult<std::optional<Lease>> GetLease(Client& client, std::string_view ns,
+                                                       std::string_view name);
+
+}  // namespace fairlead::kube

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pkg/base/time.h"
+#include "pkg/kube/connection.h"
+
+namespace fairlead::test {
+
+enum class Kind : uint8_t { kPod, kNode, kNamespace, kLease, kEvent };
+
+// What goes wrong with the requests that match.
+struct Fault {
+  std::string method;  // Empty matches all.
+  std::string target;  // Text within the path and query: "/binding", "watch=true", "continue=".
+  int times = 1;       // Negative is until ClearFaults.
+
+  Duration delay{};  // Comes first.
+  int status = 0;    // If set, the request is refused with it.
+  std::optional<int> retry_after_seconds;
+  std::string cause;        // Of the refusal, such as "DisruptionBudget".
+  bool lose_reply = false;  // The request is carried out, and its reply is cut off.
+};
+
+struct SeenRequest {
+  std::string method;
+  std::string target;
+  std::string content_type;
+  std::string body;
+};
+
+// Enough of an API server, over TLS on loopback, to test faults against: paged lists, watches, get,
+// merge patches (our gate's removal too), bindings, evictions and Events. It checks the token and
+// UID preconditions, and ignores selectors. Thread-safe.
+class FakeApiServer {
+ public:
+  FakeApiServer();
+  ~FakeApiServer();
+  FakeApiServer(const FakeApiServer&) = delete;
+  FakeApiServer& operator=(const FakeApiServer&) = delete;
+
+  [[nodiscard]] kube::Connection connection() const;
+  [[nodiscard]] std::string Kubeconfig() const;  // The text of one.
+
+  // Objects are JSON. Their key is "NAMESPACE/NAME", or "NAME" if they have no namespace.
+  void Put(Kind kind, std::string_view object);  // Creates or replaces.
+  void Patch(Kind kind, std::string_view key, std::string_view merge_patch);
+  void Delete(Kind kind, std::string_view key);
+  [[nodiscard]] std::optional<std::string> Get(Kind kind, std::string_view key) const;
+  [[nodiscard]] std::vector<std::string> List(Kind kind) const;
+
+  // The first fault that matches a request applies to it.
+  void Inject(Fault fault);
+  void ClearFaults();  // Also ends running delays.
+  void RequireToken(std::string token);
+
+  void CutWatches();            // Breaks the open streams in the middle of an event.
+  void HoldWatches(bool hold);  // While held, streams stay open and deliver nothing.
+  // Forgets the history. Continue tokens get HTTP 410, and watches that have not seen all of it get
+  // an ERROR event with that code.
+  void Compact();
+  void SendLine(Kind kind, std::string_view line);  // Puts any text into that kind's watches.
+
+  // The requests so far whose method is `method` and whose target holds `target`; empty matches
+  // all.
+  [[nodiscard]] std::vector<SeenRequest> Requests(std::string_view method = "",
+                                                  std::string_view target = "") const;
+  [[nodiscard]] size_t OpenWatches() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace fairlead::test
