@@ -9,8 +9,9 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
-  - clang-tools=21.1.8
-  - clang-21=21.1.8
+  - clang-tools=22.1.0  # From 22 on, clang-tidy skips system headers, and is several times faster.
+  - clang-22=22.1.0
+  - shellcheck=0.11.0
   # Libraries. spdlog and fmt move together.
   - cpp-httplib=0.43.2
   - openssl=3.6.5

@@ -1,0 +1,49 @@
+# Each target sets up all that it needs, given micromamba, mamba or conda. The tools go into .env,
+# or into the folder that FAIRLEAD_ENV names.
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help build test test-unit test-e2e lint format demo up down bench conformance install clean
+
+PREFIX ?= $(HOME)/.local
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+
+build: ## Build build/bin/fairlead
+	@hack/build.sh fairlead
+
+install: build ## Copy the program and its libraries to PREFIX=DIR (~/.local)
+	@hack/install.sh "$(PREFIX)"
+
+demo: ## Watch queues converge on their shares, on a real control plane
+	@hack/demo.sh run
+
+up: ## Leave the demo's cluster running
+	@hack/demo.sh up
+
+down: ## Stop that cluster
+	@hack/demo.sh down
+
+test: test-unit test-e2e ## Run all tests
+
+test-unit: ## Run the unit tests, or those that match the regular expression ONLY=...
+	@hack/test.sh unit '$(ONLY)'
+
+test-e2e: ## Run the end-to-end tests, or those whose name contains ONLY=...
+	@hack/test.sh e2e '$(ONLY)'
+
+conformance: ## Check the YARN cases in CASES=DIR
+	@hack/conformance.sh "$(CASES)"
+
+bench: ## Run the benchmarks
+	@hack/bench.sh
+
+lint: ## Check formatting and run clang-tidy and ShellCheck, on everything or on ONLY=FOLDER
+	@hack/lint.sh $(ONLY)
+
+format: ## Format the C++ sources
+	@hack/format.sh
+
+clean: down ## Remove build/; the tools stay
+	rm -rf build
