@@ -47,6 +47,7 @@ struct NamespaceInfo {
   std::string queue;                // fairlead.io/queue: for pods that name none.
   std::string user;                 // fairlead.io/user.
   std::vector<std::string> groups;  // fairlead.io/groups; the first is the primary group.
+  bool enrolled = false;            // fairlead.io/enrolled: the webhook makes all its pods ours.
   friend bool operator==(const NamespaceInfo&, const NamespaceInfo&) = default;
 };
 

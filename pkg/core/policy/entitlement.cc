@@ -84,6 +84,10 @@ bool IsCapacityPolicy(Policy policy) {
   return policy == Policy::kCapacity || policy == Policy::kCapacityPriority;
 }
 
+bool Measures(Calculator calculator, std::string_view resource) {
+  return calculator == Calculator::kMemory ? resource == kMemory : resource != kPods;
+}
+
 Entitlement RootEntitlement(const QueueRules& root, const Charge& cluster) {
   Entitlement entitlement;
   SetCeiling(entitlement, ResolveLimit(root.max, cluster), cluster);
@@ -115,7 +119,7 @@ double ClusterFraction(const Charge& amounts, const Charge& cluster, Calculator 
   double largest = 0;
   amounts.ForEach([&](std::string_view resource, int64_t amount) {
     const int64_t total = cluster.Get(resource);
-    if (total <= 0 || (calculator == Calculator::kMemory && resource != kMemory)) return;
+    if (total <= 0 || !Measures(calculator, resource)) return;
     largest = std::max(largest, static_cast<double>(amount) / static_cast<double>(total));
   });
   return largest;

@@ -3,6 +3,7 @@
 // What each queue is guaranteed and limited to, for a cluster of a given size.
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "pkg/core/limit.h"
@@ -20,6 +21,9 @@ struct Entitlement {
 };
 
 [[nodiscard]] bool IsCapacityPolicy(Policy policy);
+
+// Pod slots are never measured: they would outweigh the vcores of small pods on large nodes.
+[[nodiscard]] bool Measures(Calculator calculator, std::string_view resource);
 
 [[nodiscard]] Entitlement RootEntitlement(const QueueRules& root, const Charge& cluster);
 

@@ -1,0 +1,96 @@
+#include "pkg/core/policy/fair_share.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+namespace fairlead {
+namespace {
+
+constexpr int kBisections = 25;
+constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
+
+struct Stake {
+  size_t holder = 0;
+  double weight = 0;
+  int64_t min = 0;
+  int64_t max = 0;
+
+  [[nodiscard]] int64_t At(double share_per_weight) const {
+    constexpr double kCeiling = 0x1p62;
+    return std::clamp(static_cast<int64_t>(std::min(weight * share_per_weight, kCeiling)), min,
+                      max);
+  }
+};
+
+int64_t Granule(std::string_view resource) {
+  if (resource == kMemory) return kMebibyte;
+  return resource == kVcores ? kMicrosPerVcore / 1'000 : 1;
+}
+
+__int128_t SumAt(std::span<const Stake> stakes, double share_per_weight) {
+  __int128_t sum = 0;
+  for (const Stake& stake : stakes) sum += stake.At(share_per_weight);
+  return sum;
+}
+
+// The least share per unit of weight that hands out all of `total`.
+double FindSharePerWeight(std::span<const Stake> stakes, int64_t total) {
+  constexpr double kFarBeyondAnyWeight = 1e60;
+  double high = 1;
+  while (SumAt(stakes, high) < total && high < kFarBeyondAnyWeight) high *= 2;
+  double low = 0;
+  for (int step = 0; step < kBisections; ++step) {
+    const double middle = (low + high) / 2;
+    const __int128_t sum = SumAt(stakes, middle);
+    (sum < total ? low : high) = middle;
+    if (sum == total) break;
+  }
+  return high;
+}
+
+void DivideResource(std::string_view resource, int64_t total, std::span<const Shareholder> holders,
+                    std::span<Charge> shares) {
+  const int64_t granule = Granule(resource);
+  int64_t left = total / granule;
+  __int128_t absorbable = 0;
+  std::vector<Stake> stakes;
+  for (size_t i = 0; i < holders.size(); ++i) {
+    const Shareholder& holder = holders[i];
+    const int64_t min = holder.entitlement->guaranteed.Get(resource) / granule;
+    const int64_t max = holder.entitlement->max.Get(resource).value_or(kUnlimited) / granule;
+    if (max <= 0 || !holder.active) continue;
+    if (holder.weight <= 0) {
+      shares[i].Set(resource, min * granule);
+      left = std::max<int64_t>(left - min, 0);
+      continue;
+    }
+    // YARN keeps weights in single precision, which shows in the rounding of shares.
+    stakes.push_back({i, static_cast<float>(holder.weight), min, std::max(min, max)});
+    absorbable += max;
+  }
+  const double share_per_weight =
+      FindSharePerWeight(stakes, static_cast<int64_t>(std::min<__int128_t>(left, absorbable)));
+  for (const Stake& stake : stakes) {
+    shares[stake.holder].Set(resource, stake.At(share_per_weight) * granule);
+  }
+}
+
+}  // namespace
+
+std::vector<Charge> DivideFairly(const Charge& total, Policy parent_policy,
+                                 std::span<const Shareholder> holders) {
+  std::vector<Charge> shares(holders.size());
+  // Guarantees are floors even where there is nothing to divide.
+  DivideResource(kMemory, total.memory, holders, shares);
+  if (parent_policy == Policy::kFair) return shares;
+  DivideResource(kVcores, total.cpu, holders, shares);
+  DivideResource(kPods, total.pods, holders, shares);
+  for (const auto& [resource, amount] : total.others) {
+    DivideResource(resource, amount, holders, shares);
+  }
+  return shares;
+}
+
+}  // namespace fairlead

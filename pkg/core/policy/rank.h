@@ -1,0 +1,55 @@
+#pragma once
+
+// Who is served next. Each policy reduces a queue or an application to a Rank, and ranks compare
+// field by field, so every policy is a strict weak order by construction.
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <string_view>
+
+#include "pkg/base/time.h"
+#include "pkg/core/settings.h"
+#include "pkg/resource/resources.h"
+
+namespace fairlead {
+
+// The lower goes first. It must not outlive the names that it was made from.
+struct Rank {
+  std::array<double, 6> keys{};  // Never NaN.
+  TimePoint start;
+  std::string_view name;
+  std::string_view scope;
+
+  friend auto operator<=>(const Rank&, const Rank&) = default;
+};
+
+struct Contender {
+  Charge used;
+  Charge demand;  // Used and pending.
+  Charge guaranteed;
+  double weight = 1;
+  int32_t priority = 0;  // Of an application. The higher goes first, whatever the policy.
+  TimePoint start;       // The same for all queues.
+  std::string_view name;
+  std::string_view scope;  // An application's namespace.
+};
+
+// For kDrf, kFair and kFifo.
+[[nodiscard]] Rank RankBy(Policy policy, const Contender& contender, const Charge& cluster);
+
+struct CapacityContender {
+  double used_of_guarantee = 0;
+  double guarantee_of_cluster = 0;
+  double used_of_cluster = 0;
+  int32_t priority = 0;
+  int64_t position = 0;  // In the order of declaration.
+};
+
+// For kCapacity and kCapacityPriority.
+[[nodiscard]] Rank RankByCapacity(Policy policy, const CapacityContender& contender);
+
+// An application's weight where weights go by size.
+[[nodiscard]] double SizeBasedWeight(const Charge& demand);
+
+}  // namespace fairlead
