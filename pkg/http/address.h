@@ -35,7 +35,4 @@ struct Url {
   friend bool operator==(const Url&, const Url&) = default;
 };
 
-// Percent-encodes text for use as one path segment or one query value.
-[[nodiscard]] std::string Escape(std::string_view text);
-
 }  // namespace fairlead::http

@@ -56,6 +56,9 @@ struct Failure {
 
 using Outcome = std::expected<Reply, Failure>;
 
+// Percent-encodes text for use as one path segment or one query value.
+[[nodiscard]] std::string Escape(std::string_view text);
+
 // One kept-alive connection, for one call at a time. Redirects are not followed.
 class Client {
  public:
@@ -73,8 +76,8 @@ class Client {
   using Receiver = std::function<bool(std::string_view)>;
   [[nodiscard]] Outcome Stream(const Call& call, const Receiver& receive);
 
-  // From any other thread: fails the running call and all later ones, and returns when that call
-  // has ended. A connect that is under way is waited for.
+  // From any thread: fails the running call and all later ones, without waiting for them. A call
+  // that is still connecting ends when the connect does, having sent nothing.
   void Cancel();
 
  private:

@@ -20,6 +20,7 @@ namespace fairlead::json {
 
 inline constexpr size_t kMaxDepth = 128;
 
+enum class Type : uint8_t;
 struct Node;
 struct Tree;
 class Children;
@@ -30,6 +31,7 @@ class Value {
  public:
   [[nodiscard]] bool Exists() const;
   [[nodiscard]] bool IsString() const;
+  [[nodiscard]] bool IsObject() const;
 
   // A member of an object. `key` must outlive the result.
   [[nodiscard]] Value operator[](std::string_view key) const;
@@ -66,6 +68,7 @@ class Value {
   friend class Document;
 
   Value(Tree* tree, const Node* node) : tree_(tree), node_(node) {}
+  [[nodiscard]] bool Expect(Type type) const;  // Whether it exists and is of that type.
   [[nodiscard]] Value Missing(std::string_view key) const;
 
   Tree* tree_;

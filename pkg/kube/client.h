@@ -6,6 +6,7 @@
 #include <expected>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -29,7 +30,11 @@ struct ApiError {
   Kind kind = Kind::kRejected;
   int status = 0;       // Zero if no reply came.
   std::string message;  // Names the operation, and quotes the server.
+  std::string cause;    // The reason of the first of the server's `details.causes`.
 };
+
+// The cause when a watch asks for a version that this API server has not reached.
+inline constexpr std::string_view kVersionTooLarge = "ResourceVersionTooLarge";
 
 template <class T = void>
 using ApiResult = std::expected<T, ApiError>;
@@ -39,8 +44,8 @@ struct ClientOptions {
   double qps = 0;           // Zero is unlimited. Up to one second's worth may go at once.
   Duration timeout = std::chrono::seconds(20);  // The longest silence in a call.
   std::string user_agent = "fairlead";
-  // Told of every attempt, on the caller's thread. `status` is zero if no reply came. `operation`
-  // is one of a few fixed snake_case names, and so makes a good metric label.
+  // Told of every attempt that is not cancelled, on its thread. `status` is zero if no reply came.
+  // `operation` is one of a few fixed snake_case names, and so makes a good metric label.
   std::function<void(std::string_view operation, int status)> observer;
 };
 
@@ -52,7 +57,9 @@ struct ApiRequest {
   std::string content_type{http::kJson};
   // How long it may wait in all: for the rate limit, for a connection, and between attempts.
   Duration patience = std::chrono::seconds(30);
-  std::stop_token stop;  // Ends it at once.
+  std::optional<Duration> timeout;  // In place of ClientOptions::timeout.
+  bool urgent = false;              // Waits neither for the rate limit nor for a connection.
+  std::stop_token stop;             // Ends it at once.
 };
 
 // Calls the API server. Thread-safe. It retries when told to (429, or a 5xx with Retry-After), and
@@ -70,8 +77,8 @@ class Client {
   // The body of a 2xx reply.
   [[nodiscard]] ApiResult<std::string> Send(const ApiRequest& request);
 
-  // Like Send, but on a connection of its own, and the body goes to `receive` as it arrives.
-  [[nodiscard]] ApiResult<> Stream(const ApiRequest& request, Duration longest_silence,
+  // Like Send, but the body goes to `receive` as it arrives. Make a long one `urgent`.
+  [[nodiscard]] ApiResult<> Stream(const ApiRequest& request,
                                    const http::Client::Receiver& receive);
 
   // For a prompt stop: fails the running calls and all later ones.

@@ -14,7 +14,7 @@ namespace fairlead::kube {
 
 enum class PodOrigin : uint8_t {
   kStored,     // Must have a UID, a namespace and a name.
-  kAdmission,  // Is about to be created, and may lack all three.
+  kAdmission,  // Is about to be created or resized, and may lack all three and its creation time.
 };
 
 // A malformed label or annotation of ours is no error: it goes to `wishes.problem`. Of a bound

@@ -9,6 +9,7 @@ namespace fairlead::kube::keys {
 inline constexpr std::string_view kPrefix = "fairlead.io/";
 
 inline constexpr std::string_view kGate = "fairlead.io/queue";
+inline constexpr std::string_view kEventSource = "fairlead.io/scheduler";
 
 // Pod labels.
 inline constexpr std::string_view kQueue = "fairlead.io/queue";  // Also a namespace annotation.
@@ -29,6 +30,9 @@ inline constexpr std::string_view kRightSize = "fairlead.io/right-size";
 inline constexpr std::string_view kCharge = "fairlead.io/charge";
 inline constexpr std::string_view kWokenAt = "fairlead.io/woken-at";
 inline constexpr std::string_view kPreemptAt = "fairlead.io/preempt-at";
+
+// Namespace labels.
+inline constexpr std::string_view kEnrolled = "fairlead.io/enrolled";
 
 // Namespace annotations.
 inline constexpr std::string_view kUser = "fairlead.io/user";

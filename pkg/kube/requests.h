@@ -17,10 +17,10 @@ namespace fairlead::kube {
 struct BindResult {
   enum class Outcome : uint8_t {
     kBound,
-    kRejected,  // It is certain that nothing was written.
+    kRejected,  // It is certain that nothing was written, or the pod is gone.
     kUnknown,
-    // The pod is bound already, perhaps by an earlier attempt of this very call; or it is gated,
-    // being deleted or replaced. GetPod tells which.
+    // The pod is bound already, perhaps by an earlier attempt of this very call; or it is gated
+    // or being deleted. GetPod tells which.
     kConflict,
   };
   Outcome outcome = Outcome::kBound;
@@ -74,7 +74,8 @@ struct Lease {
   friend bool operator==(const Lease&, const Lease&) = default;
 };
 
-// None if there is no such Lease.
+// None if there is no such Lease. It does not queue behind other calls, and gives up within
+// seconds.
 [[nodiscard]] ApiResult<std::optional<Lease>> GetLease(Client& client, std::string_view ns,
                                                        std::string_view name);
 

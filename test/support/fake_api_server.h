@@ -49,7 +49,7 @@ class FakeApiServer {
   [[nodiscard]] std::string Kubeconfig() const;  // The text of one.
 
   // Objects are JSON. Their key is "NAMESPACE/NAME", or "NAME" if they have no namespace.
-  void Put(Kind kind, std::string_view object);  // Creates or replaces.
+  void Put(Kind kind, std::string_view object);  // Creates or replaces. A pod needs its own UID.
   void Patch(Kind kind, std::string_view key, std::string_view merge_patch);
   void Delete(Kind kind, std::string_view key);
   [[nodiscard]] std::optional<std::string> Get(Kind kind, std::string_view key) const;

@@ -1,0 +1,36 @@
+#pragma once
+
+// Certificates and keys, as OpenSSL holds them. Private to this folder.
+
+#include <memory>
+#include <string_view>
+
+#include <openssl/ssl.h>
+
+#include "pkg/base/result.h"
+
+namespace fairlead::http {
+
+struct OpenSslDeleter {
+  void operator()(BIO* bio) const { BIO_free(bio); }
+  void operator()(X509* certificate) const { X509_free(certificate); }
+  void operator()(STACK_OF(X509) * stack) const { OSSL_STACK_OF_X509_free(stack); }
+  void operator()(EVP_PKEY* key) const { EVP_PKEY_free(key); }
+};
+
+template <class T>
+using Owned = std::unique_ptr<T, OpenSslDeleter>;
+
+// At least one.
+[[nodiscard]] Result<Owned<STACK_OF(X509)>> ParseCertificates(std::string_view pem);
+
+// A certificate, and the key that belongs to it.
+struct KeyPair {
+  Owned<X509> leaf;
+  Owned<STACK_OF(X509)> intermediates;
+  Owned<EVP_PKEY> key;
+
+  [[nodiscard]] static Result<KeyPair> Parse(std::string_view chain_pem, std::string_view key_pem);
+};
+
+}  // namespace fairlead::http

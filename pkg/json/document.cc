@@ -1,0 +1,91 @@
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
+#include "pkg/json/reader.h"
+#include "pkg/json/tree.h"
+
+namespace fairlead::json {
+namespace {
+
+constexpr size_t kTypicalBytesPerNode = 24;
+
+// Receives RapidJSON's events. Refusing depth here also bounds the parser's own recursion.
+class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
+ public:
+  explicit TreeBuilder(std::vector<Node>& nodes) : nodes_(nodes) {}
+
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON dispatches statically.
+  bool Null() { return Add(Type::kNull, "null"); }
+  bool Bool(bool flag) { return Add(Type::kBool, flag ? "true" : "false"); }
+  bool RawNumber(const char* text, size_t size, bool) { return Add(Type::kNumber, {text, size}); }
+  bool String(const char* text, size_t size, bool) { return Add(Type::kString, {text, size}); }
+  bool Key(const char* text, size_t size, bool) {
+    key_ = {text, size};
+    return true;
+  }
+  bool StartObject() { return Open(Type::kObject); }
+  bool EndObject(size_t) { return Close(); }
+  bool StartArray() { return Open(Type::kArray); }
+  bool EndArray(size_t) { return Close(); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
+
+ private:
+  bool Add(Type type, std::string_view text) {
+    nodes_.push_back({.key = std::exchange(key_, {}), .text = text, .type = type});
+    return true;
+  }
+
+  bool Open(Type type) {
+    open_.push_back(nodes_.size());
+    return open_.size() <= kMaxDepth && Add(type, {});
+  }
+
+  bool Close() {
+    nodes_[open_.back()].span = static_cast<uint32_t>(nodes_.size() - open_.back());
+    open_.pop_back();
+    return true;
+  }
+
+  std::vector<Node>& nodes_;
+  std::vector<size_t> open_;
+  std::string_view key_;
+};
+
+std::unexpected<Error> Invalid(std::string_view name, size_t offset, std::string_view cause) {
+  return Fail("{}{}invalid JSON at byte {}: {}", name, name.empty() ? "" : ": ", offset, cause);
+}
+
+}  // namespace
+
+Result<Document> Document::Parse(std::string text, std::string_view name) {
+  // The parser would take a NUL for the end of the text.
+  if (const size_t nul = text.find('\0'); nul != std::string::npos) {
+    return Invalid(name, nul, "A NUL byte is not allowed.");
+  }
+  auto tree = std::make_unique<Tree>(std::string(name), std::move(text));
+  tree->nodes.reserve(tree->text.size() / kTypicalBytesPerNode);
+  // UTF-8 validation reads a whole sequence before judging it, up to three bytes past the text.
+  tree->text.append(3, '\0');
+
+  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseValidateEncodingFlag |
+                              rapidjson::kParseNumbersAsStringsFlag;
+  TreeBuilder builder(tree->nodes);
+  rapidjson::InsituStringStream stream(tree->text.data());
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
+  if (result.Code() == rapidjson::kParseErrorTermination) {
+    return Invalid(name, result.Offset(), std::format("Nested deeper than {} levels.", kMaxDepth));
+  }
+  if (result.IsError()) {
+    return Invalid(name, result.Offset(), rapidjson::GetParseError_En(result.Code()));
+  }
+  return Document(std::move(tree));
+}
+
+Document::Document(std::unique_ptr<Tree> tree) : tree_(std::move(tree)) {}
+Document::Document(Document&& other) noexcept = default;
+Document& Document::operator=(Document&& other) noexcept = default;
+Document::~Document() = default;
+
+Value Document::root() const { return {tree_.get(), tree_->nodes.data()}; }
+
+}  // namespace fairlead::json

@@ -1,0 +1,81 @@
+#include "pkg/json/writer.h"
+
+#include <cmath>
+#include <format>
+#include <utility>
+
+#include <rapidjson/encodings.h>
+#include <rapidjson/memorystream.h>
+
+namespace fairlead::json {
+namespace {
+
+// The length of the UTF-8 sequence that starts `text`, or zero if it is invalid.
+size_t SequenceLength(std::string_view text) {
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  unsigned code_point = 0;
+  return rapidjson::UTF8<>::Decode(stream, &code_point) ? stream.Tell() : 0;
+}
+
+// RapidJSON's writer either passes invalid UTF-8 on or gives up, and users' text may hold some.
+void AppendQuoted(std::string_view text, std::string& out) {
+  out += '"';
+  while (!text.empty()) {
+    const auto byte = static_cast<unsigned char>(text.front());
+    size_t length = 1;
+    if (byte >= 0x80) {
+      length = SequenceLength(text);
+      out += length == 0 ? "\uFFFD" : text.substr(0, length);
+    } else if (byte < 0x20) {
+      out += std::format("\\u{:04x}", byte);
+    } else {
+      if (byte == '"' || byte == '\\') out += '\\';
+      out += text.front();
+    }
+    text.remove_prefix(length == 0 ? 1 : length);
+  }
+  out += '"';
+}
+
+}  // namespace
+
+Encoded::Encoded(std::string_view text) {
+  text_.reserve(text.size() + 2);
+  AppendQuoted(text, text_);
+}
+
+Encoded::Encoded(double number)
+    : text_(std::isfinite(number) ? std::format("{}", number) : "null") {}
+
+Encoded::Encoded(const Object& object) : text_(object.ToString()) {}
+Encoded::Encoded(const Array& array) : text_(array.ToString()) {}
+
+Encoded Encoded::Raw(std::string json) {
+  Encoded raw(nullptr);
+  raw.text_ = std::move(json);
+  return raw;
+}
+
+Object::Object(std::initializer_list<Member> members) {
+  for (const auto& [key, value] : members) Add(key, value);
+}
+
+Object& Object::Add(std::string_view key, const Encoded& value) {
+  if (!empty()) members_ += ',';
+  AppendQuoted(key, members_);
+  members_ += ':';
+  members_ += value.text();
+  return *this;
+}
+
+Array::Array(std::initializer_list<Encoded> items) {
+  for (const Encoded& item : items) Add(item);
+}
+
+Array& Array::Add(const Encoded& item) {
+  if (!empty()) items_ += ',';
+  items_ += item.text();
+  return *this;
+}
+
+}  // namespace fairlead::json

@@ -1,0 +1,104 @@
+#include <functional>
+#include <utility>
+
+#include "pkg/core/decisions.h"
+#include "pkg/kube/decode.h"
+#include "pkg/kube/decode/fields.h"
+#include "pkg/kube/decode/pod_identity.h"
+#include "pkg/kube/decode/pod_keys.h"
+#include "pkg/kube/decode/pod_request.h"
+#include "pkg/kube/decode/pod_wishes.h"
+#include "pkg/kube/formats.h"
+#include "pkg/kube/keys.h"
+
+namespace fairlead::kube {
+namespace {
+
+constexpr std::chrono::seconds kDefaultTerminationGrace{30};
+
+std::string TextOr(json::Value value, std::string_view if_empty) {
+  return std::string(value.View().empty() ? if_empty : value.View());
+}
+
+PodRef ReadRef(json::Value metadata, PodOrigin origin) {
+  const auto read = [&](std::string_view key) {
+    return (origin == PodOrigin::kStored ? metadata[key].Required() : metadata[key]).Text();
+  };
+  return {.uid = read("uid"), .ns = read("namespace"), .name = read("name")};
+}
+
+int32_t ReadPriority(json::Value priority) {
+  if (!std::in_range<int32_t>(priority.Int())) priority.Reject("expected a 32-bit integer");
+  return static_cast<int32_t>(priority.Int());
+}
+
+SchedulerReport ReadReport(json::Value status) {
+  using enum SchedulerReport::Kind;
+  const auto condition = FindItem(status["conditions"], "type", "PodScheduled");
+  if (!condition || (*condition)["status"].View() != "False") return {};
+  const std::string_view reason = (*condition)["reason"].View();
+  const std::string_view message = (*condition)["message"].View();
+  const uint64_t hash = std::hash<std::string_view>{}(message);
+  if (reason == "SchedulerError") return {kError, hash};
+  if (reason != "Unschedulable") return {};
+  if (message.contains(kRefusalPrefix)) return {kOurs, hash};
+  const bool too_full = message.contains("Insufficient ") || message.contains("Too many pods") ||
+                        message.contains("no nodes available to schedule pods");
+  return {too_full ? kNoRoom : kElsewhere, hash};
+}
+
+void ReadUnbound(json::Value pod, PodKeys& pod_keys, PodInfo& info) {
+  pod_keys.CheckSpelling();
+  info.wishes = ReadWishes(pod, pod_keys);
+  info.wishes.problem = pod_keys.problem();
+  for (const json::Value gate : pod["spec"]["schedulingGates"].Items()) {
+    (gate["name"].View() == keys::kGate ? info.gated : info.gated_by_others) = true;
+  }
+  info.report = ReadReport(pod["status"]);
+  info.nominated_node = pod["status"]["nominatedNodeName"].Text();
+}
+
+void ReadBound(PodKeys& pod_keys, PodInfo& info) {
+  info.wishes.queue = ReadQueue(pod_keys);
+  info.wishes.cpu = ReadCpuNeeds(pod_keys);
+  const std::string_view charge = pod_keys.Annotation(keys::kCharge);
+  if (!charge.empty()) info.charge = ParseCharge(charge);
+}
+
+}  // namespace
+
+Result<PodInfo> DecodePod(json::Value pod, PodOrigin origin) {
+  const json::Value metadata = pod.Required()["metadata"];
+  const json::Value spec = pod["spec"];
+  PodKeys pod_keys(metadata);
+  PodInfo info{
+      .ref = ReadRef(metadata, origin),
+      .scheduler_name = TextOr(spec["schedulerName"], "default-scheduler"),
+      .service_account = TextOr(spec["serviceAccountName"], "default"),
+      .created = ReadTime(metadata["creationTimestamp"]).value_or(TimePoint{}),
+      .priority = ReadPriority(spec["priority"]),
+      .request = EffectiveRequest(pod, origin),
+      .application = ReadApplication(pod_keys, metadata),
+      .master = ReadIsMaster(pod_keys),
+      .node = spec["nodeName"].Text(),
+      .active_deadline = ReadSeconds(spec["activeDeadlineSeconds"]),
+      .started = ReadTime(pod["status"]["startTime"]),
+      .termination_grace =
+          ReadSeconds(spec["terminationGracePeriodSeconds"]).value_or(kDefaultTerminationGrace),
+      .terminating = metadata["deletionTimestamp"].Exists(),
+      .marked_for_preemption = !pod_keys.Annotation(keys::kPreemptAt).empty(),
+  };
+  if (info.node.empty()) {
+    ReadUnbound(pod, pod_keys, info);
+  } else {
+    ReadBound(pod_keys, info);
+  }
+  return pod.Checked(std::move(info));
+}
+
+bool IsFinished(json::Value pod) {
+  const std::string_view phase = pod["status"]["phase"].View();
+  return phase == "Succeeded" || phase == "Failed";
+}
+
+}  // namespace fairlead::kube

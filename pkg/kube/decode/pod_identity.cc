@@ -1,0 +1,118 @@
+#include "pkg/kube/decode/pod_identity.h"
+
+#include <array>
+#include <charconv>
+#include <initializer_list>
+
+#include "pkg/kube/decode/fields.h"
+#include "pkg/kube/keys.h"
+
+namespace fairlead::kube {
+namespace {
+
+constexpr std::string_view kYuniKornApp = "yunikorn.apache.org/app-id";
+constexpr std::string_view kKueueGroup = "kueue.x-k8s.io/pod-group-name";
+constexpr std::string_view kKueueGroupSize = "kueue.x-k8s.io/pod-group-total-count";
+
+constexpr size_t kLongestName = 253;
+constexpr int64_t kLargestGang = 100'000;
+
+std::string_view FirstGiven(std::initializer_list<std::string_view> values) {
+  for (const std::string_view value : values) {
+    if (!value.empty()) return value;
+  }
+  return {};
+}
+
+// Unlike labels, annotations have no limit of their own, and the name is stored with each charge.
+std::string_view NameFrom(PodKeys& pod, std::string_view key) {
+  const std::string_view name = pod.LabelOrAnnotation(key);
+  if (name.size() <= kLongestName) return name;
+  pod.Complain(key, name, std::format("too long; use at most {} characters", kLongestName));
+  return {};
+}
+
+bool IsFlink(const PodKeys& pod) { return pod.Label("type") == "flink-native-kubernetes"; }
+
+std::string LeaderWorkerGroup(const PodKeys& pod) {
+  const std::string_view set = pod.Label("leaderworkerset.sigs.k8s.io/name");
+  const std::string_view group = pod.Label("leaderworkerset.sigs.k8s.io/group-index");
+  return set.empty() || group.empty() ? "" : std::format("{}-{}", set, group);
+}
+
+bool IsFrameworkMaster(const PodKeys& pod) {
+  const std::string kubeflow_role = ToLower(pod.Label("training.kubeflow.org/job-role"));
+  const bool leads_workers = pod.Label("leaderworkerset.sigs.k8s.io/worker-index") == "0" &&
+                             pod.Annotation("leaderworkerset.sigs.k8s.io/size") != "1";
+  return pod.Label("spark-role") == "driver" ||
+         (IsFlink(pod) && pod.Label("component") == "jobmanager") ||
+         pod.Label("ray.io/node-type") == "head" || kubeflow_role == "master" ||
+         kubeflow_role == "launcher" || leads_workers;
+}
+
+}  // namespace
+
+std::string ReadQueue(const PodKeys& pod) {
+  return std::string(FirstGiven({
+      pod.Label(keys::kQueue),
+      pod.LabelOrAnnotation("yunikorn.apache.org/queue"),
+      pod.Label("kueue.x-k8s.io/queue-name"),
+      pod.Annotation("scheduling.volcano.sh/queue-name"),
+      pod.LabelOrAnnotation("volcano.sh/queue-name"),
+      pod.Label("queue"),
+  }));
+}
+
+std::string ReadApplication(PodKeys& pod, json::Value metadata) {
+  if (const std::string_view app = pod.Label(keys::kApp); !app.empty()) return std::string(app);
+
+  const std::string leader_worker_group = LeaderWorkerGroup(pod);
+  // Job comes last, as the pods of several frameworks also belong to one.
+  const auto names = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"podgroup", NameFrom(pod, kKueueGroup)},
+      {"yunikorn", FirstGiven({NameFrom(pod, kYuniKornApp), pod.Label("applicationId")})},
+      {"spark", pod.Label("spark-app-selector")},
+      {"flink", IsFlink(pod) ? pod.Label("app") : ""},
+      {"kubeflow", pod.Label("training.kubeflow.org/job-name")},
+      {"ray", pod.Label("ray.io/cluster")},
+      {"jobset", pod.Label("jobset.sigs.k8s.io/jobset-name")},
+      {"leaderworkerset", leader_worker_group},
+      {"workflow", pod.Label("workflows.argoproj.io/workflow")},
+      {"job", pod.Label("batch.kubernetes.io/job-name")},
+  });
+  for (const auto& [kind, name] : names) {
+    if (!name.empty()) return std::format("{}/{}", kind, name);
+  }
+  for (const json::Value owner : metadata["ownerReferences"].Items()) {
+    if (!owner["controller"].Bool()) continue;
+    return std::format("{}/{}", ToLower(owner["kind"].View().substr(0, kLongestName)),
+                       owner["name"].View().substr(0, kLongestName));
+  }
+  return std::format("pod/{}",
+                     FirstGiven({metadata["name"].View(), metadata["generateName"].View()}));
+}
+
+bool ReadIsMaster(PodKeys& pod) {
+  const std::string role = ToLower(pod.Annotation(keys::kRole));
+  if (role == "master" || role == "worker") return role == "master";
+  if (!role.empty()) {
+    pod.Complain(keys::kRole, pod.Annotation(keys::kRole), "unknown role; use master or worker");
+  }
+  return IsFrameworkMaster(pod);
+}
+
+int64_t ReadGangSize(PodKeys& pod) {
+  const bool by_kueue =
+      pod.Annotation(keys::kGangSize).empty() && !pod.LabelOrAnnotation(kKueueGroup).empty();
+  const std::string_view key = by_kueue ? kKueueGroupSize : keys::kGangSize;
+  const std::string_view text = pod.Annotation(key);
+  if (text.empty()) return 0;
+  int64_t size = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), size);
+  if (error == std::errc{} && end == text.end() && size >= 1 && size <= kLargestGang) return size;
+  pod.Complain(key, text,
+               std::format("not a number of pods; use a whole number from 1 to {}", kLargestGang));
+  return 0;
+}
+
+}  // namespace fairlead::kube

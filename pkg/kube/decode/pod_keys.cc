@@ -1,0 +1,89 @@
+#include "pkg/kube/decode/pod_keys.h"
+
+#include <algorithm>
+#include <array>
+
+#include "pkg/base/text.h"
+#include "pkg/json/writer.h"
+#include "pkg/kube/decode/fields.h"
+#include "pkg/kube/keys.h"
+
+namespace fairlead::kube {
+namespace {
+
+struct KnownKey {
+  std::string_view key;
+  bool is_label = false;
+};
+
+constexpr auto kUserKeys = std::to_array<KnownKey>({
+    {keys::kQueue, true},
+    {keys::kApp, true},
+    {keys::kRole},
+    {keys::kGangSize},
+    {keys::kPreferredNodes},
+    {keys::kPreferredRacks},
+    {keys::kRelaxLocality},
+    {keys::kMinCpuSpeed},
+    {keys::kVcores},
+    {keys::kCpuProfile},
+    {keys::kRightSize},
+});
+
+// Two edits would turn most short words into "app".
+size_t ForgivenEdits(std::string_view key) { return key == keys::kApp ? 1 : 2; }
+
+}  // namespace
+
+std::string_view PodKeys::Label(std::string_view key) const { return Trim(labels_[key].View()); }
+
+std::string_view PodKeys::Annotation(std::string_view key) const {
+  return Trim(annotations_[key].View());
+}
+
+std::string_view PodKeys::LabelOrAnnotation(std::string_view key) const {
+  const std::string_view label = Label(key);
+  return label.empty() ? Annotation(key) : label;
+}
+
+bool PodKeys::Flag(std::string_view key, bool if_absent) {
+  const std::string value = ToLower(Annotation(key));
+  if (value == "true" || value == "false") return value == "true";
+  if (!value.empty()) Complain(key, Annotation(key), R"(not a flag; write "true" or "false")");
+  return if_absent;
+}
+
+void PodKeys::Complain(std::string_view key, std::string_view value, std::string_view advice) {
+  if (!problem_.empty()) return;
+  constexpr size_t kLongestQuote = 60;
+  const std::string quote = std::format("{:.{}}", value, kLongestQuote);
+  problem_ = std::format("{}={}{}: {}", key, json::Encoded(quote).text(),
+                         quote == value ? "" : "...", advice);
+}
+
+void PodKeys::CheckSpelling() {
+  for (const json::Value label : labels_.Members()) CheckKey(label, /*is_label=*/true);
+  for (const json::Value annotation : annotations_.Members()) {
+    CheckKey(annotation, /*is_label=*/false);
+  }
+}
+
+void PodKeys::CheckKey(json::Value entry, bool is_label) {
+  if (!entry.Key().starts_with(keys::kPrefix) || Trim(entry.View()).empty()) return;
+  auto known = std::ranges::find(kUserKeys, entry.Key(), &KnownKey::key);
+  if (known == kUserKeys.end()) {
+    const std::string lower = ToLower(entry.Key());
+    const auto distance = [&](const KnownKey& other) { return EditDistance(lower, other.key); };
+    known = std::ranges::min_element(kUserKeys, {}, distance);
+    if (distance(*known) > ForgivenEdits(known->key)) return;
+    Complain(entry.Key(), entry.View(),
+             std::format("unknown key; did you mean the {} {}?",
+                         known->is_label ? "label" : "annotation", known->key));
+  } else if (known->is_label && !is_label && Label(known->key).empty()) {
+    Complain(entry.Key(), entry.View(), "has no effect as an annotation; make it a label");
+  } else if (!known->is_label && is_label && Annotation(known->key).empty()) {
+    Complain(entry.Key(), entry.View(), "has no effect as a label; make it an annotation");
+  }
+}
+
+}  // namespace fairlead::kube

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "pkg/json/reader.h"
+
+namespace fairlead::kube {
+
+// A pod's labels and annotations, and the first problem that was found in them.
+class PodKeys {
+ public:
+  explicit PodKeys(json::Value metadata)
+      : labels_(metadata["labels"]), annotations_(metadata["annotations"]) {}
+
+  // Trimmed. An empty value is the same as none, since templates often leave one.
+  [[nodiscard]] std::string_view Label(std::string_view key) const;
+  [[nodiscard]] std::string_view Annotation(std::string_view key) const;
+  [[nodiscard]] std::string_view LabelOrAnnotation(std::string_view key) const;
+
+  // An annotation that is "true" or "false".
+  [[nodiscard]] bool Flag(std::string_view key, bool if_absent);
+
+  // `advice` gives the cause and the fix.
+  void Complain(std::string_view key, std::string_view value, std::string_view advice);
+
+  // Complains of keys that look meant for us and would have no effect: misspelt, or a label where
+  // we read an annotation, or the reverse.
+  void CheckSpelling();
+
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+
+ private:
+  void CheckKey(json::Value entry, bool is_label);
+
+  json::Value labels_;
+  json::Value annotations_;
+  std::string problem_;
+};
+
+}  // namespace fairlead::kube

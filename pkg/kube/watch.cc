@@ -1,0 +1,250 @@
+#include "pkg/kube/watch.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include "pkg/json/reader.h"
+#include "pkg/kube/decode/fields.h"
+#include "pkg/kube/feeds.h"
+#include "pkg/kube/transport/waiting.h"
+
+namespace fairlead::kube {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr int kVersionExpired = 410;
+constexpr size_t kMaxEventBytes = size_t{32} << 20;
+constexpr seconds kListTimeout{65};  // The server's own limit is 60 s.
+constexpr seconds kShortestWatch{300};
+constexpr seconds kTimeoutMargin{10};
+constexpr seconds kHealthyStream{10};  // One that lasts this long was no failure to connect.
+
+bool NeedsNewList(int64_t status, std::string_view cause) {
+  return status == kVersionExpired || cause == kVersionTooLarge;
+}
+
+}  // namespace
+
+class Watch::Loop {
+ public:
+  Loop(Client& client, Feed feed, WatchOptions options)
+      : client_(client),
+        feed_(std::move(feed)),
+        options_(options),
+        list_operation_(std::format("list_{}", feed_.resource)),
+        watch_operation_(std::format("watch_{}", feed_.resource)),
+        thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+  [[nodiscard]] std::optional<Instant> LastContact() const {
+    const Instant contact = last_contact_;
+    return contact == Instant::min() ? std::nullopt : std::optional(contact);
+  }
+
+  void Relist() {
+    std::unique_lock lock(mutex_);
+    std::stop_source ended = std::exchange(round_, {});
+    lock.unlock();
+    ended.request_stop();
+  }
+
+ private:
+  // Each round starts with a list, and lasts until Relist or the end.
+  void Run(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      std::unique_lock lock(mutex_);
+      const EitherStop round(stop, round_.get_token());
+      lock.unlock();
+      RunRound(round.token());
+    }
+  }
+
+  void RunRound(const std::stop_token& stop) {
+    version_.clear();
+    backoff_ = options_.first_backoff;
+    while (!stop.stop_requested()) {
+      const Result<> step = version_.empty() ? List(stop) : Follow(stop);
+      if (step || stop.stop_requested()) continue;
+      feed_.warn(step.error().message);
+      SleepUntil(SteadyClock::now() + Jittered(backoff_), stop);
+      backoff_ = std::min(backoff_ * 2, options_.max_backoff);
+    }
+  }
+
+  // From one to two times `duration`, so that replicas do not act in step.
+  template <class D>
+  D Jittered(D duration) {
+    return duration + D(std::uniform_int_distribution<int64_t>(0, duration.count())(random_));
+  }
+
+  [[nodiscard]] std::string Target(std::string_view query) const {
+    std::string target = std::format("/api/v1/{}?{}", feed_.resource, query);
+    if (!feed_.selector.empty()) target += "&fieldSelector=" + http::Escape(feed_.selector);
+    return target;
+  }
+
+  // Names no resourceVersion, which makes the list current.
+  Result<> List(const std::stop_token& stop) {
+    feed_.begin_list();
+    Page page;
+    do {
+      std::string query = std::format("limit={}", options_.page_size);
+      if (!page.next.empty()) query += "&continue=" + http::Escape(page.next);
+      ApiResult<std::string> body = client_.Send({.operation = list_operation_,
+                                                  .target = Target(query),
+                                                  .timeout = kListTimeout,
+                                                  .urgent = true,
+                                                  .stop = stop});
+      if (!body) return Fail("{}", body.error().message);
+      Result<Page> read = ReadPage(std::move(*body));
+      if (!read) return Fail("{}: {}", list_operation_, read.error().message);
+      page = std::move(*read);
+    } while (!page.next.empty());
+    version_ = std::move(page.version);
+    feed_.end_list();
+    return {};
+  }
+
+  struct Page {
+    std::string version;
+    std::string next;
+  };
+
+  Result<Page> ReadPage(std::string body) {
+    const Result<json::Document> document =
+        json::Document::Parse(std::move(body), std::format("{}List", feed_.kind));
+    if (!document) return std::unexpected(document.error());
+    const json::Value list = document->root();
+    const json::Children items = list["items"].Items();
+    Result<Page> page =
+        list.Checked(Page{.version = list["metadata"]["resourceVersion"].Required().Text(),
+                          .next = list["metadata"]["continue"].Text()});
+    if (!page) return page;
+    last_contact_ = SteadyClock::now();
+    for (const json::Value item : items) Upsert(item);
+    return page;
+  }
+
+  void Upsert(json::Value object) {
+    const Result<> upserted = feed_.upsert(object);
+    if (upserted) return;
+    const std::string_view ns = object["metadata"]["namespace"].View();
+    feed_.warn(std::format("skipping {} {}{}{}: {}", feed_.kind, ns, ns.empty() ? "" : "/",
+                           object["metadata"]["name"].View(), upserted.error().message));
+    std::ignore = object.Check();  // Reading the name may have failed too; the next item is clean.
+  }
+
+  // Follows one stream to its end. Clears `version_` if it cannot be resumed.
+  Result<> Follow(const std::stop_token& stop) {
+    const seconds timeout = Jittered(kShortestWatch);
+    const ApiRequest request{
+        .operation = watch_operation_,
+        .target = Target(
+            std::format("watch=true&resourceVersion={}&allowWatchBookmarks=true&timeoutSeconds={}",
+                        http::Escape(version_), timeout.count())),
+        .timeout = timeout + kTimeoutMargin,
+        .urgent = true,
+        .stop = stop};
+    const Instant start = SteadyClock::now();
+    std::string unfinished_line;
+    Result<> applied;
+    const ApiResult<> streamed = client_.Stream(request, [&](std::string_view data) {
+      applied = Receive(data, unfinished_line);
+      return applied.has_value();
+    });
+
+    const bool healthy =
+        last_contact_.load() > start || SteadyClock::now() - start > kHealthyStream;
+    if (healthy) backoff_ = options_.first_backoff;
+    if (!applied) return Fail("{}: {}", watch_operation_, applied.error().message);
+    if (!streamed) {
+      if (NeedsNewList(streamed.error().status, streamed.error().cause)) version_.clear();
+      return Fail("{}", streamed.error().message);
+    }
+    if (!healthy) return Fail("{}: the server ended the stream at once", watch_operation_);
+    return {};
+  }
+
+  // Pieces of the stream need not line up with its events.
+  Result<> Receive(std::string_view data, std::string& line) {
+    for (size_t end = 0; (end = data.find('\n')) != std::string_view::npos;) {
+      line += data.substr(0, end);
+      data.remove_prefix(end + 1);
+      if (line.empty()) continue;
+      if (Result<> applied = Apply(std::exchange(line, {})); !applied) return applied;
+    }
+    line += data;
+    if (line.size() <= kMaxEventBytes) return {};
+    return Lost({std::format("an event is over {} bytes", kMaxEventBytes)});
+  }
+
+  Result<> Apply(std::string line) {
+    const Result<json::Document> document = json::Document::Parse(std::move(line), "WatchEvent");
+    if (!document) return Lost(document.error());
+    const std::string_view type = document->root()["type"].Required().View();
+    const json::Value object = document->root()["object"];
+    if (type == "ERROR") return Refused(object);
+
+    const json::Value metadata = object["metadata"];
+    const std::string_view version = metadata["resourceVersion"].Required().View();
+    const std::string_view key =
+        type == "DELETED" ? metadata[feed_.key_member].Required().View() : "";
+    if (const Result<> checked = object.Check(); !checked) return Lost(checked.error());
+
+    last_contact_ = SteadyClock::now();
+    if (type == "ADDED" || type == "MODIFIED") Upsert(object);
+    if (type == "DELETED") feed_.remove(key);
+    version_ = version;
+    return {};
+  }
+
+  Result<> Refused(json::Value status) {
+    const bool too_new =
+        FindItem(status["details"]["causes"], "reason", kVersionTooLarge).has_value();
+    if (NeedsNewList(status["code"].Int(), too_new ? kVersionTooLarge : "")) version_.clear();
+    return Fail("status {}: {}", status["code"].Int(), status["message"].View());
+  }
+
+  // An event could not be read. It may have been a deletion, so only a new list is safe.
+  std::unexpected<Error> Lost(Error error) {
+    version_.clear();
+    return std::unexpected(std::move(error));
+  }
+
+  Client& client_;
+  const Feed feed_;
+  const WatchOptions options_;
+  const std::string list_operation_;
+  const std::string watch_operation_;
+
+  std::atomic<Instant> last_contact_ = Instant::min();
+  std::mutex mutex_;
+  std::stop_source round_;  // Guarded by mutex_.
+
+  // The thread's own.
+  std::string version_;  // To resume from; empty when a list is due.
+  Duration backoff_{};
+  std::minstd_rand random_{std::random_device{}()};
+
+  std::jthread thread_;  // Last, so that it ends before the rest goes.
+};
+
+Watch::Watch(Client& client, WatchHandlers<PodInfo> handlers, WatchOptions options)
+    : loop_(std::make_unique<Loop>(client, MakeFeed(std::move(handlers)), options)) {}
+
+Watch::Watch(Client& client, WatchHandlers<NodeInfo> handlers, WatchOptions options)
+    : loop_(std::make_unique<Loop>(client, MakeFeed(std::move(handlers)), options)) {}
+
+Watch::Watch(Client& client, WatchHandlers<NamespaceInfo> handlers, WatchOptions options)
+    : loop_(std::make_unique<Loop>(client, MakeFeed(std::move(handlers)), options)) {}
+
+Watch::~Watch() = default;
+
+std::optional<Instant> Watch::LastContact() const { return loop_->LastContact(); }
+void Watch::Relist() { loop_->Relist(); }
+
+}  // namespace fairlead::kube
