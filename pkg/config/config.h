@@ -24,6 +24,7 @@ struct Warning {
   std::string file;
   int line = 0;  // From 1; 0 when it is about the whole file.
   std::string text;
+  bool yarn_refuses = false;  // YARN would not have loaded the file.
 
   [[nodiscard]] std::string ToString() const;  // "FILE:LINE: TEXT".
   friend auto operator<=>(const Warning&, const Warning&) = default;
@@ -36,6 +37,7 @@ struct Config {
   Settings settings;
   Format format = Format::kYaml;
   std::vector<Warning> warnings;  // By file and line.
+  std::string text;               // The content of Sources::file.
 };
 
 struct LoadOutcome {
@@ -46,6 +48,10 @@ struct LoadOutcome {
 };
 
 [[nodiscard]] LoadOutcome Load(const Sources& sources);
+
+// As Load, but also refuses a file that is `previous_text` cut off in the middle of a line: what is
+// left of a YAML file is often valid.
+[[nodiscard]] LoadOutcome Reload(const Sources& sources, std::string_view previous_text);
 
 // As if `text` were the content of `sources.file`.
 [[nodiscard]] LoadOutcome LoadText(std::string_view text, const Sources& sources);

@@ -1,0 +1,178 @@
+#include "pkg/config/queue_tree.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <ranges>
+#include <set>
+#include <utility>
+#include <variant>
+
+#include "pkg/base/overloaded.h"
+#include "pkg/config/limits.h"
+#include "pkg/config/values.h"
+#include "pkg/core/policy/entitlement.h"
+
+namespace fairlead::config {
+namespace {
+
+// Walks the tree as the scheduler does, for one size of cluster.
+class Survey {
+ public:
+  Survey(const Settings& settings, Charge cluster)
+      : cluster_(std::move(cluster)), calculator_(settings.calculator) {
+    const Entitlement root = RootEntitlement(settings.root.rules, cluster_);
+    Visit({.path = "root", .settings = &settings.root}, root, root);
+  }
+
+  [[nodiscard]] std::vector<DeclaredQueue> Take() && { return std::move(queues_); }
+
+ private:
+  [[nodiscard]] std::vector<Entitlement> Divide(const Entitlement& parent,
+                                                const std::vector<QueueRules>& children) const {
+    std::vector<const QueueRules*> pointers;
+    pointers.reserve(children.size());
+    for (const QueueRules& child : children) pointers.push_back(&child);
+    return DivideEntitlement(parent, pointers, cluster_, calculator_);
+  }
+
+  void Visit(DeclaredQueue queue, const Entitlement& actual, const Entitlement& uncapped) {
+    queue.absolute_capacity = 100 * ClusterFraction(uncapped.guaranteed, cluster_, calculator_);
+    queue.absolute_max_capacity = 100 * ClusterFraction(actual.reach, cluster_, calculator_);
+    queues_.push_back(queue);
+
+    const std::vector<QueueSettings>& children = queue.settings->children;
+    std::vector<QueueRules> rules;
+    rules.reserve(children.size());
+    for (const QueueSettings& child : children) rules.push_back(child.rules);
+    const std::vector<Entitlement> actuals = Divide(actual, rules);
+    for (QueueRules& child : rules) child.max = child.max_capacity = {};
+    const std::vector<Entitlement> uncappeds = Divide(uncapped, rules);
+    for (size_t i = 0; i < children.size(); ++i) {
+      Visit({.path = queue.path + "." + children[i].name,
+             .settings = &children[i],
+             .depth = queue.depth + 1},
+            actuals[i], uncappeds[i]);
+    }
+  }
+
+  Charge cluster_;
+  Calculator calculator_;
+  std::vector<DeclaredQueue> queues_;
+};
+
+std::optional<double> IfSame(std::optional<double> a, std::optional<double> b) {
+  if (!a || !b || std::abs(*a - *b) > 1e-10) return std::nullopt;
+  return std::round(*a * 1e9) / 1e9;
+}
+
+bool IsAbove(const Portion& amount, const Portion& bound) {
+  return std::visit(Overloaded{[](Absolute a, Absolute b) { return a.amount > b.amount; },
+                               [](Percent a, Percent b) { return a.percent > b.percent; },
+                               [](auto, auto) { return false; }},
+                    amount, bound);
+}
+
+template <class Kind>
+std::optional<Kind> CapacityOf(const QueueSettings& queue, std::string_view resource) {
+  const ResourceSpec& capacity = queue.rules.capacity;
+  const auto named = capacity.named.find(resource);
+  const std::optional<Portion> portion =
+      named == capacity.named.end() ? capacity.rest : named->second;
+  if (!portion || !std::holds_alternative<Kind>(*portion)) return std::nullopt;
+  return std::get<Kind>(*portion);
+}
+
+}  // namespace
+
+std::vector<DeclaredQueue> ListQueues(const Settings& settings,
+                                      const std::optional<Charge>& cluster) {
+  if (cluster) return Survey(settings, *cluster).Take();
+  // What is the same in two huge clusters does not depend on the size.
+  constexpr int64_t kHuge = int64_t{1} << 50U;
+  std::vector<DeclaredQueue> queues = Survey(settings, {.cpu = kHuge, .memory = kHuge}).Take();
+  const auto others = Survey(settings, {.cpu = 4 * kHuge, .memory = 4 * kHuge}).Take();
+  for (auto [queue, other] : std::views::zip(queues, others)) {
+    queue.absolute_capacity = IfSame(queue.absolute_capacity, other.absolute_capacity);
+    queue.absolute_max_capacity = IfSame(queue.absolute_max_capacity, other.absolute_max_capacity);
+  }
+  return queues;
+}
+
+const DeclaredQueue* FindQueue(const std::vector<DeclaredQueue>& queues, std::string_view name) {
+  const std::string below_root = std::format("root.{}", name);
+  const DeclaredQueue* namesake = nullptr;
+  int namesakes = 0;
+  for (const DeclaredQueue& queue : queues) {
+    if (queue.path == name || queue.path == below_root) return &queue;
+    if (queue.settings->name == name) {
+      namesake = &queue;
+      ++namesakes;
+    }
+  }
+  return namesakes == 1 ? namesake : nullptr;
+}
+
+std::vector<std::string> ResourcesAbove(const ResourceSpec& amounts, const ResourceSpec& bound) {
+  std::vector<std::string> above;
+  for (const auto& [resource, amount] : amounts.named) {
+    const auto named = bound.named.find(resource);
+    const std::optional<Portion> most = named == bound.named.end() ? bound.rest : named->second;
+    if (most && IsAbove(amount, *most)) above.push_back(resource);
+  }
+  if (!amounts.rest) return above;
+  for (const auto& [resource, most] : bound.named) {
+    if (!amounts.named.contains(resource) && IsAbove(*amounts.rest, most)) {
+      above.push_back(resource);
+    }
+  }
+  if (bound.rest && IsAbove(*amounts.rest, *bound.rest)) above.emplace_back("every resource");
+  return above;
+}
+
+std::optional<std::string> FindExcessCapacity(const QueueSettings& parent) {
+  std::set<std::string_view> resources = {kMemory, kVcores};
+  for (const QueueSettings& child : parent.children) {
+    for (const auto& [resource, portion] : child.rules.capacity.named) resources.insert(resource);
+  }
+  for (const std::string_view resource : resources) {
+    double percent = 0;
+    int64_t amount = 0;
+    for (const QueueSettings& child : parent.children) {
+      percent += CapacityOf<Percent>(child, resource).value_or(Percent{}).percent;
+      amount += CapacityOf<Absolute>(child, resource).value_or(Absolute{}).amount;
+      amount = std::min(amount, 2 * kMaxAmount);
+    }
+    if (percent > 100 + kPercentTolerance) {
+      return std::format("have capacities that total {:g}%, which is more than 100%", percent);
+    }
+    if (const auto own = CapacityOf<Absolute>(parent, resource); own && amount > own->amount) {
+      return std::format("have capacities that total {} {}, but it has only {}",
+                         FormatAmount(resource, amount), resource,
+                         FormatAmount(resource, own->amount));
+    }
+  }
+  return std::nullopt;
+}
+
+bool AdmitsEveryone(const Acl& acl) {
+  return std::ranges::contains(acl.users, "*") || std::ranges::contains(acl.groups, "*");
+}
+
+bool QueueCensus::Add(std::string_view path, Place place) {
+  const std::string_view name = path.substr(path.rfind('.') + 1);
+  if (path == "root.root") {
+    diagnostics_.Refuse(place, "a child of root cannot be called \"root\"");
+  } else if (std::cmp_greater(std::ranges::count(path, '.'), kMaxQueueDepth)) {
+    diagnostics_.Refuse(place, "queue {} is more than {} levels below root", Quote(name),
+                        kMaxQueueDepth);
+  } else if (++count_ > kMaxQueues) {
+    diagnostics_.Refuse(place, "there are more than {} queues", kMaxQueues);
+  } else if (!IsLabelValue(name)) {
+    diagnostics_.Warn(place, "a pod's label cannot name queue {}; only placement can choose it",
+                      Quote(name));
+  }
+  return !diagnostics_.error();
+}
+
+}  // namespace fairlead::config

@@ -1,0 +1,59 @@
+#pragma once
+
+// Questions about a tree of QueueSettings that the loaders and the report share.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pkg/config/diagnostics.h"
+#include "pkg/core/settings.h"
+#include "pkg/resource/resources.h"
+
+namespace fairlead::config {
+
+struct DeclaredQueue {
+  std::string path;
+  const QueueSettings* settings = nullptr;
+  size_t depth = 0;
+
+  // In percent of the cluster; none where it depends on the cluster's size.
+  std::optional<double> absolute_capacity;  // As declared, even if a maximum is lower.
+  std::optional<double> absolute_max_capacity;
+};
+
+// Root and every queue below it, depth first in the order of declaration.
+[[nodiscard]] std::vector<DeclaredQueue> ListQueues(const Settings& settings,
+                                                    const std::optional<Charge>& cluster = {});
+
+// By its path, with or without "root.", or else by a last component that is unique.
+[[nodiscard]] const DeclaredQueue* FindQueue(const std::vector<DeclaredQueue>& queues,
+                                             std::string_view name);
+
+// The resources of which `amounts` states more than `bound`, in a cluster of any size.
+[[nodiscard]] std::vector<std::string> ResourcesAbove(const ResourceSpec& amounts,
+                                                      const ResourceSpec& bound);
+
+// By how much percentages that should total 100 may miss it.
+inline constexpr double kPercentTolerance = 0.05 + 1e-9;
+
+// Ends the sentence "The children ..." if their capacities are more than `parent` has to give.
+[[nodiscard]] std::optional<std::string> FindExcessCapacity(const QueueSettings& parent);
+
+[[nodiscard]] bool AdmitsEveryone(const Acl& acl);
+
+// Applies the limits on the size of the tree while a loader walks it.
+class QueueCensus {
+ public:
+  explicit QueueCensus(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
+
+  // Returns false once the load has failed, for this or any other cause.
+  [[nodiscard]] bool Add(std::string_view path, Place place);
+
+ private:
+  Diagnostics& diagnostics_;
+  size_t count_ = 0;
+};
+
+}  // namespace fairlead::config

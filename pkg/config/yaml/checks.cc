@@ -1,0 +1,268 @@
+#include "pkg/config/yaml/checks.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "pkg/base/text.h"
+#include "pkg/config/queue_tree.h"
+#include "pkg/core/policy/entitlement.h"
+
+namespace fairlead::config {
+namespace {
+
+// A part of the document, which may be absent: it says which keys were stated, and where.
+class Section {
+ public:
+  Section(const Value* value, Diagnostics& diagnostics)
+      : value_(value), diagnostics_(&diagnostics) {}
+
+  [[nodiscard]] explicit operator bool() const { return value_ != nullptr; }
+  [[nodiscard]] Place place() const { return value_->place; }
+
+  [[nodiscard]] Section operator[](std::string_view key) const {
+    return {value_ == nullptr ? nullptr : value_->Find(key), *diagnostics_};
+  }
+  [[nodiscard]] Section Item(size_t index) const { return {&value_->items[index], *diagnostics_}; }
+
+  [[nodiscard]] Section FirstOf(std::initializer_list<std::string_view> keys) const {
+    for (const std::string_view key : keys) {
+      if (const Section found = (*this)[key]) return found;
+    }
+    return {nullptr, *diagnostics_};
+  }
+
+  // These do nothing for what was not stated.
+  void Refuse(std::string_view cause) const {
+    if (value_ != nullptr) diagnostics_->Refuse(place(), "{}: {}", value_->key, cause);
+  }
+  void Warn(std::string_view text) const {
+    if (value_ != nullptr) diagnostics_->Warn(place(), "{}: {}", value_->key, text);
+  }
+  void NoEffect(std::initializer_list<std::string_view> keys, std::string_view where) const {
+    for (const std::string_view key : keys) {
+      if (const Section found = (*this)[key]) {
+        diagnostics_->Warn(found.place(), "{} has no effect {}", key, where);
+      }
+    }
+  }
+
+ private:
+  const Value* value_;
+  Diagnostics* diagnostics_;
+};
+
+// What a queue's rules are judged against.
+struct Ancestry {
+  std::string path;
+  std::optional<Policy> policy;  // The parent's, if it is known.
+  bool stopped = false;
+  bool admits_everyone = false;
+  bool forgot_preemption = false;  // It is off, and the file does not say so.
+};
+
+void CheckBounds(const QueueRules& rules, const Section& section) {
+  if (const auto above = ResourcesAbove(rules.guaranteed, rules.max); !above.empty()) {
+    section.FirstOf({"guaranteed", "max"})
+        .Refuse(std::format("the guarantee is above max in {}", Join(above, " and ")));
+  }
+  if (!rules.guaranteed.IsEmpty() && !rules.capacity.IsEmpty()) {
+    section.FirstOf({"guaranteed", "capacity"})
+        .Refuse("a queue has either \"guaranteed\" or \"capacity\"");
+  }
+}
+
+void CheckRole(const QueueRules& rules, bool is_leaf, const Section& section) {
+  if (is_leaf) {
+    if (IsCapacityPolicy(rules.policy)) {
+      section["policy"].Refuse("capacity orders queues, so a leaf takes drf, fair or fifo");
+    }
+    if (rules.size_based_weight && rules.policy == Policy::kFifo) {
+      section.NoEffect({"sizeBasedWeight"}, "under the fifo policy");
+    }
+    return;
+  }
+  if (rules.policy == Policy::kFifo) {
+    section["policy"].Refuse("fifo orders applications, so it is for leaves only");
+  }
+  section.NoEffect({"sizeBasedWeight", "maxAppsPerUser", "maxMasterShare", "userLimits"},
+                   "on a parent; set it on the leaves");
+}
+
+void CheckRules(const QueueRules& rules, bool is_leaf, const Ancestry& above,
+                const Section& section) {
+  CheckBounds(rules, section);
+  CheckRole(rules, is_leaf, section);
+  if (above.policy && IsCapacityPolicy(*above.policy)) {
+    section.NoEffect({"weight"}, "under a capacity parent; write a capacity such as 2w");
+  } else if (above.policy && !rules.capacity.IsEmpty()) {
+    section["capacity"].Refuse(std::format("{} must have the capacity policy", above.path));
+  }
+  if (above.policy && above.policy != Policy::kCapacityPriority) {
+    section.NoEffect({"priority"}, "unless the parent's policy is capacityPriority");
+  }
+  if (above.stopped && !rules.stopped) section.NoEffect({"state"}, "below a stopped queue");
+  if (above.admits_everyone) section.NoEffect({"submitAcl"}, "below a queue that admits everyone");
+  if (above.forgot_preemption) section.NoEffect({"preemption"}, "until preemption.enabled is true");
+}
+
+bool HasCapacity(const std::optional<QueueRules>& rules) {
+  return rules && !rules->capacity.IsEmpty();
+}
+
+bool DividesCapacity(const QueueSettings& queue) {
+  return !queue.IsLeaf() &&
+         (HasCapacity(queue.leaf_template) || HasCapacity(queue.parent_template) ||
+          std::ranges::any_of(queue.children, HasCapacity, &QueueSettings::rules));
+}
+
+class TreeChecker {
+ public:
+  explicit TreeChecker(Diagnostics& diagnostics) : census_(diagnostics) {}
+
+  // Root's children are listed apart from its rules.
+  void Check(QueueSettings& queue, const Ancestry& above, const Section& section,
+             const Section& children) {
+    if (!section["policy"] && DividesCapacity(queue)) queue.rules.policy = Policy::kCapacity;
+    CheckRules(queue.rules, queue.IsLeaf(), above, section);
+    const std::optional<Acl>& acl = queue.rules.submit_acl;
+    const Ancestry below{.path = above.path.empty() ? queue.name : above.path + "." + queue.name,
+                         .policy = queue.rules.policy,
+                         .stopped = above.stopped || queue.rules.stopped,
+                         .admits_everyone = above.admits_everyone || (acl && AdmitsEveryone(*acl)),
+                         .forgot_preemption = above.forgot_preemption};
+    CheckTemplates(queue, below, section);
+    if (const auto excess = FindExcessCapacity(queue)) {
+      children.Refuse(std::format("the children of {} {}", below.path, *excess));
+    }
+    StringMap<int> lines;
+    for (size_t i = 0; i < queue.children.size(); ++i) {
+      QueueSettings& child = queue.children[i];
+      const Section item = children.Item(i);
+      const Section name = item["name"];
+      if (above.path.empty() && child.name == "root") {
+        name.Refuse("\"queues\" lists root's children; root's own rules go under the key \"root\"");
+      }
+      if (const auto [first, is_new] = lines.emplace(child.name, name.place().line); !is_new) {
+        name.Refuse(std::format("queue {}.{} is already declared on line {}", below.path,
+                                child.name, first->second));
+      }
+      if (!census_.Add(below.path + "." + child.name, name.place())) return;
+      Check(child, below, item, item["queues"]);
+    }
+  }
+
+ private:
+  static void CheckTemplates(const QueueSettings& queue, const Ancestry& below,
+                             const Section& section) {
+    if (queue.IsLeaf()) {
+      section.NoEffect({"leafTemplate", "parentTemplate", "maxCreatedChildren"},
+                       "on a leaf; add \"parent: true\"");
+      return;
+    }
+    if (queue.leaf_template) {
+      CheckRules(*queue.leaf_template, /*is_leaf=*/true, below, section["leafTemplate"]);
+    }
+    if (queue.parent_template) {
+      CheckRules(*queue.parent_template, /*is_leaf=*/false, below, section["parentTemplate"]);
+    }
+  }
+
+  QueueCensus census_;
+};
+
+void CheckCpu(const CpuModel& cpu, const Section& section) {
+  std::vector<std::string_view> names;
+  bool all_matched = false;
+  for (const auto& [index, cpu_class] : std::views::enumerate(cpu.classes)) {
+    const Section name = section["classes"].Item(index)["name"];
+    if (std::ranges::contains(names, cpu_class.name)) {
+      name.Refuse(std::format("CPU class {} is declared twice", Quote(cpu_class.name)));
+    }
+    if (all_matched && cpu_class.name != cpu.reference) {
+      name.Warn("this class has no effect, as an earlier one matches every node");
+    }
+    names.push_back(cpu_class.name);
+    all_matched = all_matched || cpu_class.node_selector.empty();
+  }
+  if (cpu.reference.empty() || std::ranges::contains(names, cpu.reference)) return;
+  section["reference"].Refuse(std::format(
+      "{} is not one of cpu.classes{}", Quote(cpu.reference),
+      names.empty() ? "" : std::format("; the nearest is \"{}\"", Nearest(cpu.reference, names))));
+}
+
+void CheckLocality(const LocalitySettings& locality, const Section& section) {
+  const Section time = section.FirstOf({"nodeDelay", "rackDelay"});
+  const Section threshold = section.FirstOf({"nodeThreshold", "rackThreshold"});
+  const Section count =
+      section.FirstOf({"nodeOpportunities", "rackOpportunities", "rackFullReset"});
+  constexpr std::string_view kMixed = "locality takes delays, thresholds or opportunities, not two";
+  if (time) threshold.Refuse(kMixed);
+  if (time || threshold) count.Refuse(kMixed);
+  const auto* thresholds = std::get_if<OpportunityThresholds>(&locality.delays);
+  if (thresholds != nullptr && (thresholds->node < 0) != (thresholds->rack < 0)) {
+    threshold.Warn("pods wait only when nodeThreshold and rackThreshold are both 0 or more");
+  }
+}
+
+void CheckPlacement(const Settings& settings, const Section& list) {
+  if (!list) return;
+  const std::vector<DeclaredQueue> queues = ListQueues(settings);
+  bool settled = false;  // An earlier rule places or refuses every pod.
+  for (const auto& [index, rule] : std::views::enumerate(settings.placement)) {
+    const Section section = list.Item(index);
+    if (settled) section.Warn("this rule has no effect, as an earlier one decides for every pod");
+    if (rule.create_parents && !rule.create) section.NoEffect({"createParents"}, "without create");
+    const bool is_fixed = !rule.queue.contains('%');
+    if (is_fixed && !rule.queue.empty()) {
+      const DeclaredQueue* queue = FindQueue(queues, rule.queue);
+      if (queue == nullptr ? !rule.create : !queue->settings->IsLeaf()) {
+        section["queue"].Warn(std::format("{} is not a declared leaf", Quote(rule.queue)));
+        continue;
+      }
+    }
+    settled = settled ||
+              (is_fixed && rule.users.empty() && rule.groups.empty() && rule.applications.empty());
+  }
+}
+
+void CheckCreatedQueue(const Settings& settings, const Ancestry& above, const Section& section) {
+  CheckRules(settings.created_queue, /*is_leaf=*/true, above, section);
+  if (settings.created_queue.policy == Policy::kFifo &&
+      std::ranges::any_of(settings.placement, &PlacementRule::create_parents)) {
+    section["policy"].Refuse(
+        "placement creates parents too, which cannot be fifo; use a "
+        "leafTemplate");
+  }
+}
+
+}  // namespace
+
+void CheckSettings(const Value& document, Settings& settings, Diagnostics& diagnostics) {
+  const Section file(&document, diagnostics);
+  const Ancestry top{.forgot_preemption =
+                         !settings.preemption.enabled && !file["preemption"]["enabled"]};
+  if (settings.scheduler_names.empty()) file["schedulerNames"].Refuse("the list is empty");
+  if (top.forgot_preemption) {
+    file["preemption"].NoEffect({"dryRun", "warning", "utilizationThreshold"},
+                                "until preemption.enabled is true");
+  }
+  CheckCpu(settings.cpu, file["cpu"]);
+  CheckLocality(settings.locality, file["locality"]);
+  CheckCreatedQueue(settings, top, file["createdQueue"]);
+  if (file["queuesFrom"]) {
+    file.FirstOf({"queues", "root"}).Refuse("with queuesFrom, the queues come from that file");
+  } else {
+    file["root"].NoEffect({"weight", "priority", "guaranteed", "capacity", "maxCapacity"},
+                          "on root");
+    TreeChecker(diagnostics).Check(settings.root, top, file["root"], file["queues"]);
+  }
+  if (!diagnostics.error()) CheckPlacement(settings, file["placement"]);
+}
+
+}  // namespace fairlead::config
