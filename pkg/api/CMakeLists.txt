@@ -1,0 +1,1 @@
+fairlead_library(api PUBLIC fairlead_controller fairlead_http PRIVATE fairlead_json)

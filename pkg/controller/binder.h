@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "pkg/base/result.h"
+#include "pkg/base/time.h"
+#include "pkg/controller/shared_scheduler.h"
+#include "pkg/kube/client.h"
+#include "pkg/metrics/metrics.h"
+
+namespace fairlead::controller {
+
+// The commit point: charges a pod in the core, and then binds it. Thread-safe.
+class Binder {
+ public:
+  // Each bind holds its caller's thread, so those beyond `max_concurrent` are refused at once.
+  Binder(kube::Client& client, SharedScheduler& scheduler, metrics::Metrics& metrics,
+         size_t max_concurrent)
+      : client_(&client), scheduler_(&scheduler), metrics_(&metrics), limit_(max_concurrent) {}
+
+  // Succeeds only if the pod is on `node`, by this call or an earlier one.
+  [[nodiscard]] Result<> Bind(const PodRef& pod, std::string_view node);
+
+  // Refuses further binds, and gives the running ones up to `patience` to end.
+  void Drain(Duration patience);
+
+ private:
+  struct Ending {
+    metrics::BindEnd end = metrics::BindEnd::kBound;
+    std::string why;  // Empty when bound.
+  };
+
+  [[nodiscard]] bool Enter();
+  void Leave();
+
+  [[nodiscard]] Ending Attempt(const PodRef& pod, std::string_view node);
+  [[nodiscard]] Result<> Introduce(const PodRef& pod);
+  [[nodiscard]] bool HasLanded(const PodRef& pod, std::string_view node);
+  [[nodiscard]] Result<> Write(const PodRef& pod, std::string_view node, const BindPermit& permit);
+
+  kube::Client* client_;
+  SharedScheduler* scheduler_;
+  metrics::Metrics* metrics_;
+
+  std::mutex mutex_;  // Guards everything below.
+  std::condition_variable idle_;
+  size_t limit_;
+  size_t running_ = 0;
+};
+
+}  // namespace fairlead::controller

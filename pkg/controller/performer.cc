@@ -1,0 +1,96 @@
+#include "pkg/controller/performer.h"
+
+#include <bit>
+#include <variant>
+
+#include "pkg/base/overloaded.h"
+#include "pkg/kube/requests.h"
+#include "pkg/log/log.h"
+
+namespace fairlead::controller {
+namespace {
+
+using Kind = kube::ApiError::Kind;
+
+// For an action that goes stale, and that the core asks for again if it still wants it.
+constexpr int kMaxAttempts = 4;
+
+template <class... Kinds>
+bool Is(const Action& action) {
+  return (std::holds_alternative<Kinds>(action.what) || ...);
+}
+
+bool IsTransient(const kube::ApiError& error) {
+  if (error.kind == Kind::kBudget) return false;
+  return error.kind == Kind::kConflict || error.status == 0 || error.status == 401 ||
+         error.status == 408 || error.status == 429 || error.status >= 500;
+}
+
+bool ShouldRetry(const Action& action, const kube::ApiError& error, int attempt) {
+  if (Is<action::Verify>(action)) return true;  // Only an answer settles a charge.
+  if (!IsTransient(error)) return false;
+  return Is<action::Ungate, action::RecordCharge>(action) || attempt < kMaxAttempts;
+}
+
+}  // namespace
+
+Progress Performer::operator()(const Action& action, int attempt) const {
+  const kube::ApiResult<> result = Call(action);
+  const bool failed = !result && result.error().kind != Kind::kGone;
+  const bool retry = failed && ShouldRetry(action, result.error(), attempt);
+  // A long outage is logged ever more rarely.
+  if (failed && (!retry || std::has_single_bit(static_cast<unsigned>(attempt)))) {
+    log::Warning("action failed", {{"namespace", action.pod.ns},
+                                   {"pod", action.pod.name},
+                                   {"error", result.error().message},
+                                   {"attempt", attempt},
+                                   {"retry", retry}});
+  }
+  if (retry) return Progress::kRetry;
+  Report(action, failed);
+  return Progress::kDone;
+}
+
+kube::ApiResult<> Performer::Call(const Action& action) const {
+  kube::Client& client = *client_;
+  const PodRef& pod = action.pod;
+  return std::visit(
+      Overloaded{
+          [&](action::Ungate) { return kube::Ungate(client, pod); },
+          [&](action::Wake) { return kube::Wake(client, pod, scheduler_->Now()); },
+          [&](const action::Nominate& what) { return kube::Nominate(client, pod, what.node); },
+          [&](const action::RecordCharge& what) {
+            return kube::RecordCharge(client, pod, what.charge);
+          },
+          [&](action::Verify) { return Verify(pod); },
+          [&](const action::Notify& what) {
+            return kube::CreateEvent(client, pod,
+                                     {.reason = what.reason,
+                                      .note = what.note,
+                                      .warning = what.warning,
+                                      .instance = instance_,
+                                      .time = scheduler_->Now()});
+          },
+          [&](action::Mark what) { return kube::MarkForPreemption(client, pod, what.evict_at); },
+          [&](action::Evict) { return kube::Evict(client, pod); },
+      },
+      action.what);
+}
+
+kube::ApiResult<> Performer::Verify(const PodRef& pod) const {
+  return kube::GetPod(*client_, pod).transform([&](std::optional<PodInfo>&& found) {
+    scheduler_->Change(
+        [&](Scheduler& core, TimePoint now) { core.Verified(pod.uid, std::move(found), now); });
+  });
+}
+
+void Performer::Report(const Action& action, bool failed) const {
+  const std::string& uid = action.pod.uid;
+  if (Is<action::Ungate, action::Wake>(action)) {
+    scheduler_->Change([&](Scheduler& core, TimePoint now) { core.Announced(uid, now); });
+  } else if (failed && Is<action::Evict>(action)) {
+    scheduler_->Change([&](Scheduler& core, TimePoint now) { core.EvictionRefused(uid, now); });
+  }
+}
+
+}  // namespace fairlead::controller

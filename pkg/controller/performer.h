@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "pkg/controller/action_queue.h"
+#include "pkg/controller/shared_scheduler.h"
+#include "pkg/core/decisions.h"
+#include "pkg/kube/client.h"
+
+namespace fairlead::controller {
+
+// Makes one attempt at an action, decides whether another is due, and tells the core of the end.
+// Thread-safe.
+class Performer {
+ public:
+  // `instance` names this replica in Events.
+  Performer(kube::Client& client, SharedScheduler& scheduler, std::string instance)
+      : client_(&client), scheduler_(&scheduler), instance_(std::move(instance)) {}
+
+  Progress operator()(const Action& action, int attempt) const;
+
+ private:
+  [[nodiscard]] kube::ApiResult<> Call(const Action& action) const;
+  [[nodiscard]] kube::ApiResult<> Verify(const PodRef& pod) const;
+  void Report(const Action& action, bool failed) const;
+
+  kube::Client* client_;
+  SharedScheduler* scheduler_;
+  std::string instance_;
+};
+
+}  // namespace fairlead::controller

@@ -1,0 +1,31 @@
+#include "pkg/controller/reload.h"
+
+#include <utility>
+
+#include "pkg/log/log.h"
+
+namespace fairlead::controller {
+
+void LogWarnings(const config::Config& config) {
+  for (const config::Warning& warning : config.warnings) {
+    log::Warning("configuration warning", {{"warning", warning.ToString()}});
+  }
+}
+
+void Reload(Result<config::Config> loaded, SharedScheduler& scheduler, metrics::Metrics& metrics) {
+  if (loaded) {
+    const bool changed = scheduler.Change([&](Scheduler& core, TimePoint now) {
+      if (core.settings() == loaded->settings) return false;  // Spares the grants in flight.
+      core.Reconfigure(std::move(loaded->settings), now);
+      return true;
+    });
+    LogWarnings(*loaded);
+    log::Info("configuration reloaded", {{"changed", changed}});
+  } else {
+    log::Error("configuration refused; the previous one stays in force",
+               {{"error", loaded.error().message}});
+  }
+  metrics.CountReload(loaded.has_value());
+}
+
+}  // namespace fairlead::controller

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <stop_token>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "pkg/base/time.h"
+#include "pkg/controller/clock.h"
+#include "pkg/core/scheduler.h"
+
+namespace fairlead::controller {
+
+// What callers are told until SharedScheduler::synced.
+inline constexpr std::string_view kNotSynced = "starting: still reading the cluster";
+
+// The core behind its one lock. Thread-safe. The functions given to Read and Change run under that
+// lock, so they do no I/O and return copies.
+class SharedScheduler {
+ public:
+  explicit SharedScheduler(Settings settings) : scheduler_(std::move(settings)) {}
+
+  // Returns read(scheduler), which must leave nothing for Advance to do.
+  auto Read(const auto& read) {
+    const std::scoped_lock lock(mutex_);
+    return read(scheduler_);
+  }
+
+  // Returns change(scheduler, now), and makes an Advance follow.
+  auto Change(const auto& change) {
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(changed_, true)) wake_.notify_one();
+    return change(scheduler_, clock_.Now());
+  }
+
+  // Ends a list. The one that completes the set activates the core, and alone returns true.
+  bool EndList(Scheduler::Kind kind);
+
+  // Whether every kind has been listed. Until then the accounts are incomplete.
+  [[nodiscard]] bool synced() const { return synced_; }
+
+  [[nodiscard]] TimePoint Now() const { return clock_.Now(); }
+
+  // Waits for a change, the core's next deadline or `latest`, and then advances the core. A burst
+  // of changes shares one Advance. For one thread only.
+  [[nodiscard]] std::vector<Action> AwaitAdvance(const std::stop_token& stop, TimePoint latest);
+
+ private:
+  Clock clock_;
+  std::atomic<bool> synced_ = false;
+
+  std::mutex mutex_;  // Guards everything below.
+  std::condition_variable_any wake_;
+  Scheduler scheduler_;
+  std::set<Scheduler::Kind> listed_;
+  bool changed_ = false;
+  TimePoint rest_until_;
+};
+
+}  // namespace fairlead::controller

@@ -1,0 +1,1 @@
+fairlead_library(extender PUBLIC fairlead_controller fairlead_http PRIVATE fairlead_json fairlead_log)

@@ -1,0 +1,2 @@
+find_package(spdlog REQUIRED)
+fairlead_library(log PUBLIC fairlead_json PRIVATE spdlog::spdlog)

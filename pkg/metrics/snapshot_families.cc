@@ -1,0 +1,151 @@
+#include "pkg/metrics/snapshot_families.h"
+
+#include <chrono>
+#include <span>
+#include <string>
+#include <utility>
+
+#include "pkg/metrics/names.h"
+
+namespace fairlead::metrics {
+namespace {
+
+using Family = prometheus::MetricFamily;
+using Families = std::vector<Family>;
+using LabelList = std::vector<prometheus::ClientMetric::Label>;
+
+// The result is valid until the next family is added.
+Family& NewGauge(Families& families, const char* name, const char* help) {
+  return families.emplace_back(name, help, prometheus::MetricType::Gauge);
+}
+
+Family& NewCounter(Families& families, const char* name, const char* help) {
+  return families.emplace_back(name, help, prometheus::MetricType::Counter);
+}
+
+void Add(Family& family, LabelList labels, auto value) {
+  prometheus::ClientMetric& series = family.metric.emplace_back();
+  series.label = std::move(labels);
+  series.gauge.value = series.counter.value = static_cast<double>(value);
+}
+
+void AddResource(Family& family, LabelList labels, std::string_view resource, int64_t amount) {
+  labels.emplace_back("resource", std::string(resource));
+  Add(family, std::move(labels), InBaseUnits(resource, amount));
+}
+
+// Vcores and memory always, and the other resources unless they are zero.
+void AddCharge(Family& family, const LabelList& labels, const Charge& charge) {
+  AddResource(family, labels, kVcores, charge.cpu);
+  AddResource(family, labels, kMemory, charge.memory);
+  charge.ForEach([&](std::string_view resource, int64_t amount) {
+    if (resource != kVcores && resource != kMemory) AddResource(family, labels, resource, amount);
+  });
+}
+
+void AddCluster(Families& families, const ClusterView& cluster) {
+  const auto gauge = [&](const char* name, const char* help, auto value) {
+    Add(NewGauge(families, name, help), {}, value);
+  };
+  AddCharge(NewGauge(families, "fairlead_cluster_capacity", "What the queues can share."), {},
+            cluster.capacity);
+  gauge("fairlead_cluster_capacity_cpus", "The real CPUs behind the capacity in vcores.",
+        InBaseUnits(kCpu, cluster.capacity_millicores));
+  gauge("fairlead_cluster_nodes", "Nodes in the cluster.", cluster.nodes);
+  gauge("fairlead_cluster_usable_nodes", "Nodes that count toward the capacity.",
+        cluster.usable_nodes);
+  gauge("fairlead_cluster_unrated_nodes", "Nodes of unknown CPU speed, which count as 1.",
+        cluster.unrated_nodes);
+  gauge("fairlead_cluster_unplaced_pods", "Pods of ours that are in no queue.",
+        cluster.unplaced_pods);
+}
+
+void AddQueueResources(Families& families, std::span<const QueueView> queues) {
+  const auto charges = [&](const char* name, const char* help, Charge QueueView::* field) {
+    Family& family = NewGauge(families, name, help);
+    for (const QueueView& queue : queues) AddCharge(family, {{"queue", queue.path}}, queue.*field);
+  };
+  charges("fairlead_queue_used", "Charged to granted and running pods.", &QueueView::used);
+  charges("fairlead_queue_pending", "Asked for by waiting pods.", &QueueView::pending);
+  charges("fairlead_queue_guaranteed", "The queue's guarantee.", &QueueView::guaranteed);
+  charges("fairlead_queue_fair_share", "The queue's share among the active queues.",
+          &QueueView::fair_share);
+  charges("fairlead_queue_steady_fair_share", "The queue's share if every queue were active.",
+          &QueueView::steady_fair_share);
+
+  Family& max = NewGauge(families, "fairlead_queue_max", "The queue's maximum, where it has one.");
+  for (const QueueView& queue : queues) {
+    for (const auto& [resource, amount] : queue.max.bounds()) {
+      AddResource(max, {{"queue", queue.path}}, resource, amount);
+    }
+  }
+  Family& cpus =
+      NewGauge(families, "fairlead_queue_used_cpus", "The real CPUs behind used vcores.");
+  for (const QueueView& queue : queues) {
+    Add(cpus, {{"queue", queue.path}}, InBaseUnits(kCpu, queue.used_millicores));
+  }
+}
+
+void AddQueueCounts(Families& families, std::span<const QueueView> queues) {
+  Family& apps = NewGauge(families, "fairlead_queue_applications", "Applications, by state.");
+  for (const QueueView& queue : queues) {
+    Add(apps, {{"queue", queue.path}, {"state", "waiting"}}, queue.waiting_apps);
+    Add(apps, {{"queue", queue.path}, {"state", "running"}}, queue.running_apps);
+  }
+  Family& pods = NewGauge(families, "fairlead_queue_pods", "Pods, by state.");
+  for (const QueueView& queue : queues) {
+    Add(pods, {{"queue", queue.path}, {"state", "pending"}}, queue.pending_pods);
+    Add(pods, {{"queue", queue.path}, {"state", "granted"}}, queue.granted_pods);
+    Add(pods, {{"queue", queue.path}, {"state", "running"}}, queue.running_pods);
+  }
+
+  const auto total = [&](const char* name, const char* help, int64_t QueueCounters::* field) {
+    Family& family = NewCounter(families, name, help);
+    for (const QueueView& queue : queues) {
+      Add(family, {{"queue", queue.path}}, queue.counters.*field);
+    }
+  };
+  total("fairlead_queue_completed_applications_total", "Applications that have ended.",
+        &QueueCounters::completed_apps);
+  total("fairlead_queue_completed_pods_total", "Bound pods that have ended.",
+        &QueueCounters::completed_containers);
+  total("fairlead_queue_parked_pods_total", "Grants that kube-scheduler did not take up.",
+        &QueueCounters::parked_containers);
+}
+
+void AddQueueInfo(Families& families, std::span<const QueueView> queues) {
+  Family& info = NewGauge(families, "fairlead_queue_info", "The queue's place, state and policy.");
+  for (const QueueView& queue : queues) {
+    Add(info,
+        {{"queue", queue.path},
+         {"parent", queue.parent},
+         {"leaf", queue.leaf ? "true" : "false"},
+         {"state", std::string(QueueStateName(queue.state))},
+         {"policy", std::string(PolicyName(queue.policy))}},
+        1);
+  }
+}
+
+}  // namespace
+
+Families SnapshotFamilies(const Snapshot& snapshot) {
+  Families families;
+  Add(NewGauge(families, "fairlead_active", "Whether this replica schedules."), {},
+      snapshot.cluster && snapshot.cluster->active);
+  Add(NewGauge(families, "fairlead_queued_actions", "Writes and reads of pods that are not done."),
+      {}, snapshot.queued_actions);
+  Family& staleness = NewGauge(families, "fairlead_watch_staleness_seconds",
+                               "Time since the watch last heard from the API server.");
+  for (const auto& [kind, age] : snapshot.watch_staleness) {
+    Add(staleness, {{"kind", std::string(kind)}}, std::chrono::duration<double>(age).count());
+  }
+  if (snapshot.cluster) {
+    AddCluster(families, *snapshot.cluster);
+    AddQueueInfo(families, snapshot.cluster->queues);
+    AddQueueResources(families, snapshot.cluster->queues);
+    AddQueueCounts(families, snapshot.cluster->queues);
+  }
+  return families;
+}
+
+}  // namespace fairlead::metrics

@@ -1,0 +1,43 @@
+#pragma once
+
+// The API server's AdmissionReview protocol.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "pkg/base/result.h"
+#include "pkg/core/objects.h"
+#include "pkg/json/reader.h"
+
+namespace fairlead::webhook {
+
+struct Review {
+  enum class Operation : uint8_t { kOther, kCreate, kResize };
+
+  std::string uid;
+  Operation operation = Operation::kOther;
+  PodInfo pod;  // As it would be afterwards.
+
+  // A mirror pod from a kubelet, or a DaemonSet's pod from its controller. The caller's identity
+  // proves it, since anyone can write the annotation or the owner reference.
+  bool mirror = false;
+  bool daemon = false;
+
+  bool has_gates = false;   // Of anyone's.
+  bool has_charge = false;  // Well formed or not.
+};
+
+// Changes to a new pod.
+struct Mutation {
+  std::string scheduler_name;  // Empty leaves it.
+  bool add_gate = false;
+  bool remove_charge = false;
+};
+
+[[nodiscard]] Result<Review> DecodeReview(json::Value body);
+
+[[nodiscard]] std::string EncodeAllowed(const Review& review, const Mutation& mutation);
+[[nodiscard]] std::string EncodeDenied(const Review& review, std::string_view cause);
+
+}  // namespace fairlead::webhook
