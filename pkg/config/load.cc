@@ -1,4 +1,6 @@
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "pkg/base/text.h"
 #include "pkg/config/config.h"
@@ -7,6 +9,10 @@
 #include "pkg/config/yaml/checks.h"
 #include "pkg/config/yaml/document.h"
 #include "pkg/config/yaml/schema.h"
+#include "pkg/config/yarn/capacity.h"
+#include "pkg/config/yarn/fair.h"
+#include "pkg/config/yarn/properties.h"
+#include "pkg/config/yarn/xml.h"
 
 namespace fairlead::config {
 namespace {
@@ -39,7 +45,12 @@ class Loader {
   LoadOutcome Finish(const File* file) {
     if (file != nullptr) {
       config_.text = file->text;
-      ReadYaml(*file);
+      const File* site = sources_.yarn_site ? files_.Read(*sources_.yarn_site, {}) : nullptr;
+      if (IsXml(*file)) {
+        ReadYarn(*file, site);
+      } else {
+        ReadYaml(*file, site);
+      }
     }
     if (const std::optional<Error>& error = diagnostics_.error()) {
       return {.config = std::unexpected(*error), .files = files_.Paths()};
@@ -48,14 +59,60 @@ class Loader {
     return {.config = std::move(config_), .files = files_.Paths()};
   }
 
-  void ReadYaml(const File& file) {
+  // The keys of the YAML file override what YARN's files say.
+  void ReadYaml(const File& file, const File* site) {
     const Value document = ParseYaml(file, diagnostics_);
     if (document.kind == Value::Kind::kNull) {
       diagnostics_.Refuse(file.Line(1), "the file is empty; for the defaults, write {{}}");
       return;
     }
+    const Value* site_key = document.Find("yarnSite");
+    if (site == nullptr) {
+      site = ReadNamed(file, site_key);
+    } else if (site_key != nullptr) {
+      diagnostics_.Warn(site_key->place, "yarnSite is ignored: --yarn-site takes precedence");
+    }
+    if (const File* queues = ReadNamed(file, document.Find("queuesFrom"))) {
+      ReadYarn(*queues, site);
+    } else if (site != nullptr) {
+      diagnostics_.Refuse(site_key != nullptr ? site_key->place : file.Line(0),
+                          "yarn-site.xml goes with one of YARN's files, so queuesFrom is needed");
+    }
     ReadSettings(document, config_.settings, diagnostics_);
     if (!diagnostics_.error()) CheckSettings(document, config_.settings, diagnostics_);
+  }
+
+  const File* ReadNamed(const File& file, const Value* path) {
+    if (path == nullptr) return nullptr;
+    if (!path->text.empty()) return files_.Read(file.Resolve(path->text), path->place);
+    diagnostics_.Refuse(path->place, "{}: expected the path of a file", path->key);
+    return nullptr;
+  }
+
+  void ReadYarn(const File& file, const File* site_file) {
+    const std::optional<Element> root = ParseXml(file, diagnostics_);
+    const std::optional<Element> site =
+        site_file != nullptr ? ParseXml(*site_file, diagnostics_) : std::nullopt;
+    if (site && site->name != "configuration") {
+      diagnostics_.Refuse(site->place, "expected <configuration>, found <{}>", site->name);
+    }
+    if (!root || diagnostics_.error()) return;
+
+    std::vector<const Element*> configurations;
+    if (site) configurations.push_back(&*site);
+    if (root->name == "allocations") {
+      SettingList properties = ReadProperties(configurations, diagnostics_);
+      config_.format = Format::kFairScheduler;
+      config_.settings = ReadFairScheduler(*root, properties);
+    } else if (root->name == "configuration") {
+      configurations.push_back(&*root);
+      SettingList properties = ReadProperties(configurations, diagnostics_);
+      config_.format = Format::kCapacityScheduler;
+      config_.settings = ReadCapacityScheduler(properties, root->place, files_);
+    } else {
+      diagnostics_.Refuse(root->place, "expected <allocations> or <configuration>, found <{}>",
+                          root->name);
+    }
   }
 
   const Sources& sources_;

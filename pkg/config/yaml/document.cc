@@ -27,6 +27,7 @@ class TreeBuilder : public YAML::EventHandler {
   explicit TreeBuilder(const File& file) : file_(file) {}
 
   [[nodiscard]] Value Take() && { return std::move(document_); }
+  [[nodiscard]] Place LatestPlace() const { return file_.Line(mark_.line + 1); }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override { Count({}); }
   void OnDocumentEnd() override {}
@@ -48,7 +49,7 @@ class TreeBuilder : public YAML::EventHandler {
     if (target == anchors_.end()) Stop("an alias cannot stand inside its own anchor");
     CountAll(target->second);
     Value copy = target->second;
-    copy.place = file_.Line(mark.line + 1);
+    copy.place = LatestPlace();
     Finish(std::move(copy), YAML::NullAnchor);
   }
 
@@ -93,7 +94,7 @@ class TreeBuilder : public YAML::EventHandler {
   Value Start(Value::Kind kind, const YAML::Mark& mark) {
     mark_ = mark;
     Count({});
-    return {.kind = kind, .place = file_.Line(mark.line + 1)};
+    return {.kind = kind, .place = LatestPlace()};
   }
 
   void Open(Value value, YAML::anchor_t anchor) {
@@ -215,13 +216,21 @@ void Value::Add(std::string_view item_key, Value item) {
 }
 
 Value ParseYaml(const File& file, Diagnostics& diagnostics) {
-  std::istringstream stream(file.text);
+  // yaml-cpp notices quotes that are never closed only if the text does not end with a newline.
+  // UTF-16, which has NULs, cannot be cut by the byte.
+  const size_t end =
+      file.text.contains('\0') ? file.text.size() : file.text.find_last_not_of(" \t\r\n") + 1;
+  std::istringstream stream(file.text.substr(0, end));
   TreeBuilder builder(file);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
+    if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
+      diagnostics.Refuse(builder.LatestPlace(), "quotes that open here or below are never closed");
+      return {};
+    }
     const int line = error.mark.line + 1;
     diagnostics.Refuse(file.Line(line), "{}{}", error.msg,
                        IsIndentedWithTab(file.text, line) ? "; indent with spaces, not tabs" : "");

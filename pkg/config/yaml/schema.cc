@@ -286,13 +286,11 @@ Key<Settings> Constant(std::string_view name, const std::string& text) {
 
 // The loader follows these before it reads the other keys.
 Key<Settings> Path(std::string_view name) {
-  return {.name = name,
-          .codec = {.type = "path",
-                    .read =
-                        [](const Value& value, Settings& /*out*/, Diagnostics& diagnostics) {
-                          Expect(Value::Kind::kScalar, value, diagnostics);
-                        },
-                    .write = [](const Settings& /*in*/) { return Value{}; }}};
+  return {
+      .name = name,
+      .codec = {.type = "path",
+                .read = [](const Value& /*value*/, Settings& /*out*/, Diagnostics& /*unused*/) {},
+                .write = [](const Settings& /*in*/) { return Value{}; }}};
 }
 
 const std::vector<Key<Settings>>& FileKeys() {

@@ -1,0 +1,2 @@
+fairlead_test(config unit fairlead_config fairlead_json)
+target_compile_definitions(config_test PRIVATE FAIRLEAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
