@@ -24,6 +24,11 @@ void ProbeWhenIdle(socket_t socket) {
   set(IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
+bool IsValidHeader(const std::string& name, const std::string& value) {
+  return httplib::detail::fields::is_field_name(name) &&
+         httplib::detail::fields::is_field_value(value);
+}
+
 std::string Describe(httplib::Error error) {
   if (error == httplib::Error::Read) return "the connection broke or the reply timed out";
   if (error == httplib::Error::Connection) return "cannot connect";
@@ -57,6 +62,10 @@ class Client::Impl {
   Outcome Exchange(const Call& call, const Receiver* receive) {
     sent_ = false;
     if (cancelled_) return Failed("cancelled");
+    // httplib would send nothing, and yet wait for a reply.
+    for (const auto& [name, value] : call.headers) {
+      if (!IsValidHeader(name, value)) return Failed(std::format("header {} is malformed", name));
+    }
     Reply reply;
     bool declined = false;
     bool too_large = false;

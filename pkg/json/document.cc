@@ -7,7 +7,7 @@
 namespace fairlead::json {
 namespace {
 
-constexpr size_t kTypicalBytesPerNode = 24;
+constexpr size_t kTypicalBytesPerNode = 16;
 
 // Receives RapidJSON's events. Refusing depth here also bounds the parser's own recursion.
 class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
@@ -51,6 +51,25 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   std::string_view key_;
 };
 
+bool IsAscii(std::string_view text) {
+  unsigned char bits = 0;
+  for (const char byte : text) bits |= byte;
+  return bits < 0x80;
+}
+
+rapidjson::ParseResult Build(Tree& tree) {
+  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
+  tree.nodes.reserve(tree.text.size() / kTypicalBytesPerNode);
+  TreeBuilder builder(tree.nodes);
+  if (IsAscii(tree.text)) {  // Nearly always so, and validating UTF-8 is slow.
+    rapidjson::InsituStringStream stream(tree.text.data());
+    return rapidjson::Reader().Parse<kFlags>(stream, builder);
+  }
+  // Validation reads a whole sequence before judging it, up to three bytes past the text.
+  rapidjson::InsituStringStream stream(tree.text.append(3, '\0').data());
+  return rapidjson::Reader().Parse<kFlags | rapidjson::kParseValidateEncodingFlag>(stream, builder);
+}
+
 std::unexpected<Error> Invalid(std::string_view name, size_t offset, std::string_view cause) {
   return Fail("{}{}invalid JSON at byte {}: {}", name, name.empty() ? "" : ": ", offset, cause);
 }
@@ -63,15 +82,7 @@ Result<Document> Document::Parse(std::string text, std::string_view name) {
     return Invalid(name, nul, "A NUL byte is not allowed.");
   }
   auto tree = std::make_unique<Tree>(std::string(name), std::move(text));
-  tree->nodes.reserve(tree->text.size() / kTypicalBytesPerNode);
-  // UTF-8 validation reads a whole sequence before judging it, up to three bytes past the text.
-  tree->text.append(3, '\0');
-
-  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseValidateEncodingFlag |
-                              rapidjson::kParseNumbersAsStringsFlag;
-  TreeBuilder builder(tree->nodes);
-  rapidjson::InsituStringStream stream(tree->text.data());
-  const rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, builder);
+  const rapidjson::ParseResult result = Build(*tree);
   if (result.Code() == rapidjson::kParseErrorTermination) {
     return Invalid(name, result.Offset(), std::format("Nested deeper than {} levels.", kMaxDepth));
   }

@@ -28,17 +28,12 @@ std::optional<double> ParseScore(std::string_view text) {
 
 Result<TimePoint> ParseTime(std::string_view text) {
   std::ispanstream stream(text);
-  // Nanoseconds, as Go writes them, would not reach past the year 2262.
+  // In two parts, as a time in nanoseconds, which Go may write, ends in the year 2262.
   std::chrono::sys_time<std::chrono::minutes> minute;
   std::chrono::nanoseconds seconds{};
   std::chrono::minutes offset{};
-  stream >> std::chrono::parse("%FT%R:", minute) >> std::chrono::parse("%S", seconds);
-  if (stream.peek() == 'Z') {
-    stream.ignore();
-  } else {
-    std::chrono::minutes unused{};
-    stream >> std::chrono::parse("%Ez", unused, offset);
-  }
+  stream >> std::chrono::parse("%FT%R:", minute) >>
+      std::chrono::parse(text.ends_with('Z') ? "%SZ" : "%S%Ez", seconds, offset);
   if (stream.fail() || stream.peek() != EOF) {
     return Fail("\"{:.60}\" is not a time such as 2026-01-02T03:04:05Z", text);
   }

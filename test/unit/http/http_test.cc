@@ -1,0 +1,222 @@
+#include <atomic>
+#include <future>
+#include <thread>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "pkg/http/client.h"
+#include "pkg/http/server.h"
+#include "test/support/eventually.h"
+
+namespace fairlead::http {
+namespace {
+
+using test::Eventually;
+using testing::HasSubstr;
+
+TEST(Address, ParsesAndKnowsLoopback) {
+  for (const char* text : {"127.0.0.1:80", "127.9.9.9:0", "[::1]:65535", "localhost:1"}) {
+    EXPECT_TRUE(Address::Parse(text).value().IsLoopback()) << text;
+    EXPECT_EQ(Address::Parse(text)->ToString(), text);
+  }
+  for (const char* text :
+       {":80", "0.0.0.0:80", "[::]:80", "128.0.0.1:80", "127.0.0.1.example:80"}) {
+    EXPECT_FALSE(Address::Parse(text).value().IsLoopback()) << text;
+  }
+  for (const char* text : {"", "80", "a:", "a:65536", "a:-1", "::1:80", "[a]:80", "http://a:80"}) {
+    EXPECT_FALSE(Address::Parse(text)) << text;
+  }
+}
+
+TEST(Url, Parses) {
+  EXPECT_EQ(Url::Parse("https://a.example/k8s/c1/")->ToString(), "https://a.example:443/k8s/c1");
+  EXPECT_EQ(Url::Parse("http://[::1]")->address, (Address{"::1", 80}));
+  for (const char* text :
+       {"a:80", "ftp://a", "http://", "http://u:p@a", "http://a?x", "http://a:0"}) {
+    EXPECT_FALSE(Url::Parse(text)) << text;
+  }
+}
+
+class Http : public testing::Test {
+ protected:
+  static constexpr size_t kThreads = 24;
+
+  void Start() { ASSERT_TRUE(server_.Start()); }
+  std::unique_ptr<Client> Connect(const std::string& prefix = "") {
+    return Client::Create(
+               {.url = {.address = server_.address(), .prefix = prefix}, .max_body_bytes = 100'000})
+        .value();
+  }
+  void Answer(std::string_view path, const Response& response) {
+    server_.Route("GET", path, [response](const Request&) { return response; });
+  }
+  void StreamForever() {
+    Answer("/forever", {.stream = [this](Stream& stream) {
+             streaming_ = true;
+             std::ignore = Eventually([&] { return !stream.IsOpen(); });
+             streaming_ = false;
+             return Stream::End::kCut;
+           }});
+  }
+
+  std::atomic<bool> streaming_ = false;
+  Server server_{{.threads = kThreads, .max_body_bytes = 50'000}};
+};
+
+TEST_F(Http, CarriesARequestAndItsReply) {
+  server_.Route("POST", "/base/a b", [](const Request& request) {
+    Response response = Response::Text(std::format("{}|{}|{}", Find(request.query, "q"),
+                                                   Find(request.headers, "x-in"), request.body),
+                                       201);
+    response.headers["X-Out"] = "out";
+    return response;
+  });
+  Start();
+  const Reply reply = Connect("/base")
+                          ->Send({.method = "POST",
+                                  .target = "/" + Escape("a b") + "?q=" + Escape("x&y=+ %/é"),
+                                  .body = "body",
+                                  .headers = {{"X-In", "in"}}})
+                          .value();
+  EXPECT_EQ(reply.status, 201);
+  EXPECT_EQ(reply.body, "x&y=+ %/é|in|body");
+  EXPECT_EQ(Find(reply.headers, "x-out"), "out");
+}
+
+TEST_F(Http, RoutesAreLiteralAndTheLongestPrefixWins) {
+  Answer("/", Response::Text("root"));
+  Answer("/a.c", Response::Text("literal"));
+  server_.RoutePrefix("/p/", [](const Request&) { return Response::Text("short"); });
+  server_.RoutePrefix("/p/q/", [](const Request&) { return Response::Text("long"); });
+  Start();
+  const auto client = Connect();
+  EXPECT_EQ(client->Send({.target = "/"})->body, "root");
+  EXPECT_EQ(client->Send({.target = "/a.c?timeout=1s"})->body, "literal");
+  EXPECT_EQ(client->Send({.method = "HEAD", .target = "/a.c"})->status, 200);
+  EXPECT_EQ(client->Send({.target = "/abc"})->status, 404);
+  EXPECT_EQ(client->Send({.target = "/" + std::string(8'000, 'a')})->status, 404);
+  EXPECT_EQ(client->Send({.method = "POST", .target = "/a.c"})->status, 405);
+  EXPECT_EQ(client->Send({.method = "PATCH", .target = "/p/z"})->body, "short");
+  EXPECT_EQ(client->Send({.target = "/p/q/r/s/t/u/v/w"})->body, "long");
+}
+
+TEST_F(Http, LimitsBodiesBothWays) {
+  server_.Route("POST", "/", [](const Request&) { return Response::Json("{}"); });
+  Answer("/big", Response::Text(std::string(100'001, 'x')));
+  Start();
+  Call call{.method = "POST",
+            .target = "/",
+            .body = std::string(50'000, 'x'),
+            .content_type = "application/x-www-form-urlencoded"};
+  EXPECT_EQ(Connect()->Send(call).value().status, 200);
+  call.body += 'x';
+  const Reply refused = Connect()->Send(call).value();
+  EXPECT_EQ(refused.status, 413);
+  EXPECT_EQ(refused.body, "the body is over 50000 bytes\n");
+  EXPECT_THAT(Connect()->Send({.target = "/big"}).error().message, HasSubstr("over 100000 bytes"));
+}
+
+TEST_F(Http, ServesAsManyAtOnceAsItHasThreads) {
+  std::atomic<size_t> inside = 0;
+  server_.Route("GET", "/", [&](const Request&) {
+    ++inside;
+    return Response::Text(Eventually([&] { return inside == kThreads; }) ? "all" : "some");
+  });
+  Start();
+  std::vector<std::jthread> callers(kThreads);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] { EXPECT_EQ(Connect()->Send({.target = "/"}).value().body, "all"); });
+  }
+}
+
+TEST_F(Http, APortCannotBeShared) {
+  Start();
+  EXPECT_THAT(Server({.address = server_.address()}).Start().error().message,
+              HasSubstr(server_.address().ToString() + ": Address already in use"));
+}
+
+// Each of these connections would hold Stop up for minutes, or for ever.
+TEST_F(Http, StopEndsIdleBusyAndStreamingConnections) {
+  Answer("/", Response::Text("ok"));
+  StreamForever();
+  Start();
+  const auto idle = Connect();
+  ASSERT_TRUE(idle->Send({.target = "/"}));
+  std::atomic<int> calls = 0;
+  const std::jthread busy([&] {
+    for (const auto client = Connect(); client->Send({.target = "/"});) ++calls;
+  });
+  const std::jthread reader([&] { EXPECT_FALSE(Connect()->Send({.target = "/forever"})); });
+  ASSERT_TRUE(Eventually([&] { return calls > 200 && streaming_; }));
+
+  const std::future<void> stopped = std::async(std::launch::async, [&] { server_.Stop(); });
+  EXPECT_EQ(stopped.wait_for(std::chrono::seconds(25)), std::future_status::ready);
+}
+
+TEST_F(Http, TellsNotSentFromUnknown) {
+  Answer("/dropped", Response::Dropped());
+  StreamForever();
+  Start();
+  const auto client = Connect();
+  EXPECT_TRUE(client->Send({.target = "/dropped"}).error().sent);
+  EXPECT_TRUE(
+      client->Send({.target = "/forever", .timeout = std::chrono::milliseconds(20)}).error().sent);
+  const Failure malformed = client->Send({.target = "/", .headers = {{"X", "a\r\nY: b"}}}).error();
+  EXPECT_FALSE(malformed.sent);
+  EXPECT_THAT(malformed.message, HasSubstr("header X is malformed"));
+  server_.Stop();
+  EXPECT_FALSE(client->Send({.target = "/dropped"}).error().sent);
+}
+
+TEST_F(Http, StreamsPiecesAsTheyComeAndBuffersErrors) {
+  std::atomic<bool> first_seen = false;
+  Answer("/", {.stream = [&](Stream& stream) {
+           stream.Write("one");
+           stream.Write("");
+           if (Eventually([&] { return first_seen.load(); }))
+             stream.Write(std::string(200'000, 'x'));
+           return Stream::End::kComplete;
+         }});
+  Start();
+  size_t received = 0;
+  const auto count = [&](std::string_view data) {
+    received += data.size();
+    first_seen = true;
+    return true;
+  };
+  EXPECT_TRUE(Connect()->Stream({.target = "/"}, count));
+  EXPECT_EQ(Connect()->Stream({.target = "/none"}, count).value().body, "no such path\n");
+  EXPECT_EQ(received, 200'003);
+  EXPECT_TRUE(Connect()->Stream({.target = "/"}, [](std::string_view) { return false; }));
+}
+
+TEST_F(Http, CancelEndsTheRunningCallAndLaterOnes) {
+  StreamForever();
+  Start();
+  const auto client = Connect();
+  const std::jthread canceller([&] {
+    EXPECT_TRUE(Eventually([&] { return streaming_.load(); }));
+    client->Cancel();
+  });
+  const Failure running = client->Send({.target = "/forever"}).error();
+  EXPECT_TRUE(running.sent);
+  EXPECT_THAT(running.message, HasSubstr("cancelled"));
+  EXPECT_FALSE(client->Send({.target = "/forever"}).error().sent);
+}
+
+TEST_F(Http, CancelIsNotLostWhenItRacesTheCall) {
+  StreamForever();
+  Start();
+  for (int round = 0; round < 200; ++round) {
+    const auto client = Connect();
+    std::future<Outcome> call =
+        std::async(std::launch::async, [&] { return client->Send({.target = "/forever"}); });
+    for (int spin = 0; spin < round; ++spin) std::this_thread::yield();
+    client->Cancel();
+    ASSERT_EQ(call.wait_for(std::chrono::seconds(25)), std::future_status::ready);
+  }
+}
+
+}  // namespace
+}  // namespace fairlead::http

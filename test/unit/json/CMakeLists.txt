@@ -1,0 +1,1 @@
+fairlead_test(json unit fairlead_json)

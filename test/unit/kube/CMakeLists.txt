@@ -1,0 +1,1 @@
+fairlead_test(kube unit fairlead_kube fairlead_test_support)
