@@ -14,13 +14,14 @@ namespace {
 
 constexpr size_t kLongestQuote = 120;
 
-// The size in bytes of the first character; 0 if it is a control character or is not UTF-8.
+// The size in bytes of the first character; 0 if it cannot be seen or is not UTF-8.
 size_t PrintablePrefix(std::string_view text) {
   rapidjson::MemoryStream stream(text.data(), text.size());
   unsigned code = 0;
   if (!rapidjson::UTF8<>::Decode(stream, &code)) return 0;
-  const bool is_control = code < 0x20 || (code >= 0x7F && code < 0xA0);
-  return is_control ? 0 : stream.Tell();
+  constexpr unsigned kNoBreakSpace = 0xA0;
+  const bool is_hidden = code < ' ' || (code > '~' && code <= kNoBreakSpace);
+  return is_hidden ? 0 : stream.Tell();
 }
 
 // Messages quote the file, and go to terminals, logs and JSON.

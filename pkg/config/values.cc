@@ -170,7 +170,7 @@ Result<std::string> ParseName(std::string_view text) {
   if (name.size() > kMaxNameBytes) {
     return Fail("{} is longer than {} bytes", Quote(name), kMaxNameBytes);
   }
-  if (!IsPrintable(name)) return Fail("{} has a control character or is not UTF-8", Quote(name));
+  if (!IsPrintable(name)) return Fail("{} has a hidden character or is not UTF-8", Quote(name));
   return std::string(name);
 }
 
@@ -206,7 +206,7 @@ Result<std::string> ParseResourceName(std::string_view text) {
   if (std::ranges::contains(kBuiltIn, text)) return std::string(text);
   if (text.starts_with("hugepages-") || text.contains('/')) return ParseLabelKey(text);
   if (text == kCpu) {
-    return Fail("queues count the processor in \"vcores\" (CPUs times node speed), not \"cpu\"");
+    return Fail(R"(queues count the processor in "vcores" (CPUs times node speed), not "cpu")");
   }
   return Fail("unknown resource {}; the nearest is \"{}\", and others have a prefix, as in {}",
               Quote(text), Nearest(text, kBuiltIn), "nvidia.com/gpu");

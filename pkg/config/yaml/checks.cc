@@ -73,7 +73,7 @@ void CheckBounds(const QueueRules& rules, const Section& section) {
   }
   if (!rules.guaranteed.IsEmpty() && !rules.capacity.IsEmpty()) {
     section.FirstOf({"guaranteed", "capacity"})
-        .Refuse("a queue has either \"guaranteed\" or \"capacity\"");
+        .Refuse(R"(a queue has either "guaranteed" or "capacity")");
   }
 }
 
@@ -146,7 +146,7 @@ class TreeChecker {
       const Section item = children.Item(i);
       const Section name = item["name"];
       if (above.path.empty() && child.name == "root") {
-        name.Refuse("\"queues\" lists root's children; root's own rules go under the key \"root\"");
+        name.Refuse(R"("queues" lists root's children; root's own rules go under the key "root")");
       }
       if (const auto [first, is_new] = lines.emplace(child.name, name.place().line); !is_new) {
         name.Refuse(std::format("queue {}.{} is already declared on line {}", below.path,

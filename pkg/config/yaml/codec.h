@@ -48,8 +48,8 @@ bool ExpectKeys(std::span<const std::string_view> names, const Value& value,
 
 // `parse` turns a string_view into a Result<T>, and `format` a T into a string.
 template <class T>
-Codec<T> Scalar(std::string type, auto parse, auto format) {
-  return {.type = std::move(type),
+Codec<T> Scalar(const std::string& type, const auto& parse, const auto& format) {
+  return {.type = type,
           .read =
               [parse](const Value& value, T& out, Diagnostics& diagnostics) {
                 if (!Expect(Value::Kind::kScalar, value, diagnostics)) return;
@@ -230,8 +230,8 @@ Codec<T> Record(const std::vector<Key<T>>& keys) {
 // A record whose keys the manual describes once, under `type`. The table is fetched on use, so it
 // may refer to itself.
 template <class T>
-Codec<T> NamedRecord(std::string type, const std::vector<Key<T>>& (*keys)()) {
-  return {.type = std::move(type),
+Codec<T> NamedRecord(const std::string& type, const std::vector<Key<T>>& (*keys)()) {
+  return {.type = type,
           .read = [keys](const Value& value, T& out,
                          Diagnostics& diagnostics) { ReadKeys(keys(), value, out, diagnostics); },
           .write = [keys](const T& in) { return WriteKeys(keys(), in); }};

@@ -191,11 +191,17 @@ void Emit(YAML::Emitter& out, const Value& value, bool may_flow) {
   out << (is_map ? YAML::EndMap : YAML::EndSeq);
 }
 
-bool IsIndentedWithTab(std::string_view text, int line) {
+// The causes of a syntax error that cannot be seen in an editor.
+std::string_view HiddenCause(std::string_view text, int line) {
   const std::vector<std::string_view> lines = Split(text, '\n');
-  if (line < 1 || line > std::ssize(lines)) return false;
+  if (line < 1 || line > std::ssize(lines)) return "";
   const std::string_view content = lines[line - 1];
-  return content.substr(0, content.find_first_not_of(" \t")).contains('\t');
+  if (content.substr(0, content.find_first_not_of(" \t")).contains('\t')) {
+    return "; indent with spaces, not tabs";
+  }
+  if (Trim(content).contains('\r')) return "; end lines with LF or CRLF, not CR";
+  if (text.contains("\xC2\xA0")) return "; the file has no-break spaces, which are not blanks";
+  return "";
 }
 
 }  // namespace
@@ -232,8 +238,7 @@ Value ParseYaml(const File& file, Diagnostics& diagnostics) {
       return {};
     }
     const int line = error.mark.line + 1;
-    diagnostics.Refuse(file.Line(line), "{}{}", error.msg,
-                       IsIndentedWithTab(file.text, line) ? "; indent with spaces, not tabs" : "");
+    diagnostics.Refuse(file.Line(line), "{}{}", error.msg, HiddenCause(file.text, line));
     return {};
   }
   return std::move(builder).Take();

@@ -162,19 +162,19 @@ std::string FormatInteger(int64_t number) { return std::to_string(number); }
 }  // namespace
 
 Codec<bool> Boolean() {
-  return Scalar<bool>("boolean", ParseBoolean, [](bool in) { return in ? "true" : "false"; });
+  return Scalar<bool>("boolean", &ParseBoolean, [](bool in) { return in ? "true" : "false"; });
 }
 
 Codec<double> Number(double least, double most) {
   return Scalar<double>(
       "number", [=](std::string_view text) { return ParseNumber(text, least, most); },
-      FormatNumber);
+      &FormatNumber);
 }
 
 Codec<int64_t> Integer(int64_t least, int64_t most) {
   return Scalar<int64_t>(
       "integer", [=](std::string_view text) { return ParseInteger(text, least, most); },
-      FormatInteger);
+      &FormatInteger);
 }
 
 Codec<int32_t> Priority() {
@@ -182,7 +182,7 @@ Codec<int32_t> Priority() {
   return Scalar<int32_t>(
       "integer",
       [](std::string_view text) { return ParseInteger(text, Range::min(), Range::max()); },
-      FormatInteger);
+      &FormatInteger);
 }
 
 Codec<Duration> Time(Duration least) {
@@ -191,11 +191,11 @@ Codec<Duration> Time(Duration least) {
     if (!duration || *duration >= least) return duration;
     return Fail("{} is shorter than {}", Quote(text), FormatDuration(least));
   };
-  return Scalar<Duration>("duration", parse, FormatDuration);
+  return Scalar<Duration>("duration", parse, &FormatDuration);
 }
 
-Codec<std::string> Text(std::string type, Result<std::string> (*parse)(std::string_view)) {
-  return Scalar<std::string>(std::move(type), parse, std::identity{});
+Codec<std::string> Text(const std::string& type, Result<std::string> (*parse)(std::string_view)) {
+  return Scalar<std::string>(type, parse, std::identity{});
 }
 
 Codec<std::vector<std::string>> Names() { return ListOf(Text("names", ParseName)); }

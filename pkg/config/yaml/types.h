@@ -19,7 +19,7 @@ namespace fairlead::config::types {
 [[nodiscard]] Codec<int64_t> Integer(int64_t least = 0, int64_t most = kMaxCount);
 [[nodiscard]] Codec<int32_t> Priority();
 [[nodiscard]] Codec<Duration> Time(Duration least = Duration::zero());
-[[nodiscard]] Codec<std::string> Text(std::string type,
+[[nodiscard]] Codec<std::string> Text(const std::string& type,
                                       Result<std::string> (*parse)(std::string_view));
 [[nodiscard]] Codec<std::vector<std::string>> Names();
 [[nodiscard]] Codec<int64_t> PositiveAmount(std::string_view resource);

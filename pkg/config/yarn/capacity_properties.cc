@@ -22,6 +22,7 @@ constexpr std::string_view kInternal = "it tunes a part of YARN that has no coun
 constexpr std::string_view kOneEngine = "preemption follows Fairlead's own rules";
 
 constexpr auto kReasons = std::to_array<Reason>({
+    {"*.", "* stands only for declared queues that create children"},
     {"-template.", "the queue does not create children of that kind"},
     {".template.", "the queue does not create children of that kind"},
     {"accessible-node-labels.", "capacities divide the whole cluster, not each label"},

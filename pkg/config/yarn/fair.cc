@@ -29,7 +29,7 @@ std::optional<ResourceSpec> ResourcesOf(const SettingList& values, const Setting
 }
 
 ResourceSpec AmountsOf(const SettingList& values, const Setting* setting) {
-  const ResourceSpec spec = ResourcesOf(values, setting).value_or(ResourceSpec{});
+  ResourceSpec spec = ResourcesOf(values, setting).value_or(ResourceSpec{});
   if (IsAbsolute(spec)) return spec;
   values.Ignore(setting, "as in YARN, it cannot be a percentage");
   return {};

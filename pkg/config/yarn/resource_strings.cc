@@ -136,7 +136,7 @@ Result<ResourceSpec> ParseFairResources(std::string_view text, const CustomResou
   if (lowered.contains('=')) return ParseKeyed(lowered, custom);
   if (lowered.contains('%')) {
     if (auto spec = ParsePercentages(lowered)) return *std::move(spec);
-    return Fail("{} is not like \"50%\" or \"50% memory, 25% cpu\"", Quote(text));
+    return Fail(R"({} is not like "50%" or "50% memory, 25% cpu")", Quote(text));
   }
   if (auto spec = ParseClassic(lowered)) return *std::move(spec);
   return Fail("{} is not like \"5120 mb, 2 vcores\"; both are needed, in these units", Quote(text));

@@ -211,7 +211,6 @@ TEST(Yaml, RefusesWithLineAndCause) {
       {"identity: namespace\nidentity: namespace",
        R"(f:2: duplicate key "identity", first on line 1)"},
       {"\nqeues: []", R"(f:2: unknown key "qeues"; the nearest known key is "queues")"},
-      {"queues:\n\t- name: a", "f:2: "},
       {"queues: [{name: a", "f:1: end of map flow not found"},
       {"cpu:\n  reference: \"n1\nqueues: []\n", "f:2: quotes that open here or below are never"},
       {"apiVersion: v2", R"(f:1: apiVersion: expected fairlead.io/v1, found "v2")"},
@@ -232,7 +231,7 @@ TEST(Yaml, RefusesWithLineAndCause) {
       {"queues:\n- name: a\n- name: a", "f:3: name: queue root.a is already declared on line 2"},
       {"queues: [{name: root}]", R"(f:1: name: "queues" lists root's children)"},
       {"queues: [{name: a.b}]", R"(f:1: name: the queue name "a.b" has a dot)"},
-      {"queues: [{name: \"a\\nb\"}]", R"(f:1: name: "a\x0ab" has a control character)"},
+      {R"(queues: [{name: "a\nb"}])", R"(f:1: name: "a\x0ab" has a hidden character)"},
       {"queues: [{name: ''}]", "f:1: name: the name is empty"},
       {"queues: [{weight: 1}]", R"(f:1: queues: "name" is missing)"},
       {"queues: [{name: a, capacity: 60%}, {name: b, capacity: 50%}]",
@@ -240,6 +239,13 @@ TEST(Yaml, RefusesWithLineAndCause) {
       {"root: &a {leafTemplate: *a}", "f:1: an alias cannot stand inside its own anchor"},
   };
   for (const auto& [text, error] : files) EXPECT_THAT(ErrorOf(text), StartsWith(error)) << text;
+}
+
+TEST(Yaml, NamesCausesThatAnEditorHides) {
+  EXPECT_THAT(ErrorOf("cpu:\n\treference: a\n\tclasses: []"), EndsWith("spaces, not tabs"));
+  EXPECT_THAT(ErrorOf("identity: namespace\rnodePolicy: pack\r"), EndsWith("not CR"));
+  EXPECT_THAT(ErrorOf("identity:\u00a0namespace\nnodePolicy: pack"), HasSubstr("no-break spaces"));
+  EXPECT_THAT(ErrorOf("nodePolicy: pack\u00a0"), HasSubstr(R"("pack\xc2\xa0")"));
 }
 
 TEST(Yaml, RefusesBadQueueKeys) {
