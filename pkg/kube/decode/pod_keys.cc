@@ -70,7 +70,7 @@ void PodKeys::CheckSpelling() {
 
 void PodKeys::CheckKey(json::Value entry, bool is_label) {
   if (!entry.Key().starts_with(keys::kPrefix) || Trim(entry.View()).empty()) return;
-  auto known = std::ranges::find(kUserKeys, entry.Key(), &KnownKey::key);
+  const auto* known = std::ranges::find(kUserKeys, entry.Key(), &KnownKey::key);
   if (known == kUserKeys.end()) {
     const std::string lower = ToLower(entry.Key());
     const auto distance = [&](const KnownKey& other) { return EditDistance(lower, other.key); };
