@@ -119,6 +119,7 @@ struct ChargeRecord {
   std::string user;
   Speed speed;
   bool master = false;
+  bool gang_member = false;
   TimePoint application_start;  // In whole seconds.
   friend bool operator==(const ChargeRecord&, const ChargeRecord&) = default;
 };

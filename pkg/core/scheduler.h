@@ -78,6 +78,9 @@ class Scheduler {
   // FinishBind must follow. After kUnknown the charge stays until the watch or a read settles it.
   [[nodiscard]] std::expected<BindPermit, Refusal> BeginBind(std::string_view uid,
                                                              std::string_view node, TimePoint now);
+  // Between the two, when the permit's resize could not be made: charges the whole request, if the
+  // maxima allow it.
+  [[nodiscard]] std::expected<void, Refusal> BindAtFullSize(std::string_view uid);
   void FinishBind(std::string_view uid, BindOutcome outcome, TimePoint now);
 
   // For the webhook. These leave no trace, and work on an inactive scheduler too.

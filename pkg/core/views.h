@@ -20,6 +20,12 @@ struct QueueCounters {
   int64_t completed_containers = 0;
   int64_t completed_apps = 0;
   int64_t parked_containers = 0;
+  int64_t preempted_containers = 0;
+  int64_t dry_run_victims = 0;
+  // Bound containers that had a preference.
+  int64_t node_local = 0;
+  int64_t rack_local = 0;
+  int64_t off_rack = 0;
 };
 
 // Every amount and count covers the queue's descendants.
@@ -45,6 +51,9 @@ struct QueueView {
   int64_t pending_pods = 0;  // With those that fit no node.
   int64_t granted_pods = 0;  // Granted or binding.
   int64_t running_pods = 0;
+  int64_t reserving_pods = 0;
+  bool starved =
+      false;  // A leaf with pending pods, below its guarantee or its fair-share threshold.
   QueueCounters counters;
 };
 
@@ -55,6 +64,8 @@ struct ClusterView {
   int64_t nodes = 0;
   int64_t usable_nodes = 0;
   int64_t unrated_nodes = 0;
+  int64_t reserved_nodes = 0;
+  int64_t stuck_victims = 0;      // Evicted, and still there well after their grace period.
   int64_t unplaced_pods = 0;      // Ours, but in no queue: malformed or refused by placement.
   std::vector<QueueView> queues;  // Depth first, siblings by name.
 };
@@ -73,6 +84,7 @@ struct ApplicationView {
   int64_t pending_pods = 0;
   int64_t live_pods = 0;
   int64_t completed_pods = 0;
+  std::vector<std::string> reserved_nodes;
 };
 
 }  // namespace fairlead

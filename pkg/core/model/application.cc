@@ -1,0 +1,51 @@
+#include "pkg/core/model/application.h"
+
+#include <algorithm>
+#include <functional>
+#include <tuple>
+
+namespace fairlead {
+
+int64_t Application::ReadyGangMembers() const {
+  int64_t members = 0;
+  for (const Request& request : requests) {
+    if (request.key.gang) members += std::ssize(request.ready);
+  }
+  return members;
+}
+
+std::vector<Container*> Application::FirstGangMembers() const {
+  std::vector<const Request*> in_order;
+  for (const Request& request : requests) {
+    if (request.key.gang) in_order.push_back(&request);
+  }
+  std::ranges::sort(in_order, [](const Request* a, const Request* b) { return a->Before(*b); });
+  std::vector<Container*> members;
+  for (const Request* request : in_order) {
+    for (Container* member : request->ready) {
+      if (std::ssize(members) == gang.size) break;
+      members.push_back(member);
+    }
+  }
+  std::ranges::stable_sort(members, std::greater{}, [](const Container* member) {
+    return std::tie(member->request.others, member->request.cpu, member->request.memory);
+  });
+  return members;
+}
+
+bool Application::CanStart(const Request& request) const {
+  if (request.ready.empty() || !request.shape().placeable) return false;
+  if (!request.key.gang) return true;
+  if (gang.placing) return gang.granted + gang.binding + gang.landed < gang.size;
+  return !gang.IsGathering() || ReadyGangMembers() >= gang.size;
+}
+
+bool Application::AwaitsMaster() const {
+  if (requests.empty()) return false;
+  // The ledger keeps masters' requests at the front.
+  const Request& first = requests.front();
+  return first.IsMaster() && !first.key.gang && first.shape().placeable &&
+         accounts.masters.pods == 0;
+}
+
+}  // namespace fairlead

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pkg/base/agenda.h"
+#include "pkg/core/model/accounts.h"
+#include "pkg/core/model/request.h"
+#include "pkg/core/placement/locality.h"
+#include "pkg/core/policy/rank.h"
+
+namespace fairlead {
+
+// The pods of an application that start together. Once they have, further members go alone.
+struct Gang {
+  int64_t size = 0;
+  int64_t granted = 0;  // Members in each state; `running` leaves out those that are terminating.
+  int64_t binding = 0;
+  int64_t running = 0;
+
+  bool placing = false;  // From its grant until `size` members have landed, or it is given up.
+  int64_t landed = 0;
+  Agenda<Application>::Entry blocked;  // It did not fit, and nothing has come free since.
+  Agenda<Application>::Entry timer;
+  std::optional<Refusal> obstacle;  // Why it last failed to fit.
+
+  // Each time that it gives up its reservations, it pauses, and then holds out twice as long.
+  int32_t reservations_given_up = 0;
+  TimePoint next_reservation;
+
+  [[nodiscard]] bool IsGathering() const { return !placing && running + binding + granted == 0; }
+};
+
+// Delay scheduling at one priority.
+struct LocalityWait {
+  LocalityLadder ladder;
+  TimePoint counted_until;   // Opportunities have been counted up to here.
+  int64_t nodes_passed = 0;  // In each heartbeat of the present wait.
+};
+
+struct Application {
+  std::string ns;
+  std::string name;
+  Queue* queue = nullptr;
+  QueueUser* user = nullptr;
+  TimePoint start;
+  std::map<int32_t, int64_t> priorities;  // How many containers have each.
+
+  Agenda<Container> containers;
+  std::list<Request> requests;
+  Accounts accounts;
+  int64_t completed_containers = 0;
+
+  bool runnable = false;  // It has one of the limited places for running applications.
+  bool asking = false;    // Runnable, with pending demand.
+  Agenda<Application>::Entry held;
+  Rank rank;  // As of its last listing.
+
+  Gang gang;
+  std::map<int32_t, LocalityWait> locality;
+  TimePoint starved_since = kNever;
+
+  [[nodiscard]] int32_t Priority() const { return priorities.rbegin()->first; }
+  [[nodiscard]] int64_t ReadyGangMembers() const;
+  // The ready members that start the gang, largest first; fewer than its size if it is incomplete.
+  [[nodiscard]] std::vector<Container*> FirstGangMembers() const;
+
+  // Whether the request could start, given a place, quota and room.
+  [[nodiscard]] bool CanStart(const Request& request) const;
+  // Pods that start before their master could take the room that it needs, and never finish.
+  [[nodiscard]] bool AwaitsMaster() const;
+  [[nodiscard]] bool WaitsForMaster(const Request& request) const {
+    return !request.IsMaster() && AwaitsMaster();
+  }
+};
+
+}  // namespace fairlead

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pkg/base/agenda.h"
+#include "pkg/core/decisions.h"
+#include "pkg/core/objects.h"
+#include "pkg/core/placement/locality.h"
+
+namespace fairlead {
+
+struct Application;
+struct Container;
+struct Node;
+struct Request;
+
+enum class ContainerState : uint8_t {
+  kUnplaced,  // Ours, but in no queue.
+  kPending,
+  kGranted,
+  kBinding,
+  kRunning,
+  kForeign,  // Another scheduler's. It takes room once bound, and is charged to no queue.
+};
+
+// Room on a node that is kept from others while a pending container waits for it to come free.
+struct Claim {
+  enum class Kind : uint8_t {
+    kReservation,
+    kPreemption,           // We evict the victims.
+    kSchedulerPreemption,  // kube-scheduler does.
+  };
+  Node* node = nullptr;
+  Kind kind = Kind::kReservation;
+  TimePoint expires = kNever;
+  double least_shortfall = 1;  // A reservation's best progress so far.
+};
+
+// How far a grant has got with kube-scheduler.
+enum class Handover : uint8_t {
+  kNone,
+  kQuiet,       // It has yet to try the pod, and will do so unprompted.
+  kWriting,     // We are ungating or waking the pod.
+  kWoken,       // That write is done.
+  kNominating,  // It did not offer the planned node; we are about to nominate it.
+  kPassed,      // Filter said yes, and bind should follow.
+};
+
+// What kube-scheduler has done with an unbound pod, and we about it.
+struct Dealings {
+  Handover phase = Handover::kNone;
+  bool asked = false;     // Filter has been called for it.
+  bool released = false;  // We have asked for our gate to be removed.
+  TimePoint due_since;    // Since when kube-scheduler has had cause to try it.
+
+  bool parked = false;
+  int32_t parks = 0;  // Since its last filter call.
+
+  std::string nominated;  // By us.
+  int32_t nominations = 0;
+  int32_t failed_nominations = 0;
+  std::vector<std::string> excluded_nodes;  // They fail a check that we do not model.
+
+  int32_t binds_in_flight = 0;
+  TimePoint unsettled_since = kNever;  // Since a bind whose outcome is unknown.
+
+  Agenda<Container>::Entry timer;
+  Agenda<Container>::Entry roster;
+  Agenda<Container>::Entry newcomer;
+};
+
+// The nodes and racks that a container would rather run on.
+struct Preference {
+  std::vector<std::string> nodes;
+  std::vector<std::string> racks;  // With those of `nodes`.
+
+  [[nodiscard]] bool IsEmpty() const { return nodes.empty() && racks.empty(); }
+};
+
+// What a container needs only until its charge is on record. Bound pods are many, and do without.
+struct Candidacy {
+  PodInfo pod;
+  Request* request = nullptr;       // While pending, granted or binding.
+  std::optional<Refusal> unplaced;  // While unplaced.
+  size_t told = 0;                  // A hash of the last refusal that went out as an Event.
+  TimePoint pending_since;
+  Preference preference;
+  Claim claim;
+  Dealings dealings;
+
+  Agenda<Container>::Entry listing;  // On the pod table's list of candidates.
+  Agenda<Container>::Entry retry;    // On its list of those to place again.
+  Agenda<Container>::Entry claimant;
+
+  [[nodiscard]] bool Excludes(const Node& node) const;
+  [[nodiscard]] bool IsGated() const { return pod.gated && !dealings.released; }
+};
+
+// A pod. The Ledger makes every change that the accounts depend on.
+struct Container {
+  PodRef ref;
+  ContainerState state = ContainerState::kUnplaced;
+  TimePoint created;
+  int32_t priority = 0;
+  bool master = false;
+  bool gang_member = false;
+  Resources request;
+  Application* app = nullptr;
+
+  Node* node = nullptr;  // Where it holds room.
+  Speed speed;
+  int64_t charged_millicores = 0;  // Below the request while it is being right-sized.
+
+  TimePoint ends_by = kNever;  // By its activeDeadlineSeconds.
+  Duration termination_grace{};
+  // Set once it is terminating or evicted: after this it counts as stuck.
+  std::optional<TimePoint> gone_by;
+  TimePoint spared_until;  // After a refused eviction.
+
+  bool watched = false;  // Otherwise we know it only from a filter call or a read.
+  uint64_t seen_in_list = 0;
+
+  std::unique_ptr<Candidacy> candidacy;
+  Agenda<Container>::Entry in_app;
+  Agenda<Container>::Entry verification;
+  Agenda<Container>::Entry victim;
+
+  [[nodiscard]] bool HoldsQuota() const {
+    return state == ContainerState::kGranted || state == ContainerState::kBinding ||
+           state == ContainerState::kRunning;
+  }
+  [[nodiscard]] Charge Charged() const {
+    Charge charge = ChargeFor(request, speed);
+    charge.cpu = charged_millicores * speed.thousandths;
+    return charge;
+  }
+};
+
+// How long past its grace period a pod may take to go before it counts as stuck.
+inline constexpr Duration kTerminationSlack = std::chrono::seconds(30);
+
+[[nodiscard]] Locality LocalityOf(const Preference& preference, const Node& node);
+
+// How a container that holds quota is charged.
+[[nodiscard]] ChargeRecord RecordOf(const Container& container);
+
+}  // namespace fairlead

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "pkg/core/decisions.h"
+#include "pkg/core/model/container.h"
+
+namespace fairlead {
+
+// Collects actions until the caller takes them. An inactive scheduler's outbox is closed.
+class Outbox {
+ public:
+  [[nodiscard]] bool IsOpen() const { return open_; }
+
+  void SetOpen(bool open) {
+    open_ = open;
+    if (!open) actions_.clear();
+  }
+
+  void Send(const Container& container, decltype(Action::what) what) {
+    if (open_) actions_.push_back({container.ref, std::move(what)});
+  }
+
+  [[nodiscard]] std::vector<Action> Take() { return std::exchange(actions_, {}); }
+
+ private:
+  bool open_ = false;
+  std::vector<Action> actions_;
+};
+
+}  // namespace fairlead

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <compare>
+#include <string>
+#include <vector>
+
+#include "pkg/core/model/node.h"
+#include "pkg/core/objects.h"
+
+namespace fairlead {
+
+// All that decides whether a pod may run on a node, apart from room. Pod affinity, topology spread,
+// ports, volumes and device claims are left to kube-scheduler.
+struct Eligibility {
+  NodeConstraints constraints;
+  std::vector<std::vector<Selector>> queue_selectors;  // One of each list must match.
+  CpuProfile profile = CpuProfile::kInteger;
+  Speed min_speed{0};
+  std::vector<std::string> resources;  // Those asked for beyond CPU, memory and a pod slot.
+  // For a pod that may not fall back: it is confined to these, if there are any.
+  std::vector<std::string> only_nodes;
+  std::vector<std::string> only_racks;
+
+  [[nodiscard]] bool Allows(const Node& node) const;
+
+  friend auto operator<=>(const Eligibility&, const Eligibility&) = default;
+};
+
+// The slowest node that gives a pod what its CPU annotations ask for.
+[[nodiscard]] Speed SlowestAcceptable(const CpuNeeds& needs, int64_t request_millicores);
+
+// Whether the node counts toward the capacity that shares and percentages divide.
+[[nodiscard]] bool IsUsable(const Node& node);
+
+}  // namespace fairlead

@@ -1,0 +1,71 @@
+#include "pkg/core/nodes/node_pool.h"
+
+namespace fairlead {
+
+double PolicyOrder(NodePolicy policy, const Node& node) {
+  const auto taken = [](int64_t room, int64_t all) {
+    return all > 0 ? static_cast<double>(all - room) / static_cast<double>(all) : 0;
+  };
+  const Resources& all = node.info.allocatable;
+  const double load = taken(node.room.cpu, all.cpu) + taken(node.room.memory, all.memory) +
+                      taken(node.room.pods, all.pods);
+  return policy == NodePolicy::kSpread ? load : -load;
+}
+
+NodePool::NodePool(uint64_t id, Eligibility eligibility, NodePolicy policy)
+    : id_(id), eligibility_(std::move(eligibility)), policy_(policy) {}
+
+NodePool::~NodePool() {
+  for (auto& [node, member] : members_) std::erase(member.node->memberships, &member);
+}
+
+void NodePool::Add(Node& node) {
+  PoolMember& member = members_[&node];
+  member = {.pool = this, .node = &node, .id = next_member_id_++};
+  node.memberships.push_back(&member);
+  ++kinds_[KindOf(node)];
+  List(member);
+}
+
+void NodePool::Remove(Node& node) {
+  PoolMember& member = members_.at(&node);
+  if (member.stale) std::erase(stale_, &member);
+  order_.Erase(member);
+  std::erase(node.memberships, &member);
+  members_.erase(&node);
+  if (const auto kind = kinds_.find(KindOf(node)); --kind->second == 0) kinds_.erase(kind);
+}
+
+void NodePool::RoomChanged(PoolMember& member) {
+  if (!std::exchange(member.stale, true)) stale_.push_back(&member);
+}
+
+RoomSummary::Amounts NodePool::Flatten(const Resources& resources) const {
+  const std::vector<std::string>& others = eligibility_.resources;
+  RoomSummary::Amounts amounts = {resources.cpu, resources.memory, resources.pods,
+                                  others.empty() ? 0 : resources.Get(others[0]),
+                                  others.size() < 2 ? 0 : resources.Get(others[1])};
+  for (int64_t& amount : amounts) amount = std::max<int64_t>(amount, 0);
+  return amounts;
+}
+
+NodePool::Kinds::key_type NodePool::KindOf(const Node& node) const {
+  return {node.rating.speed.For(eligibility_.profile), node.info.allocatable};
+}
+
+void NodePool::List(PoolMember& member) {
+  const Node& node = *member.node;
+  member.order = PolicyOrder(policy_, node);
+  order_.Insert(member, {Flatten(node.room), node.rating.speed.For(eligibility_.profile)});
+}
+
+void NodePool::CatchUp() {
+  for (PoolMember* member : stale_) {
+    member->stale = false;
+    order_.Erase(*member);
+    List(*member);
+  }
+  stale_.clear();
+}
+
+}  // namespace fairlead

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "pkg/base/agenda.h"
+#include "pkg/base/ranked_set.h"
+#include "pkg/core/model/node.h"
+#include "pkg/core/model/shape.h"
+#include "pkg/core/nodes/eligibility.h"
+#include "pkg/core/settings.h"
+
+namespace fairlead {
+
+inline constexpr Speed kAnySpeed{Speed::kMaxThousandths};
+
+// The most room that any one of some nodes has, resource by resource, and their lowest speed.
+struct RoomSummary {
+  using Amounts = std::array<int64_t, 5>;  // CPU, memory, pods, and the pool's first two others.
+
+  Amounts room{};
+  Speed slowest;
+
+  void Merge(const RoomSummary& other) {
+    for (size_t i = 0; i < room.size(); ++i) room[i] = std::max(room[i], other.room[i]);
+    slowest = std::min(slowest, other.slowest);
+  }
+};
+
+struct PoolMember {
+  NodePool* pool = nullptr;
+  Node* node = nullptr;
+  double order = 0;
+  uint64_t id = 0;
+  bool stale = false;
+  RankedLinks<PoolMember, RoomSummary> links;
+
+  [[nodiscard]] bool Before(const PoolMember& other) const {
+    return order != other.order ? order < other.order : id < other.id;
+  }
+};
+
+// The nodes that meet one Eligibility, in the order of the node policy. Finding the best one with
+// room takes logarithmic time. A pool catches up with changes of room only when it is searched.
+class NodePool {
+ public:
+  NodePool(uint64_t id, Eligibility eligibility, NodePolicy policy);
+  ~NodePool();
+  NodePool(const NodePool&) = delete;
+  NodePool& operator=(const NodePool&) = delete;
+
+  [[nodiscard]] uint64_t id() const { return id_; }
+  [[nodiscard]] const Eligibility& eligibility() const { return eligibility_; }
+  [[nodiscard]] bool Contains(const Node& node) const { return members_.contains(&node); }
+
+  // A node's labels, speed and allocatable must not change between these two.
+  void Add(Node& node);
+  void Remove(Node& node);
+  void RoomChanged(PoolMember& member);
+
+  // The first node with room for `request`, no faster than `fastest`, that `accept` takes.
+  Node* Find(const Resources& request, Speed fastest, auto&& accept) {
+    CatchUp();
+    const RoomSummary::Amounts wanted = Flatten(request);
+    const PoolMember* found = order_.Find(
+        [&](const RoomSummary& summary) {
+          return summary.slowest <= fastest &&
+                 std::ranges::equal(wanted, summary.room, std::less_equal{});
+        },
+        [&](const PoolMember& member) {
+          return request.FitsIn(member.node->room) && accept(*member.node);
+        });
+    return found == nullptr ? nullptr : found->node;
+  }
+
+  // The same, among all nodes, whatever their room.
+  Node* Scan(auto&& accept) { return Find({}, kAnySpeed, accept); }
+
+  // The distinct speeds and sizes of its nodes, with how many have each.
+  using Kinds = std::map<std::pair<Speed, Resources>, int64_t>;
+  [[nodiscard]] const Kinds& kinds() const { return kinds_; }
+
+  Agenda<Shape> shapes;
+  Agenda<NodePool>::Entry kinds_changed;
+  Agenda<NodePool>::Entry unused;
+
+ private:
+  [[nodiscard]] RoomSummary::Amounts Flatten(const Resources& resources) const;
+  [[nodiscard]] Kinds::key_type KindOf(const Node& node) const;
+  void List(PoolMember& member);
+  void CatchUp();
+
+  uint64_t id_;
+  Eligibility eligibility_;
+  NodePolicy policy_;
+  std::unordered_map<const Node*, PoolMember> members_;
+  uint64_t next_member_id_ = 0;
+  RankedSet<PoolMember, RoomSummary> order_;
+  std::vector<PoolMember*> stale_;
+  Kinds kinds_;
+};
+
+// The lower, the more the policy wants the next container there.
+[[nodiscard]] double PolicyOrder(NodePolicy policy, const Node& node);
+
+}  // namespace fairlead

@@ -1,0 +1,141 @@
+#include "pkg/core/nodes/node_table.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace fairlead {
+namespace {
+
+// Building a pool looks at every node, so a few are kept for the next pod of their kind.
+constexpr size_t kUnusedPoolsKept = 16;
+
+std::string LabelOf(const Node& node, std::string_view key) {
+  const auto label = node.info.labels.find(key);
+  return label == node.info.labels.end() ? "" : label->second;
+}
+
+}  // namespace
+
+Node* NodeTable::Find(std::string_view name) {
+  const auto node = nodes_.find(name);
+  return node == nodes_.end() ? nullptr : &node->second;
+}
+
+const Node* NodeTable::Find(std::string_view name) const {
+  const auto node = nodes_.find(name);
+  return node == nodes_.end() ? nullptr : &node->second;
+}
+
+const Node* NodeTable::FindByHostname(std::string_view hostname) const {
+  const auto node = by_hostname_.find(hostname);
+  return node == by_hostname_.end() ? Find(hostname) : node->second;
+}
+
+std::vector<Node*> NodeTable::All() {
+  std::vector<Node*> all;
+  all.reserve(nodes_.size());
+  for (auto& [name, node] : nodes_) all.push_back(&node);
+  std::ranges::sort(all, {}, &Node::name);
+  return all;
+}
+
+Node& NodeTable::FindOrAdd(std::string_view name) {
+  if (Node* node = Find(name)) return *node;
+  Node& node = nodes_[std::string(name)];
+  node.info.name = name;
+  return node;
+}
+
+void NodeTable::DropIfUnused(Node& node) {
+  if (!node.known && node.containers.empty() && node.claimants.empty()) {
+    nodes_.erase(nodes_.find(node.name()));
+  }
+}
+
+void NodeTable::Describe(Node& node, std::optional<NodeInfo> info) {
+  while (!node.memberships.empty()) {
+    NodePool& pool = *node.memberships.back()->pool;
+    pool.Remove(node);
+    changed_pools_.Add(pool, pool.kinds_changed);
+  }
+  Count(node, -1);
+  by_hostname_.erase(LabelOf(node, kHostnameLabel));
+  node.room -= node.info.allocatable;
+
+  node.known = info.has_value();
+  node.info = std::move(info).value_or(NodeInfo{.name = node.name()});
+  node.rating = node.known ? settings_.cpu.Rate(node.info.labels, node.info.cpu) : CpuRating{};
+  node.rack = LabelOf(node, settings_.locality.rack_label);
+
+  node.room += node.info.allocatable;
+  if (node.known) by_hostname_[LabelOf(node, kHostnameLabel)] = &node;
+  by_hostname_.erase("");
+  Count(node, 1);
+  for (auto& [eligibility, pool] : pools_) {
+    if (!eligibility.Allows(node)) continue;
+    pool.Add(node);
+    changed_pools_.Add(pool, pool.kinds_changed);
+  }
+  gained_room_.Add(node, node.gained_room);
+}
+
+void NodeTable::Rerate() {
+  pools_.clear();
+  for (Node* node : All()) {
+    if (node->known) Describe(*node, node->info);
+  }
+}
+
+void NodeTable::Take(Node& node, const Resources& resources, int64_t times) {
+  TakeOnTrial(node, resources, times);
+  if (times < 0 && !node.gained_room.IsListed()) gained_room_.Add(node, node.gained_room);
+}
+
+void NodeTable::TakeForOthers(Node& node, const Resources& resources, int64_t times) {
+  Count(node, -1);
+  node.foreign.Add(resources, times);
+  Count(node, 1);
+  Take(node, resources, times);
+}
+
+void NodeTable::TakeOnTrial(Node& node, const Resources& resources, int64_t times) {
+  node.room.Add(resources, -times);
+  for (PoolMember* member : node.memberships) member->pool->RoomChanged(*member);
+}
+
+NodePool& NodeTable::PoolFor(const Eligibility& eligibility) {
+  const auto [entry, is_new] =
+      pools_.try_emplace(eligibility, next_pool_id_, eligibility, settings_.node_policy);
+  NodePool& pool = entry->second;
+  pool.unused.Leave();
+  if (is_new) {
+    ++next_pool_id_;
+    std::vector<Node*> allowed;
+    for (auto& [name, node] : nodes_) {
+      if (eligibility.Allows(node)) allowed.push_back(&node);
+    }
+    std::ranges::sort(allowed, {}, &Node::name);
+    for (Node* node : allowed) pool.Add(*node);
+  }
+  return pool;
+}
+
+void NodeTable::Release(NodePool& pool) {
+  unused_pools_.Add(pool, pool.unused);
+  if (unused_pools_.size() > kUnusedPoolsKept) {
+    pools_.erase(pools_.find(unused_pools_.Pop()->eligibility()));
+  }
+}
+
+void NodeTable::Count(const Node& node, int64_t times) {
+  if (!node.known) return;
+  totals_.nodes += times;
+  if (node.rating.source == CpuRating::Source::kUnrated) totals_.unrated += times;
+  if (!IsUsable(node)) return;
+  const Resources usable = (node.info.allocatable - node.foreign).AtLeastZero();
+  totals_.usable += times;
+  totals_.millicores += usable.cpu * times;
+  totals_.capacity.Add(ChargeFor(usable, node.rating.speed.integer), times);
+}
+
+}  // namespace fairlead

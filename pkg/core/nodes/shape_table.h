@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "pkg/core/model/queue.h"
+#include "pkg/core/model/shape.h"
+#include "pkg/core/nodes/node_table.h"
+#include "pkg/core/objects.h"
+#include "pkg/core/queues/backlog.h"
+#include "pkg/core/settings.h"
+
+namespace fairlead {
+
+// The distinct shapes of unbound pods.
+class ShapeTable {
+ public:
+  struct Fit {
+    bool placeable = false;
+    Charge least_charge;
+  };
+
+  ShapeTable(const Settings& settings, NodeTable& nodes, Backlog& backlog)
+      : settings_(settings), nodes_(nodes), backlog_(backlog) {}
+
+  // Release must follow, once the shape has no lanes.
+  Shape& For(const PodInfo& pod, const Queue& leaf);
+  void Release(Shape& shape);
+
+  // How the shape fits the nodes that its pool has now.
+  [[nodiscard]] static Fit Assess(const Shape& shape);
+  void Apply(Shape& shape, Fit fit);
+
+  // Reopens the full shapes that the node has room for.
+  void Reopen(const Node& node);
+
+  [[nodiscard]] Preference PreferenceOf(const LocalityWishes& wishes) const;
+
+ private:
+  [[nodiscard]] Preference Named(const LocalityWishes& wishes) const;
+  [[nodiscard]] Eligibility EligibilityOf(const PodInfo& pod, const Queue& leaf) const;
+
+  const Settings& settings_;
+  NodeTable& nodes_;
+  Backlog& backlog_;
+  std::map<Shape::Key, Shape> shapes_;
+  uint64_t next_id_ = 1;
+};
+
+}  // namespace fairlead

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "pkg/core/nodes/node_table.h"
+#include "pkg/core/nodes/shape_table.h"
+#include "pkg/core/placement/delay_scheduler.h"
+#include "pkg/core/placement/gangs.h"
+#include "pkg/core/pods/handoff.h"
+#include "pkg/core/pods/ledger.h"
+#include "pkg/core/pods/parking.h"
+#include "pkg/core/queues/app_limits.h"
+#include "pkg/core/queues/backlog.h"
+#include "pkg/core/queues/quota.h"
+
+namespace fairlead {
+
+// Decides who goes next, and where: first those who have claimed room that has come free, then the
+// backlog in fair order.
+class Allocator {
+ public:
+  struct Peers {
+    NodeTable& nodes;
+    QueueTree& tree;
+    ShapeTable& shapes;
+    Backlog& backlog;
+    AppLimits& app_limits;
+    Quota& quota;
+    Ledger& ledger;
+    Parking& parking;
+    Handoff& handoff;
+    Gangs& gangs;
+    DelayScheduler& delays;
+  };
+
+  explicit Allocator(const Peers& peers) : peers_(peers) {}
+
+  // Grants until nothing more can be granted, or the window of grants in flight is full.
+  void Run(TimePoint now);
+
+  // Tries every claimant again, for those that waited for quota rather than room.
+  void ServeAllClaims(TimePoint now);
+
+ private:
+  void NoticeRoom(TimePoint now);
+  void ServeClaims(const Node& node, TimePoint now);
+  void Serve(Lane& lane, TimePoint now);
+  void SetAside(Lane& lane, const Block& block);
+  [[nodiscard]] bool WindowIsFull() const;
+
+  Peers peers_;
+};
+
+}  // namespace fairlead

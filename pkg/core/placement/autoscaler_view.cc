@@ -1,0 +1,79 @@
+#include "pkg/core/placement/autoscaler_view.h"
+
+#include <algorithm>
+#include <ranges>
+#include <vector>
+
+#include "pkg/core/placement/gangs.h"
+
+namespace fairlead {
+namespace {
+
+// How far past the bound a lane is searched for gated pods that could start.
+constexpr size_t kLookAhead = 64;
+
+// Whether the maxima leave room for `more`, on top of all that is running or visible.
+bool CouldUse(const Queue& leaf, const Charge& more) {
+  for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    const Accounts& accounts = queue->accounts;
+    if (queue->entitlement.max.Exceeded(accounts.used + accounts.ungated + accounts.ungated_unfit,
+                                        more)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+int64_t VisiblePods(const Lane& lane) {
+  int64_t visible = 0;
+  const auto& lanes = lane.leaf->lanes;
+  for (auto other = lanes.lower_bound({.shape_id = lane.key.shape_id});
+       other != lanes.end() && other->second.shape == lane.shape; ++other) {
+    visible += other->second.ungated_pods;
+  }
+  return visible;
+}
+
+}  // namespace
+
+void AutoscalerView::Reveal(std::span<Lane* const> lanes) {
+  for (Lane* lane : lanes) {
+    if (!quota_.Check(*lane, lane->shape->least_charge)) Reveal(*lane);
+  }
+}
+
+void AutoscalerView::Reveal(Lane& lane) {
+  int64_t allowance = settings_.autoscaler_visible_pods - VisiblePods(lane);
+  if (allowance <= 0) return;
+  const size_t reach = kLookAhead + static_cast<size_t>(settings_.autoscaler_visible_pods);
+  int64_t places = app_limits_.PlacesFor(*lane.leaf, lane.user->name).free;
+  for (const Request* request : lane.requests.Items(reach)) {
+    Application& app = *request->app;
+    if (app.WaitsForMaster(*request) || (!app.runnable && places-- <= 0)) continue;
+    if (request->StartsGang()) {
+      if (lane.shape->full || app.gang.blocked.IsListed()) RevealGang(app);
+      allowance = settings_.autoscaler_visible_pods - VisiblePods(lane);
+    } else if (lane.shape->full) {
+      std::vector<Container*> gated;
+      for (Container* container : request->ready | std::views::take(reach)) {
+        if (container->candidacy->IsGated()) gated.push_back(container);
+      }
+      for (Container* container : gated) {
+        if (allowance-- <= 0 || !CouldUse(*lane.leaf, lane.shape->least_charge)) return;
+        handoff_.Ungate(*container);
+      }
+    }
+    if (allowance <= 0) return;
+  }
+}
+
+// Nodes for part of a gang would start nothing, so it is shown whole, even beyond the bound.
+void AutoscalerView::RevealGang(Application& app) {
+  std::vector<Container*> members = app.FirstGangMembers();
+  if (std::ssize(members) < app.gang.size) return;
+  std::erase_if(members, [](const Container* member) { return !member->candidacy->IsGated(); });
+  if (!CouldUse(*app.queue, LeastCharge(members))) return;
+  for (Container* member : members) handoff_.Ungate(*member);
+}
+
+}  // namespace fairlead

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+
+#include "pkg/core/pods/handoff.h"
+#include "pkg/core/queues/app_limits.h"
+#include "pkg/core/queues/quota.h"
+
+namespace fairlead {
+
+// Autoscalers add nodes for Unschedulable pods, and gated pods are not that. This lets a few of the
+// pods that wait only for nodes out of the gate, and never more than their queue could use.
+class AutoscalerView {
+ public:
+  AutoscalerView(const Settings& settings, const AppLimits& app_limits, Quota& quota,
+                 Handoff& handoff)
+      : settings_(settings), app_limits_(app_limits), quota_(quota), handoff_(handoff) {}
+
+  void Reveal(std::span<Lane* const> lanes);
+
+ private:
+  void Reveal(Lane& lane);
+  void RevealGang(Application& app);
+
+  const Settings& settings_;
+  const AppLimits& app_limits_;
+  Quota& quota_;
+  Handoff& handoff_;
+};
+
+}  // namespace fairlead

@@ -1,0 +1,46 @@
+#include "pkg/core/placement/gang_layout.h"
+
+#include <algorithm>
+
+#include "pkg/core/model/application.h"
+
+namespace fairlead {
+namespace {
+
+bool Avoids(const GangWishes& pod, const GangWishes& other) {
+  return std::ranges::any_of(
+      pod.avoids, [&](const Selector& selector) { return Matches(selector, other.labels); });
+}
+
+bool Clash(const GangWishes& a, const GangWishes& b) {
+  return std::ranges::find_first_of(a.host_ports, b.host_ports) != a.host_ports.end() ||
+         Avoids(a, b) || Avoids(b, a);
+}
+
+}  // namespace
+
+GangLayout GangLayout::Around(const Container& member) {
+  GangLayout layout;
+  if (!member.gang_member) return layout;
+  member.app->containers.ForEach([&](Container& other) {
+    if (&other != &member && other.gang_member && other.candidacy && other.node != nullptr) {
+      layout.Add(other, *other.node);
+    }
+  });
+  return layout;
+}
+
+bool GangLayout::Allows(const Container& member, const Node& node) const {
+  const auto there = neighbours_.find(&node);
+  return there == neighbours_.end() ||
+         std::ranges::none_of(there->second, [&](const GangWishes* neighbour) {
+           return Clash(member.candidacy->pod.wishes.gang, *neighbour);
+         });
+}
+
+void GangLayout::Add(Container& member, Node& node) {
+  seats_.push_back({&member, &node});
+  neighbours_[&node].push_back(&member.candidacy->pod.wishes.gang);
+}
+
+}  // namespace fairlead

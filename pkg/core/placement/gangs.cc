@@ -1,0 +1,182 @@
+#include "pkg/core/placement/gangs.h"
+
+#include <algorithm>
+#include <format>
+#include <utility>
+#include <vector>
+
+namespace fairlead {
+namespace {
+
+const Shape& ShapeOf(const Container& member) { return member.candidacy->request->shape(); }
+
+// Lends the members the room that they have claimed, or with 1, takes it back.
+void TakeClaimsOnTrial(std::span<Container* const> members, int64_t times) {
+  for (const Container* member : members) {
+    if (Node* node = member->candidacy->claim.node) {
+      NodeTable::TakeOnTrial(*node, member->request, times);
+    }
+  }
+}
+
+}  // namespace
+
+Charge LeastCharge(std::span<Container* const> members) {
+  Charge total;
+  for (const Container* member : members) total += ShapeOf(*member).least_charge;
+  return total;
+}
+
+std::optional<Refusal> WhyGangWaits(const Application& app) {
+  int64_t pending = 0;
+  for (const Request& request : app.requests) {
+    if (request.key.gang) pending += std::ssize(request.ready) + std::ssize(request.parked);
+  }
+  if (pending < app.gang.size) {
+    return Refusal{Cause::kGang, std::format("its gang of {} pods is incomplete", app.gang.size)};
+  }
+  if (app.ReadyGangMembers() < app.gang.size) {
+    return Refusal{Cause::kGang, "kube-scheduler could not place a member of its gang"};
+  }
+  return app.gang.blocked.IsListed() ? app.gang.obstacle : std::nullopt;
+}
+
+void Gangs::Gathering(Application& app, TimePoint now) {
+  if (app.gang.IsGathering() && !app.gang.timer.IsListed()) {
+    timers_.Add(app, app.gang.timer, now + settings_.gang_timeout);
+  }
+}
+
+void Gangs::TryToPlace(Application& app, TimePoint now) {
+  Gang& gang = app.gang;
+  const std::vector<Container*> members = app.FirstGangMembers();
+  if (std::ssize(members) < gang.size) return;
+  std::expected<GangLayout, Refusal> layout = Plan(members);
+  if (!layout) {
+    gang.obstacle = std::move(layout.error());
+    blocked_.Add(app, gang.blocked);
+    ledger_.Review(app);
+    return;
+  }
+  gang.blocked.Leave();
+  gang.obstacle.reset();
+  gang.placing = true;
+  gang.landed = 0;
+  timers_.Add(app, gang.timer, now + settings_.gang_timeout);
+  for (const auto& [member, node] : layout->seats()) {
+    handoff_.Grant(*member, *node, Handoff::Tenure::kFirm, now);
+  }
+}
+
+void Gangs::Unblock() {
+  while (Application* app = blocked_.Pop()) ledger_.Review(*app);
+}
+
+std::optional<Block> Gangs::OverQuota(std::span<Container* const> members, Promises promises) {
+  const Application& app = *members.front()->app;
+  Charge masters;
+  for (const Container* member : members) {
+    if (member->master) masters += ShapeOf(*member).least_charge;
+  }
+  std::optional<Block> block = Quota::OverMax(*app.queue, LeastCharge(members), promises);
+  if (!block) block = quota_.OverUserLimit(*app.queue, *app.user);
+  if (!block && masters.pods > 0) block = quota_.OverMasterShare(*app.queue, app.user, masters);
+  return block;
+}
+
+void Gangs::RunTimers(TimePoint now) {
+  while (Application* app = timers_.Pop(now)) {
+    if (app->gang.placing) {
+      // With nothing bound there is nothing to undo, and each member's own grant has its timer.
+      if (app->gang.landed > 0) {
+        GiveUpPartial(*app, now);
+      } else {
+        timers_.Add(*app, app->gang.timer, now + settings_.gang_timeout);
+      }
+      continue;
+    }
+    if (!app->gang.IsGathering()) continue;
+    const Refusal why = WhyGangWaits(*app).value_or(
+        Refusal{Cause::kGang, "there is no room or quota for its whole gang"});
+    app->containers.ForEach([&](const Container& member) {
+      if (member.gang_member && member.state == ContainerState::kPending) {
+        outbox_.Send(member, action::Notify{"GangTimedOut", why.text});
+      }
+    });
+  }
+}
+
+std::expected<GangLayout, Refusal> Gangs::Plan(std::span<Container* const> members) {
+  const Promises promises = members.front()->candidacy->claim.kind == Claim::Kind::kReservation
+                                ? Promises::kCount
+                                : Promises::kIgnore;
+  if (const std::optional<Block> block = OverQuota(members, promises)) {
+    Refusal refusal = block->AsRefusal();
+    refusal.text = "with its whole gang, " + refusal.text;
+    return std::unexpected(std::move(refusal));
+  }
+  GangLayout layout;
+  Charge total = LeastCharge(members);
+  TakeClaimsOnTrial(members, -1);
+  for (Container* member : members) {
+    const Shape& shape = ShapeOf(*member);
+    total -= shape.least_charge;
+    Node* node = FindSeat(*member, layout, total, promises);
+    if (node == nullptr) break;
+    total += shape.ChargeOn(*node);
+    layout.Add(*member, *node);
+    NodeTable::TakeOnTrial(*node, member->request, 1);
+  }
+  for (const auto& [member, node] : layout.seats())
+    NodeTable::TakeOnTrial(*node, member->request, -1);
+  TakeClaimsOnTrial(members, 1);
+  if (layout.seats().size() == members.size()) return layout;
+  return std::unexpected(Refusal{Cause::kGang, "the nodes have no room for its whole gang"});
+}
+
+// The node that the member has claimed, else one that it prefers, else the policy's choice.
+Node* Gangs::FindSeat(const Container& member, const GangLayout& layout, const Charge& others,
+                      Promises promises) {
+  const Candidacy& candidacy = *member.candidacy;
+  const Shape& shape = ShapeOf(member);
+  const auto suits = [&](const Node& node) {
+    return !candidacy.Excludes(node) && layout.Allows(member, node) &&
+           !Quota::OverMax(*member.app->queue, others + shape.ChargeOn(node), promises);
+  };
+  const auto takes = [&](const Node* node) {
+    return node != nullptr && shape.pool->Contains(*node) && member.request.FitsIn(node->room) &&
+           suits(*node);
+  };
+  if (takes(candidacy.claim.node)) return candidacy.claim.node;
+  for (const std::string& name : candidacy.preference.nodes) {
+    if (Node* node = nodes_.Find(name); takes(node)) return node;
+  }
+  return shape.pool->Find(member.request, kAnySpeed, suits);
+}
+
+void Gangs::GiveUpPartial(Application& app, TimePoint now) {
+  const action::Notify notice{
+      "GangTimedOut",
+      std::format("kube-scheduler placed only {} of the gang's {} pods in time; the rest give up "
+                  "their room, and those that were placed are evicted",
+                  app.gang.landed, app.gang.size)};
+  if (app.gang.binding > 0) {  // Let the binds under way have their say.
+    timers_.Add(app, app.gang.timer, now + std::chrono::seconds(1));
+    return;
+  }
+  app.gang.placing = false;
+  for (Container* member : app.containers.Items()) {
+    if (!member->gang_member || !member->HoldsQuota() || member->gone_by) continue;
+    outbox_.Send(*member, notice);
+    if (member->state == ContainerState::kGranted) {
+      handoff_.Park(*member, now);
+      continue;
+    }
+    outbox_.Send(*member, action::Evict{});
+    ledger_.Change(*member,
+                   [&] { member->gone_by = now + member->termination_grace + kTerminationSlack; });
+  }
+  ledger_.Review(app);
+}
+
+}  // namespace fairlead

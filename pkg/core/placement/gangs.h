@@ -1,0 +1,63 @@
+#pragma once
+
+#include <expected>
+#include <optional>
+#include <span>
+
+#include "pkg/base/agenda.h"
+#include "pkg/core/model/outbox.h"
+#include "pkg/core/placement/gang_layout.h"
+#include "pkg/core/pods/handoff.h"
+#include "pkg/core/pods/ledger.h"
+#include "pkg/core/queues/quota.h"
+
+namespace fairlead {
+
+// Gives a gang quota and room for all its members at once, or nothing. There are no placeholder
+// pods: it is planned on the real nodes, and granted in one step.
+class Gangs {
+ public:
+  Gangs(const Settings& settings, NodeTable& nodes, Quota& quota, Ledger& ledger, Handoff& handoff,
+        Outbox& outbox)
+      : settings_(settings),
+        nodes_(nodes),
+        quota_(quota),
+        ledger_(ledger),
+        handoff_(handoff),
+        outbox_(outbox) {}
+
+  void Gathering(Application& app, TimePoint now);  // A member has come.
+
+  // Grants a complete gang, or else sets it aside until Unblock.
+  void TryToPlace(Application& app, TimePoint now);
+  void Unblock();
+
+  // The limit, if any, that stops these members from starting together.
+  [[nodiscard]] std::optional<Block> OverQuota(std::span<Container* const> members,
+                                               Promises promises);
+
+  void RunTimers(TimePoint now);
+  [[nodiscard]] TimePoint NextDeadline() const { return timers_.NextTime(); }
+
+ private:
+  [[nodiscard]] std::expected<GangLayout, Refusal> Plan(std::span<Container* const> members);
+  [[nodiscard]] Node* FindSeat(const Container& member, const GangLayout& layout,
+                               const Charge& others, Promises promises);
+  void GiveUpPartial(Application& app, TimePoint now);
+
+  const Settings& settings_;
+  NodeTable& nodes_;
+  Quota& quota_;
+  Ledger& ledger_;
+  Handoff& handoff_;
+  Outbox& outbox_;
+  Agenda<Application> blocked_;
+  Agenda<Application> timers_;
+};
+
+// Why a gathering gang does not start, if the gang itself is the reason.
+[[nodiscard]] std::optional<Refusal> WhyGangWaits(const Application& app);
+
+[[nodiscard]] Charge LeastCharge(std::span<Container* const> members);
+
+}  // namespace fairlead

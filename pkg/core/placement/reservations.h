@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "pkg/core/placement/allocator.h"
+#include "pkg/core/placement/gang_layout.h"
+
+namespace fairlead {
+
+// Keeps a stream of small pods from starving a large pod or a gang: it claims the nodes that are
+// nearest to fitting it, and what comes free there is kept for it. At most one gang has
+// reservations at a time, so two can never hold pieces against each other.
+class Reservations {
+ public:
+  Reservations(const Settings& settings, const Allocator::Peers& peers, Outbox& outbox)
+      : settings_(settings), peers_(peers), outbox_(outbox) {}
+
+  // Ends, moves and makes reservations. `lanes` are in fair order; `last_review` is the previous
+  // call.
+  void Review(std::span<Lane* const> lanes, TimePoint last_review, TimePoint now);
+
+  // Ends the container's reservation, or its whole gang's.
+  void Cancel(Container& container);
+
+ private:
+  void ReviewAlone(Container& container, TimePoint now);
+  void ReviewGang(Application& app, TimePoint now);
+  void ReserveFor(const Request& request, TimePoint now);
+  void ReserveForGang(Application& app, TimePoint now);
+  [[nodiscard]] bool HasWaitedItsTurn(const Container& container, TimePoint now) const;
+  [[nodiscard]] bool IsLarge(const Shape& shape) const;
+  [[nodiscard]] Node* NearestToFitting(const Container& container, const GangLayout& gang,
+                                       const Node* but);
+  [[nodiscard]] Duration GangPatience(const Gang& gang) const;
+
+  const Settings& settings_;
+  Allocator::Peers peers_;
+  Outbox& outbox_;
+  // These two are counted afresh in each review.
+  int64_t nodes_left_ = 0;
+  bool gang_has_reserved_ = false;
+};
+
+}  // namespace fairlead

@@ -1,0 +1,341 @@
+#include "pkg/core/pods/ledger.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+#include <vector>
+
+namespace fairlead {
+namespace {
+
+using enum ContainerState;
+
+Accounts EntryOf(const Container& container) {
+  Accounts entry;
+  if (container.HoldsQuota()) {
+    entry.used = container.Charged();
+    if (container.master) entry.masters = entry.used;
+    entry.used_millicores = container.charged_millicores;
+    (container.state == kRunning ? entry.running_pods : entry.granted_pods) = 1;
+  } else if (container.state == kPending) {
+    const Candidacy& candidacy = *container.candidacy;
+    const Shape& shape = candidacy.request->shape();
+    entry.pending_pods = 1;
+    if (shape.placeable) entry.pending = shape.least_charge;
+    if (!candidacy.IsGated()) {
+      (shape.placeable ? entry.ungated : entry.ungated_unfit) = shape.least_charge;
+    }
+    if (candidacy.claim.kind != Claim::Kind::kReservation) entry.promised = entry.pending;
+  }
+  return entry;
+}
+
+// Counts the container in its lane and its gang, or with -1, out of them.
+void Tally(const Container& container, int64_t times) {
+  if (container.state == kPending && !container.candidacy->IsGated()) {
+    container.candidacy->request->lane().ungated_pods += times;
+  }
+  if (!container.gang_member || container.app == nullptr) return;
+  Gang& gang = container.app->gang;
+  if (container.state == kGranted) gang.granted += times;
+  if (container.state == kBinding) gang.binding += times;
+  if (container.state == kRunning && !container.gone_by) gang.running += times;
+}
+
+bool Lowers(const Charge& change) {
+  bool lowers = false;
+  change.ForEach([&](std::string_view, int64_t amount) { lowers = lowers || amount < 0; });
+  return lowers;
+}
+
+// Whether some resource differs by more than one part in `parts`.
+bool HasDrifted(const Charge& then, const Charge& now, int64_t parts) {
+  if (then == now) return false;
+  bool drifted = false;
+  (now - then).ForEach([&](std::string_view resource, int64_t change) {
+    drifted = drifted || std::abs(change) > then.Get(resource) / parts;
+  });
+  return drifted;
+}
+
+}  // namespace
+
+void Ledger::Enqueue(Container& container, const Home& home) {
+  Candidacy& candidacy = *container.candidacy;
+  candidacy.preference = shapes_.PreferenceOf(candidacy.pod.wishes.locality);
+  candidacy.dealings.parked = false;
+  JoinApplication(container, home);
+  JoinRequest(container);
+  // The newcomer may fit where the others did not.
+  candidacy.request->locality_wait.Leave();
+  if (container.gang_member) {
+    Gang& gang = container.app->gang;
+    gang.size = std::max(gang.size, candidacy.pod.wishes.gang.size);
+    gang.blocked.Leave();
+  }
+  Change(container, [&] { container.state = kPending; });
+}
+
+void Ledger::Adopt(Container& container, const Home& home, ContainerState state, Node& node) {
+  JoinApplication(container, home);
+  Change(container, [&] {
+    container.state = state;
+    container.node = &node;
+  });
+}
+
+void Ledger::Remove(Container& container, TimePoint now) {
+  Change(container, [&] {
+    container.state = kUnplaced;
+    container.node = nullptr;
+  });
+  if (container.app != nullptr) LeaveApplication(container, now);
+}
+
+void Ledger::Hold(Container& container, Node& node, ContainerState state) {
+  Change(container, [&] {
+    const Shape& shape = container.candidacy->request->shape();
+    container.state = state;
+    container.node = &node;
+    container.speed = shape.SpeedOn(node);
+    container.charged_millicores = shape.MillicoresAt(container.speed);
+    container.candidacy->dealings.parked = false;
+  });
+}
+
+void Ledger::Release(Container& container) {
+  Change(container, [&] {
+    container.state = kPending;
+    container.node = nullptr;
+  });
+}
+
+void Ledger::SetClaim(Container& container, const Claim& claim) {
+  Change(container, [&] { container.candidacy->claim = claim; });
+}
+
+void Ledger::Review(Application& app) {
+  app_limits_.Review(app);
+  Queue& queue = *app.queue;
+  queue.load.reset();
+  if (app.accounts.pending.pods == 0) app.starved_since = kNever;
+  if (queue.accounts.pending.pods == 0) {
+    queue.below_guarantee_since = queue.below_fair_share_since = kNever;
+  }
+  backlog_.Relist(app);
+  backlog_.Wake(queue.over_user_limit);
+}
+
+void Ledger::CatchUp(Precision precision) {
+  while (const NodePool* pool = nodes_.PopChangedPool()) {
+    for (Shape* shape : pool->shapes.Items()) Refit(*shape);
+  }
+  const Charge& capacity = nodes_.capacity();
+  const bool exact = precision == Precision::kExact;
+  if (tree_.NeedsEntitling() || HasDrifted(tree_.cluster(), capacity, exact ? INT64_MAX : 1'000)) {
+    for (Queue* queue : tree_.Entitle(capacity)) {
+      queue->load.reset();
+      backlog_.Relist(*queue);
+      backlog_.Wake(queue->over_max);
+      backlog_.Wake(queue->over_user_limit);
+    }
+    backlog_.Wake(backlog_.hopeful());
+  }
+  if (HasDrifted(backlog_.ranking_basis(), capacity, 200)) backlog_.Rebase(capacity);
+}
+
+bool Ledger::IsBehind() const { return tree_.cluster() != nodes_.capacity(); }
+
+Ledger::Standing Ledger::Withdraw(Container& container) {
+  Standing standing{EntryOf(container), container.state, container.node, container.request};
+  if (container.state == kPending) {
+    container.candidacy->request->RemovePending(container);
+    standing.claimed = container.candidacy->claim.node;
+  }
+  Tally(container, -1);
+  return standing;
+}
+
+void Ledger::Enter(Container& container, const Standing& before) {
+  MoveRoom(container, before);
+  if (container.candidacy) MoveClaim(container, before);
+  if (container.app == nullptr) return;
+  Application& app = *container.app;
+
+  if (container.state == kPending) container.candidacy->request->AddPending(container);
+  Tally(container, 1);
+  const bool lands = container.state == kRunning && before.state != kRunning;
+  if (lands && container.gang_member && app.gang.placing && ++app.gang.landed >= app.gang.size) {
+    app.gang.placing = false;
+    app.gang.timer.Leave();
+  }
+
+  Accounts change = EntryOf(container);
+  change.Add(before.entry, -1);
+  Post(app, change);
+  if (container.state == kRunning || container.state == kUnplaced) LeaveRequest(container);
+  Review(app);
+}
+
+void Ledger::MoveRoom(Container& container, const Standing& before) {
+  if (container.node == before.node && container.request == before.request) return;
+  const auto take = [&](Node& node, const Resources& request, ContainerState state, int64_t times) {
+    if (state == kForeign) {
+      nodes_.TakeForOthers(node, request, times);
+    } else {
+      nodes_.Take(node, request, times);
+    }
+  };
+  if (container.node != nullptr) {
+    take(*container.node, container.request, container.state, 1);
+    container.node->containers.push_back(&container);
+  }
+  if (before.node != nullptr) {
+    take(*before.node, before.request, before.state, -1);
+    before.node->containers.erase(std::ranges::find(before.node->containers, &container));
+    nodes_.DropIfUnused(*before.node);
+  }
+}
+
+void Ledger::MoveClaim(Container& container, const Standing& before) {
+  Candidacy& candidacy = *container.candidacy;
+  if (container.state != kPending || candidacy.dealings.parked) candidacy.claim = {};
+  Node* claimed = candidacy.claim.node;
+  if (claimed == before.claimed) return;
+  candidacy.claimant.Leave();
+  if (before.claimed != nullptr) {
+    before.claimed->claimed -= before.request;
+    std::erase(before.claimed->claimants, &container);
+    nodes_.Take(*before.claimed, before.request, -1);
+  }
+  if (claimed != nullptr) {
+    claimed->claimed += container.request;
+    claimed->claimants.push_back(&container);
+    nodes_.Take(*claimed, container.request, 1);
+    claimants_.Add(container, candidacy.claimant);
+  }
+}
+
+void Ledger::Post(Application& app, const Accounts& change) {
+  app.accounts.Add(change, 1);
+  app.user->accounts.Add(change, 1);
+  for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
+    queue->accounts.Add(change, 1);
+  }
+  if (!Lowers(change.used) && !Lowers(change.promised)) return;
+  for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
+    backlog_.Wake(queue->over_max);
+  }
+  backlog_.Wake(backlog_.hopeful());
+}
+
+void Ledger::JoinApplication(Container& container, const Home& home) {
+  Queue& queue = *home.queue;
+  const auto [entry, is_new] = queue.apps.try_emplace({container.ref.ns, home.application});
+  Application& app = entry->second;
+  if (is_new) {
+    QueueUser& user = queue.users[home.user];
+    if (user.apps++ == 0) {
+      user.name = home.user;
+      user.id = next_id_++;
+    }
+    app.ns = container.ref.ns;
+    app.name = home.application;
+    app.queue = &queue;
+    app.user = &user;
+    app.start = home.start;
+    for (Queue* at = &queue; at != nullptr; at = at->parent) ++at->all_apps;
+    queue.idle.Leave();
+  }
+  app.start = std::min(app.start, home.start);
+  ++app.priorities[container.priority];
+  app.containers.Add(container, container.in_app);
+  container.app = &app;
+}
+
+void Ledger::LeaveApplication(Container& container, TimePoint now) {
+  Application& app = *std::exchange(container.app, nullptr);
+  container.in_app.Leave();
+  const bool priority_gone = --app.priorities[container.priority] == 0;
+  if (priority_gone) {
+    app.priorities.erase(container.priority);
+    app.locality.erase(container.priority);
+  }
+  if (!app.containers.empty()) {
+    if (priority_gone) Review(app);
+    return;
+  }
+  Queue& queue = *app.queue;
+  if (--app.user->apps == 0) queue.users.erase(queue.users.find(app.user->name));
+  queue.apps.erase(queue.apps.find({app.ns, app.name}));
+  for (Queue* at = &queue; at != nullptr; at = at->parent) --at->all_apps;
+  if (queue.all_apps == 0) tree_.Vacated(queue, now);
+}
+
+void Ledger::JoinRequest(Container& container) {
+  Application& app = *container.app;
+  Candidacy& candidacy = *container.candidacy;
+  Shape& shape = shapes_.For(candidacy.pod, *app.queue);
+  const auto [entry, is_new] =
+      app.queue->lanes.try_emplace({shape.id, app.user->id, container.master});
+  Lane& lane = entry->second;
+  if (is_new) {
+    lane.key = entry->first;
+    lane.leaf = app.queue;
+    lane.user = app.user;
+    lane.shape = &shape;
+    shape.lanes.Add(lane, lane.in_shape);
+  }
+  const Request::Key key{&lane, container.priority, container.gang_member,
+                         !candidacy.preference.IsEmpty()};
+  auto request = std::ranges::find(app.requests, key, &Request::key);
+  if (request == app.requests.end()) {
+    request = app.requests.emplace(container.master ? app.requests.begin() : app.requests.end());
+    request->key = key;
+    request->id = next_id_++;
+    request->app = &app;
+    lane.requests.Add(*request, request->in_lane, app.start);
+  }
+  ++request->members;
+  candidacy.request = &*request;
+}
+
+void Ledger::LeaveRequest(Container& container) {
+  Request* request =
+      container.candidacy ? std::exchange(container.candidacy->request, {}) : nullptr;
+  if (request == nullptr || --request->members > 0) return;
+  Lane& lane = request->lane();
+  backlog_.Unlist(*request);
+  container.app->requests.remove_if([&](const Request& other) { return &other == request; });
+  if (!lane.requests.empty()) return;
+  Shape& shape = *lane.shape;
+  Queue& leaf = *lane.leaf;
+  leaf.lanes.erase(leaf.lanes.find(lane.key));
+  shapes_.Release(shape);
+}
+
+void Ledger::Refit(Shape& shape) {
+  ShapeTable::Fit fit = ShapeTable::Assess(shape);
+  if (fit.placeable == shape.placeable && fit.least_charge == shape.least_charge) return;
+  std::vector<Request*> requests;
+  shape.lanes.ForEach([&](const Lane& lane) {
+    lane.requests.ForEach([&](Request& request) { requests.push_back(&request); });
+  });
+  const auto post_all = [&](int64_t times) {
+    for (const Request* request : requests) {
+      Accounts change;
+      for (const Container* container : request->ready) change.Add(EntryOf(*container), times);
+      for (const Container* container : request->parked) change.Add(EntryOf(*container), times);
+      Post(*request->app, change);
+    }
+  };
+  post_all(-1);
+  shapes_.Apply(shape, std::move(fit));
+  post_all(1);
+  for (const Request* request : requests) {
+    request->lane().shelved.Leave();
+    Review(*request->app);
+  }
+}
+
+}  // namespace fairlead

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "pkg/base/agenda.h"
+#include "pkg/core/model/request.h"
+#include "pkg/core/pods/ledger.h"
+
+namespace fairlead {
+
+// Keeps pending pods that kube-scheduler will not run out of the competition, so that they waste no
+// capacity. A parked pod keeps its age, and competes again on its next filter call, on a change of
+// nodes, or after a growing backoff: on a full cluster, filter is never called.
+class Parking {
+ public:
+  explicit Parking(Ledger& ledger) : ledger_(ledger) {}
+
+  void ParkAlone(Container& container, TimePoint now);
+  // Its application's other pods of the same shape are likely to fail alike.
+  void ParkWithSiblings(Container& container, TimePoint now);
+  // Each trial of a pod that has been let down before can hold room for seconds. When one fails,
+  // the others back off again, or a line of them could keep a sound pod out for ever.
+  void EndProbation(TimePoint now);
+
+  void Vouch(Container& container);  // kube-scheduler has found nodes for it.
+  void UnparkAll();
+
+  void RunTimers(TimePoint now);
+  [[nodiscard]] TimePoint NextDeadline() const { return parked_.NextTime(); }
+
+ private:
+  void SetParked(Container& container, bool parked);
+  void Unpark(Request& request);
+
+  Ledger& ledger_;
+  Agenda<Request> parked_;
+  Agenda<Request> on_probation_;
+};
+
+}  // namespace fairlead

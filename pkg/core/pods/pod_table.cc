@@ -1,0 +1,345 @@
+#include "pkg/core/pods/pod_table.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <ranges>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace fairlead {
+namespace {
+
+using enum ContainerState;
+
+// A pod that the watch has not shown by then may have been deleted unseen.
+constexpr Duration kWatchPatience = std::chrono::seconds(10);
+constexpr size_t kBuriedKept = 8'192;
+
+// All that a pod's queue, application, shape and place in line depend on.
+auto PlacementOf(const PodInfo& pod) {
+  return std::tie(pod.request, pod.priority, pod.application, pod.master, pod.wishes,
+                  pod.active_deadline, pod.gated_by_others, pod.terminating);
+}
+
+bool IsOverdrawn(const Node& node, const Resources& in) {
+  bool overdrawn = false;
+  in.ForEach([&](std::string_view resource, int64_t) {
+    overdrawn = overdrawn || node.room.Get(resource) + node.claimed.Get(resource) < 0;
+  });
+  return overdrawn;
+}
+
+std::vector<Container*> OldestFirst(std::vector<Container*> containers) {
+  std::ranges::sort(containers, {},
+                    [](const Container* c) { return std::tie(c->created, c->ref.uid); });
+  return containers;
+}
+
+}  // namespace
+
+Container* PodTable::Find(std::string_view uid) const {
+  const auto entry = containers_.find(uid);
+  return entry == containers_.end() ? nullptr : entry->second.get();
+}
+
+Container* PodTable::Upsert(PodInfo pod, Source source, TimePoint now) {
+  Container* container = Find(pod.ref.uid);
+  if (container == nullptr) {
+    if (source == Source::kDirect && buried_.contains(pod.ref.uid)) return nullptr;
+    auto owned = std::make_unique<Container>();
+    container = owned.get();
+    container->ref = pod.ref;
+    container->created = pod.created;
+    container->priority = pod.priority;
+    container->termination_grace = pod.termination_grace;
+    if (!intake_.IsOurs(pod)) container->state = kForeign;
+    containers_.emplace(container->ref.uid, std::move(owned));
+  }
+  if (source == Source::kWatch) {
+    container->watched = true;
+    container->seen_in_list = list_;
+    if (container->state != kBinding) container->verification.Leave();
+  } else if (!container->watched && !container->verification.IsListed()) {
+    VerifyAt(*container, now + kWatchPatience);
+  }
+  if (!pod.node.empty()) {
+    UpdateBound(*container, std::move(pod), now);
+  } else if (container->state != kRunning && container->state != kForeign) {
+    UpdateUnbound(*container, std::move(pod), now);
+  }
+  return container;
+}
+
+void PodTable::Remove(std::string_view uid, TimePoint now) {
+  Bury(std::string(uid));
+  const auto entry = containers_.find(uid);
+  if (entry == containers_.end()) return;
+  Container& container = *entry->second;
+  if (Application* app = container.app) {
+    if (container.state == kRunning) {
+      ++app->completed_containers;
+      app->queue->Count(&QueueCounters::completed_containers);
+    }
+    if (app->containers.size() == 1 && app->completed_containers > 0) {
+      app->queue->Count(&QueueCounters::completed_apps);
+    }
+  }
+  if (container.candidacy) {  // There is no pod left to clear a nomination from.
+    container.candidacy->dealings.nominated.clear();
+    container.candidacy->pod.nominated_node.clear();
+  }
+  Detach(container, now);
+  containers_.erase(entry);
+}
+
+void PodTable::EndList(TimePoint now) {
+  std::vector<Container*> missing;
+  for (const auto& [uid, container] : containers_) {
+    if (container->watched && container->seen_in_list != list_) missing.push_back(container.get());
+  }
+  for (const Container* container : OldestFirst(std::move(missing))) {
+    Remove(container->ref.uid, now);
+  }
+}
+
+void PodTable::Land(Container& container) {
+  const Candidacy& candidacy = *container.candidacy;
+  if (candidacy.request != nullptr) candidacy.request->backoff = {};
+  if (!candidacy.preference.IsEmpty()) {
+    constexpr std::array kCounters = {&QueueCounters::node_local, &QueueCounters::rack_local,
+                                      &QueueCounters::off_rack};
+    const Locality locality = LocalityOf(candidacy.preference, *container.node);
+    container.app->queue->Count(kCounters.at(std::to_underlying(locality)));
+  }
+  ledger_.Change(container, [&] { container.state = kRunning; });
+  container.candidacy.reset();
+  if (container.watched) container.verification.Leave();
+}
+
+void PodTable::Unbind(Container& container, TimePoint now) {
+  Candidacy& candidacy = *container.candidacy;
+  candidacy.dealings.unsettled_since = kNever;
+  if (container.gang_member && candidacy.request != nullptr && container.node->known &&
+      !candidacy.pod.terminating) {
+    handoff_.Park(container, now);
+    return;
+  }
+  // The pod or the settings may have changed during the bind. The next pod gets a turn meanwhile,
+  // in case this one is refused every time.
+  Place(container, now);
+  if (container.state == kPending) parking_.ParkAlone(container, now);
+}
+
+void PodTable::Relieve(Node& node) {
+  // Pods that have passed filter are the likeliest to be on their way here, so they go last.
+  for (const bool spare_passed : {true, false}) {
+    if (!IsOverdrawn(node, node.info.allocatable)) return;
+    for (Container* container : std::views::reverse(std::vector(node.containers))) {
+      if (container->state != kGranted || !IsOverdrawn(node, container->request)) continue;
+      if (spare_passed && container->candidacy->dealings.phase == Handover::kPassed) continue;
+      handoff_.Revoke(*container);
+    }
+  }
+}
+
+void PodTable::PlaceUnplaced(TimePoint now) {
+  for (Container* container : unplaced_.Items()) Place(*container, now);
+}
+
+void PodTable::PlaceUnrecorded(TimePoint now) {
+  for (Container* container : unrecorded_.Items()) ChargeUnrecorded(*container, now);
+}
+
+void PodTable::PlaceUnbound(const std::function<bool(Container&)>& which, TimePoint now) {
+  for (Container* container : candidates_.Items()) {
+    const bool unbound = container->state != kBinding && container->state != kRunning;
+    if (unbound && which(*container)) Place(*container, now);
+  }
+}
+
+void PodTable::Rehouse(const std::function<void()>& rebuild, TimePoint now) {
+  struct Bound {
+    Container* container;
+    ChargeRecord record;
+    ContainerState state;
+    std::string node;
+  };
+  std::vector<Container*> housed;
+  for (const auto& [uid, container] : containers_) {
+    if (container->app != nullptr) housed.push_back(container.get());
+  }
+  housed = OldestFirst(std::move(housed));
+  std::vector<Bound> bound;
+  for (Container* container : housed) {
+    if (container->state == kBinding || container->state == kRunning) {
+      bound.push_back({container, RecordOf(*container), container->state, container->node->name()});
+    }
+  }
+  for (Container* container : housed) {
+    if (container->state == kGranted) handoff_.Revoke(*container);
+    ledger_.Remove(*container, now);
+  }
+  rebuild();
+  for (const auto& [container, record, state, node] : bound) {
+    ChargeOnRecord(*container, record, state, nodes_.FindOrAdd(node));
+  }
+  PlaceUnbound([](const Container&) { return true; }, now);
+}
+
+void PodTable::VerifyAt(Container& container, TimePoint when) {
+  verifications_.Add(container, container.verification, when);
+}
+
+void PodTable::RunTimers(TimePoint now) {
+  while (Container* container = verifications_.Pop(now)) outbox_.Send(*container, action::Verify{});
+}
+
+void PodTable::UpdateUnbound(Container& container, PodInfo pod, TimePoint now) {
+  if (!container.candidacy) {
+    SetCandidacy(container, std::move(pod));
+    Place(container, now);
+    return;
+  }
+  Candidacy& candidacy = *container.candidacy;
+  pod.gated = pod.gated && candidacy.pod.gated;  // A gate cannot be put back.
+  const SchedulerReport earlier = candidacy.pod.report;
+  const bool moves = PlacementOf(pod) != PlacementOf(candidacy.pod);
+  if (pod.gated == candidacy.pod.gated) {
+    candidacy.pod = std::move(pod);
+  } else {
+    ledger_.Change(container, [&] { candidacy.pod = std::move(pod); });
+  }
+  if (container.state == kBinding) return;
+  if (moves) {
+    Place(container, now);
+  } else if (candidacy.pod.report != earlier) {
+    handoff_.Reported(container, earlier.kind == SchedulerReport::Kind::kNone, now);
+  }
+}
+
+void PodTable::UpdateBound(Container& container, PodInfo pod, TimePoint now) {
+  if (pod.charge && !Intake::IsUsable(*pod.charge)) pod.charge.reset();
+  const bool as_we_bound_it = container.state == kBinding && container.node->name() == pod.node;
+  if (as_we_bound_it) Land(container);
+
+  // Once a charge is on record, only a resize changes it: no label or annotation does.
+  const bool settled =
+      container.state == kForeign || (container.state == kRunning && !container.candidacy);
+  if (!settled) Detach(container, now);
+  Node& node = nodes_.FindOrAdd(pod.node);
+  if (pod.active_deadline) {
+    container.ends_by = pod.started.value_or(now) + *pod.active_deadline + pod.termination_grace;
+  }
+  if (!settled || container.node != &node || container.request != pod.request ||
+      container.charged_millicores != pod.request.cpu || (pod.terminating && !container.gone_by)) {
+    ledger_.Change(container, [&] {
+      if (settled) container.node = &node;
+      container.request = pod.request;
+      container.charged_millicores = pod.request.cpu;
+      if (pod.terminating && !container.gone_by) {
+        container.gone_by = now + pod.termination_grace + kTerminationSlack;
+      }
+    });
+  }
+  if (!settled && pod.charge) {
+    container.candidacy.reset();
+    ChargeOnRecord(container, *pod.charge, kRunning, node);
+  } else if (!settled) {
+    SetCandidacy(container, std::move(pod));
+    ChargeUnrecorded(container, now);
+  }
+  Relieve(*container.node);
+}
+
+void PodTable::Place(Container& container, TimePoint now) {
+  Detach(container, now);
+  Candidacy& candidacy = *container.candidacy;
+  const PodInfo& pod = candidacy.pod;
+  if (pod.terminating || pod.gated_by_others) {
+    Refuse(container, {Cause::kHeldElsewhere,
+                       pod.terminating ? "it is being deleted" : "it has another scheduling gate"});
+    candidacy.retry.Leave();
+    return;
+  }
+  std::expected<Ledger::Home, Refusal> home = intake_.HomeFor(pod, now);
+  if (!home) {
+    Refuse(container, std::move(home.error()));
+    return;
+  }
+  candidacy.unplaced.reset();
+  candidacy.retry.Leave();
+  candidacy.told = 0;
+  if (candidacy.pending_since == TimePoint{}) candidacy.pending_since = now;
+  container.request = pod.request;
+  container.priority = pod.priority;
+  container.master = pod.master;
+  container.gang_member = pod.wishes.gang.size > 1;
+  ledger_.Enqueue(container, *home);
+  handoff_.Arrived(container, now);
+  if (container.gang_member) gangs_.Gathering(*container.app, now);
+}
+
+void PodTable::Refuse(Container& container, Refusal refusal) {
+  Candidacy& candidacy = *container.candidacy;
+  unplaced_.Add(container, candidacy.retry, container.created);
+  // Filter is not called for a gated pod or on a full cluster, so the reason goes out as an Event.
+  const bool needs_mending =
+      refusal.cause != Cause::kHeldElsewhere && refusal.cause != Cause::kNotActive;
+  const size_t hash = StringHash{}(refusal.text);
+  if (needs_mending && outbox_.IsOpen() && std::exchange(candidacy.told, hash) != hash) {
+    outbox_.Send(container, action::Notify{"Refused", refusal.text});
+  }
+  candidacy.unplaced = std::move(refusal);
+}
+
+// For a pod that came with spec.nodeName set. Its charge goes on record once we know its node and
+// its namespace; until then it is worked out again whenever those change.
+void PodTable::ChargeUnrecorded(Container& container, TimePoint now) {
+  Candidacy& candidacy = *container.candidacy;
+  const PodInfo& pod = candidacy.pod;
+  Detach(container, now);
+  Node& node = nodes_.FindOrAdd(pod.node);
+  container.master = pod.master;
+  container.speed = node.rating.speed.For(pod.wishes.cpu.profile);
+  ledger_.Adopt(container, intake_.HomeForBound(pod), kRunning, node);
+  if (outbox_.IsOpen() && node.known && intake_.FindNamespace(pod.ref.ns) != nullptr) {
+    outbox_.Send(container, action::RecordCharge{RecordOf(container)});
+    container.candidacy.reset();
+  } else {
+    unrecorded_.Add(container, candidacy.retry, container.created);
+  }
+}
+
+void PodTable::ChargeOnRecord(Container& container, const ChargeRecord& record,
+                              ContainerState state, Node& node) {
+  container.master = record.master;
+  container.gang_member = record.gang_member;
+  container.speed = record.speed;
+  ledger_.Adopt(container, intake_.HomeOnRecord(container.ref.ns, record), state, node);
+}
+
+void PodTable::Detach(Container& container, TimePoint now) {
+  const bool has_grant = container.state == kGranted ||
+                         (container.state == kBinding && container.candidacy->request != nullptr);
+  if (has_grant) handoff_.Revoke(container);
+  if (container.candidacy) handoff_.Conclude(container);
+  if (container.state != kUnplaced) ledger_.Remove(container, now);
+}
+
+void PodTable::SetCandidacy(Container& container, PodInfo pod) {
+  container.candidacy = std::make_unique<Candidacy>();
+  container.candidacy->pod = std::move(pod);
+  candidates_.Add(container, container.candidacy->listing, container.created);
+}
+
+void PodTable::Bury(std::string uid) {
+  if (buried_.contains(uid)) return;
+  buried_.insert(buried_order_.emplace_back(std::move(uid)));
+  if (buried_order_.size() <= kBuriedKept) return;
+  buried_.erase(buried_order_.front());
+  buried_order_.pop_front();
+}
+
+}  // namespace fairlead

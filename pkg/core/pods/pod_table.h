@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "pkg/base/agenda.h"
+#include "pkg/core/model/outbox.h"
+#include "pkg/core/placement/gangs.h"
+#include "pkg/core/pods/handoff.h"
+#include "pkg/core/pods/intake.h"
+#include "pkg/core/pods/ledger.h"
+
+namespace fairlead {
+
+// Every pod, by UID, kept in step with what the API server says. News of a pod can be late,
+// repeated or out of order, but a pod never comes unbound and a UID never comes back.
+class PodTable {
+ public:
+  enum class Source : uint8_t { kWatch, kDirect };  // Direct: a filter call or a read.
+
+  PodTable(NodeTable& nodes, Intake& intake, Ledger& ledger, Parking& parking, Handoff& handoff,
+           Gangs& gangs, Outbox& outbox)
+      : nodes_(nodes),
+        intake_(intake),
+        ledger_(ledger),
+        parking_(parking),
+        handoff_(handoff),
+        gangs_(gangs),
+        outbox_(outbox) {}
+
+  [[nodiscard]] Container* Find(std::string_view uid) const;
+  [[nodiscard]] int64_t UnplacedCount() const { return std::ssize(unplaced_); }
+
+  // Null for late news of a pod that has gone.
+  Container* Upsert(PodInfo pod, Source source, TimePoint now);
+  void Remove(std::string_view uid, TimePoint now);
+  void BeginList() { ++list_; }
+  void EndList(TimePoint now);
+
+  // A binding container has turned out bound, or not.
+  void Land(Container& container);
+  void Unbind(Container& container, TimePoint now);
+
+  // Revokes grants on the node until what is bound there fits.
+  void Relieve(Node& node);
+
+  // These place pods again, after a change to what placement depends on.
+  void PlaceUnplaced(TimePoint now);
+  void PlaceUnrecorded(TimePoint now);
+  void PlaceUnbound(const std::function<bool(Container&)>& which, TimePoint now);
+  // Takes every pod out of its queue, calls `rebuild`, and puts them back.
+  void Rehouse(const std::function<void()>& rebuild, TimePoint now);
+
+  void VerifyAt(Container& container, TimePoint when);
+  void RunTimers(TimePoint now);
+  [[nodiscard]] TimePoint NextDeadline() const { return verifications_.NextTime(); }
+
+ private:
+  void UpdateUnbound(Container& container, PodInfo pod, TimePoint now);
+  void UpdateBound(Container& container, PodInfo pod, TimePoint now);
+  void Place(Container& container, TimePoint now);
+  void Refuse(Container& container, Refusal refusal);
+  void ChargeUnrecorded(Container& container, TimePoint now);
+  void ChargeOnRecord(Container& container, const ChargeRecord& record, ContainerState state,
+                      Node& node);
+  void Detach(Container& container, TimePoint now);
+  void SetCandidacy(Container& container, PodInfo pod);
+  void Bury(std::string uid);
+
+  NodeTable& nodes_;
+  Intake& intake_;
+  Ledger& ledger_;
+  Parking& parking_;
+  Handoff& handoff_;
+  Gangs& gangs_;
+  Outbox& outbox_;
+
+  // Keyed by a view of the container's own UID.
+  std::unordered_map<std::string_view, std::unique_ptr<Container>> containers_;
+  uint64_t list_ = 0;
+  Agenda<Container> candidates_;  // All that have a candidacy, oldest first.
+  Agenda<Container> unplaced_;
+  Agenda<Container> unrecorded_;  // Ours and bound, with no charge on record yet.
+  Agenda<Container> verifications_;
+
+  std::deque<std::string> buried_order_;  // The most recently removed UIDs.
+  std::unordered_set<std::string_view> buried_;
+};
+
+}  // namespace fairlead

@@ -1,0 +1,156 @@
+#include "pkg/core/preemption/victim_search.h"
+
+#include <algorithm>
+#include <ranges>
+#include <tuple>
+
+#include "pkg/core/nodes/node_pool.h"
+
+namespace fairlead {
+namespace {
+
+// A master's loss is its whole application's, and a gang member's usually is.
+bool IsCostly(const Container* victim) { return victim->master || victim->gang_member; }
+
+// Those already warned go first, so that nobody is warned in vain; then the cheapest and newest.
+bool TakenBefore(const Container* a, const Container* b) {
+  const auto order = [](const Container* of, const Container* other) {
+    return std::tuple(of->master, of->gang_member, !of->victim.IsListed(), of->priority,
+                      other->created, std::string_view(other->ref.uid));
+  };
+  return order(a, b) < order(b, a);
+}
+
+bool Relieves(const Container& victim, const Resources& request, const Resources& room) {
+  bool relieves = false;
+  request.ForEach([&](std::string_view resource, int64_t amount) {
+    relieves = relieves || (room.Get(resource) < amount && victim.request.Get(resource) > 0);
+  });
+  return relieves;
+}
+
+bool IsChargedTo(const Container& container, const Queue* queue) {
+  for (const Queue* at = container.app->queue; at != nullptr; at = at->parent) {
+    if (at == queue) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+VictimSearch::VictimSearch(Starvation& starvation, const std::vector<Node*>& nodes, TimePoint now)
+    : starvation_(starvation), now_(now) {
+  for (const Node* node : nodes) {
+    for (const Container* container : node->containers) {
+      if (container->gone_by) departures_.Add(*container, 1);
+    }
+  }
+}
+
+std::optional<Clearing> VictimSearch::Find(const Container& claimant, Ground ground,
+                                           const GangLayout& gang, Node* first_choice) {
+  const Candidacy& candidacy = *claimant.candidacy;
+  NodePool& pool = *candidacy.request->shape().pool;
+  std::optional<Clearing> best;
+  int64_t least_cost = INT64_MAX;
+  // Returns whether the search can stop.
+  const auto consider = [&](Node& node) {
+    if (candidacy.Excludes(node) || !gang.Allows(claimant, node)) return false;
+    std::optional<Clearing> clearing = ClearOn(node, claimant, ground);
+    if (!clearing) return false;
+    const int64_t cost = std::ranges::count_if(clearing->victims, IsCostly) +
+                         std::ranges::count_if(clearing->victims, &Container::master);
+    if (cost < least_cost) {
+      least_cost = cost;
+      best = std::move(clearing);
+    }
+    return cost == 0;
+  };
+  if (first_choice != nullptr && pool.Contains(*first_choice) && consider(*first_choice))
+    return best;
+  const bool found_preferred = !candidacy.preference.IsEmpty() && pool.Scan([&](Node& node) {
+    return LocalityOf(candidacy.preference, node) == Locality::kNode && consider(node);
+  }) != nullptr;
+  if (!found_preferred) pool.Scan(consider);
+  return best;
+}
+
+void VictimSearch::Take(const Clearing& clearing) {
+  for (const Container* victim : clearing.victims) {
+    chosen_.insert(victim);
+    departures_.Add(*victim, 1);
+  }
+}
+
+void VictimSearch::GiveBack(const Clearing& clearing) {
+  for (const Container* victim : clearing.victims) {
+    chosen_.erase(victim);
+    departures_.Add(*victim, -1);
+  }
+}
+
+std::optional<Clearing> VictimSearch::ClearOn(Node& node, const Container& claimant,
+                                              Ground ground) {
+  const Application& app = *claimant.app;
+  const Charge charge = claimant.candidacy->request->shape().ChargeOn(node);
+  Resources room = ExpectedRoom(node);
+  const auto is_clear = [&] {
+    return claimant.request.FitsIn(room) && StillOverMax(*app.queue, charge) == nullptr;
+  };
+  const auto leave = [&](const Container& victim, int64_t times) {
+    room.Add(victim.request, times);
+    departures_.Add(victim, times);
+  };
+
+  std::vector<Container*> candidates = node.containers;
+  std::erase_if(candidates, [&](const Container* victim) {
+    return chosen_.contains(victim) || !starvation_.MayTake(*victim, app, ground, departures_);
+  });
+  std::ranges::sort(candidates, TakenBefore);
+  Clearing clearing{&node};
+  for (Container* victim : candidates) {
+    if (is_clear()) break;
+    const bool helps = Relieves(*victim, claimant.request, room) ||
+                       IsChargedTo(*victim, StillOverMax(*app.queue, charge));
+    if (!helps || !starvation_.MayTake(*victim, app, ground, departures_)) continue;
+    leave(*victim, 1);
+    clearing.victims.push_back(victim);
+  }
+  const bool cleared = is_clear();
+  // A large late victim can make small early ones needless.
+  for (Container* victim : std::views::reverse(std::vector(clearing.victims))) {
+    leave(*victim, -1);
+    if (cleared && !is_clear()) {
+      leave(*victim, 1);
+    } else {
+      std::erase(clearing.victims, victim);
+    }
+  }
+  for (const Container* victim : clearing.victims) leave(*victim, -1);
+  return cleared ? std::optional(std::move(clearing)) : std::nullopt;
+}
+
+// A stuck pod's room is not counted on. A reservation gives way to a preemptor.
+Resources VictimSearch::ExpectedRoom(const Node& node) const {
+  Resources room = node.room;
+  for (const Container* container : node.containers) {
+    if (container->gone_by > now_ || chosen_.contains(container)) room += container->request;
+  }
+  for (const Container* claimant : node.claimants) {
+    if (claimant->candidacy->claim.kind == Claim::Kind::kReservation) room += claimant->request;
+  }
+  return room;
+}
+
+const Queue* VictimSearch::StillOverMax(const Queue& leaf, const Charge& charge) const {
+  for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    const Limit& max = queue->entitlement.max;
+    if (!max.bounds().empty() &&
+        max.Exceeded(departures_.Remaining(*queue) + queue->accounts.promised, charge)) {
+      return queue;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace fairlead

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+#include "pkg/core/placement/gang_layout.h"
+#include "pkg/core/preemption/starvation.h"
+
+namespace fairlead {
+
+// A node, and the pods whose leaving lets one claimant start there. There may be none to add to
+// those that are leaving already.
+struct Clearing {
+  Node* node = nullptr;
+  std::vector<Container*> victims;
+};
+
+// Finds clearings one after another, each counting on the victims of those taken before it.
+class VictimSearch {
+ public:
+  VictimSearch(Starvation& starvation, const std::vector<Node*>& nodes, TimePoint now);
+
+  // Tries `first_choice` first, so that a plan stays the same from one round to the next.
+  [[nodiscard]] std::optional<Clearing> Find(const Container& claimant, Ground ground,
+                                             const GangLayout& gang, Node* first_choice);
+  void Take(const Clearing& clearing);
+  void GiveBack(const Clearing& clearing);
+
+ private:
+  [[nodiscard]] std::optional<Clearing> ClearOn(Node& node, const Container& claimant,
+                                                Ground ground);
+  [[nodiscard]] Resources ExpectedRoom(const Node& node) const;
+  [[nodiscard]] const Queue* StillOverMax(const Queue& leaf, const Charge& charge) const;
+
+  Starvation& starvation_;
+  TimePoint now_;
+  Departures departures_;
+  std::unordered_set<const Container*> chosen_;
+};
+
+}  // namespace fairlead

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "pkg/base/agenda.h"
+#include "pkg/core/model/queue.h"
+#include "pkg/core/queues/queue_tree.h"
+#include "pkg/core/settings.h"
+
+namespace fairlead {
+
+// Pending requests in fair order: each queue lists its children, each leaf its lanes, and each lane
+// its requests. A change moves one entry at each level, and nothing is ever sorted again per grant.
+//
+// What cannot be served stays out of the way in two manners. Summaries let Next skip every subtree
+// whose shapes are all full, and keep a queue unlisted while its smallest request is over its
+// maximum. A lane that turns out to be stopped by anything else goes on a shelf until that thing
+// changes.
+class Backlog {
+ public:
+  Backlog(const Settings& settings, QueueTree& tree) : settings_(settings), tree_(tree) {}
+
+  // The first lane in fair order that is not known to be stopped.
+  [[nodiscard]] Lane* Next() const;
+
+  // Every lane that has requests, stopped or not, in fair order. It sorts: not for every grant.
+  [[nodiscard]] std::vector<Lane*> AllLanes() const;
+
+  // After any change to an application, its requests or its accounts.
+  void Relist(Application& app);
+  // After a change to a queue's entitlement, or to its accounts with no application left to relist.
+  void Relist(Queue& queue);
+  void Unlist(Request& request);  // Before it is destroyed.
+
+  // Applications are ranked against a cluster size that may lag a little, as changing it moves all.
+  [[nodiscard]] const Charge& ranking_basis() const { return basis_; }
+  void Rebase(const Charge& cluster);
+
+  void Shelve(Lane& lane, Agenda<Lane>& shelf);
+  void Wake(Agenda<Lane>& shelf);
+  // For lanes that any release, new node or change of shares may help.
+  [[nodiscard]] Agenda<Lane>& hopeful() { return hopeful_; }
+
+  void AddShape(Shape& shape);
+  void RemoveShape(Shape& shape);
+  void SetFull(Shape& shape, bool full);
+
+ private:
+  static constexpr size_t kShapeBits = 64;
+
+  [[nodiscard]] Rank RankOf(const Application& app) const;
+  [[nodiscard]] Rank RankOf(const Queue& queue) const;
+  void CollectLanes(Queue& queue, std::vector<Lane*>& lanes) const;
+  static void List(Lane& lane);
+
+  const Settings& settings_;
+  QueueTree& tree_;
+  Charge basis_;
+  Agenda<Lane> hopeful_;
+
+  std::array<int64_t, kShapeBits> shapes_of_bit_{};
+  std::array<int64_t, kShapeBits> open_shapes_of_bit_{};
+  uint64_t open_bits_ = 0;
+};
+
+}  // namespace fairlead

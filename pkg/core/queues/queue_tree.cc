@@ -1,0 +1,207 @@
+#include "pkg/core/queues/queue_tree.h"
+
+#include <algorithm>
+#include <format>
+#include <functional>
+#include <ranges>
+#include <utility>
+
+#include "pkg/core/policy/fair_share.h"
+
+namespace fairlead {
+namespace {
+
+void SetRules(Queue& queue, const QueueRules& rules) {
+  queue.rules = rules;
+  if (queue.parent == nullptr) return;
+  const QueueRules& above = queue.parent->rules;
+  queue.rules.stopped = rules.stopped || above.stopped;
+  QueuePreemption& preemption = queue.rules.preemption;
+  const auto inherit = [&](auto QueuePreemption::* setting) {
+    if (!(preemption.*setting)) preemption.*setting = above.preemption.*setting;
+  };
+  inherit(&QueuePreemption::guarantee_timeout);
+  inherit(&QueuePreemption::fair_share_timeout);
+  inherit(&QueuePreemption::fair_share_threshold);
+  preemption.allow_from = preemption.allow_from && above.preemption.allow_from;
+}
+
+// Under a capacity parent, what is left over goes by capacity.
+double ShareWeight(const Queue& queue, const Charge& cluster) {
+  if (!queue.IsUnderCapacityPolicy()) return queue.rules.weight;
+  constexpr double kWithoutCapacity = 1e-6;
+  return std::max(ClusterFraction(queue.entitlement.guaranteed, cluster, Calculator::kDominant),
+                  kWithoutCapacity);
+}
+
+enum class Among : uint8_t { kActive, kAll };
+
+void DivideShare(Queue& queue, const Charge& share, const Charge& cluster, Among among,
+                 const std::function<void(Queue&, const Charge&)>& assign) {
+  assign(queue, share);
+  if (queue.children.empty()) return;
+  std::vector<Shareholder> holders;
+  holders.reserve(queue.children.size());
+  for (const auto& [name, child] : queue.children) {
+    const bool active = among == Among::kAll ? !child->draining : child->running_apps > 0;
+    holders.push_back({ShareWeight(*child, cluster), &child->entitlement, active});
+  }
+  const std::vector<Charge> shares = DivideFairly(share, queue.rules.policy, holders);
+  size_t index = 0;
+  for (const auto& [name, child] : queue.children) {
+    DivideShare(*child, shares[index++], cluster, among, assign);
+  }
+}
+
+}  // namespace
+
+QueueTree::QueueTree(const Settings& settings) : settings_(settings) { Rebuild(); }
+
+void QueueTree::Rebuild() {
+  by_path_.clear();
+  by_name_.clear();
+  created_queues_ = 0;
+  Declare(nullptr, settings_.root);
+}
+
+Queue* QueueTree::Find(std::string_view path) const {
+  const auto queue = by_path_.find(path);
+  return queue == by_path_.end() ? nullptr : queue->second;
+}
+
+Queue& QueueTree::NearestAncestor(std::string_view path) const {
+  for (size_t dot = path.rfind('.'); dot != std::string_view::npos; dot = path.rfind('.')) {
+    path = path.substr(0, dot);
+    if (Queue* queue = Find(path); queue != nullptr && !queue->draining) return *queue;
+  }
+  return *root_;
+}
+
+std::span<Queue* const> QueueTree::Named(std::string_view name) const {
+  const auto queues = by_name_.find(name);
+  if (queues == by_name_.end()) return {};
+  return queues->second;
+}
+
+Queue& QueueTree::Create(std::string_view path) {
+  Queue& leaf = KeepDraining(path);
+  std::vector<Queue*> missing;
+  for (Queue* queue = &leaf; queue->draining; queue = queue->parent) missing.push_back(queue);
+  for (Queue* queue : std::views::reverse(missing)) MakeCreated(*queue, queue == &leaf);
+  return leaf;
+}
+
+Queue& QueueTree::KeepDraining(std::string_view path) {
+  if (Queue* queue = Find(path)) return *queue;
+  const size_t dot = path.rfind('.');
+  if (dot == std::string_view::npos) return *root_;
+  Queue& parent = KeepDraining(path.substr(0, dot));
+  if (parent.draining) parent.leaf = false;
+  Queue& queue = Add(&parent, path.substr(dot + 1));
+  queue.leaf = true;
+  queue.draining = true;
+  SetRules(queue, {});
+  return queue;
+}
+
+void QueueTree::Vacated(Queue& queue, TimePoint now) {
+  if (queue.declared != nullptr) return;
+  idle_.Add(queue, queue.idle, queue.draining ? now : now + settings_.created_queue_idle_timeout);
+}
+
+void QueueTree::RemoveIdle(TimePoint now) {
+  while (Queue* queue = idle_.Pop(now)) RemoveIfUnused(*queue);
+}
+
+void QueueTree::RemoveIfUnused(Queue& queue) {
+  if (queue.declared != nullptr || queue.all_apps > 0 || !queue.children.empty()) return;
+  Queue& parent = *queue.parent;
+  if (!queue.draining) {
+    --created_queues_;
+    --parent.created_children;
+  }
+  by_path_.erase(queue.path);
+  const auto namesakes = by_name_.find(queue.name);
+  std::erase(namesakes->second, &queue);
+  if (namesakes->second.empty()) by_name_.erase(namesakes);
+  parent.children.erase(parent.children.find(queue.name));
+  needs_entitling_ = true;
+  RemoveIfUnused(parent);
+}
+
+std::vector<Queue*> QueueTree::Entitle(const Charge& cluster) {
+  cluster_ = cluster;
+  needs_entitling_ = false;
+  shares_are_stale_ = true;
+  root_->entitlement = RootEntitlement(root_->rules, cluster_);
+  std::vector<Queue*> changed = {root_.get()};
+  EntitleChildren(*root_, changed);
+  return changed;
+}
+
+void QueueTree::RefreshShares() {
+  if (!std::exchange(shares_are_stale_, false)) return;
+  DivideShare(*root_, root_->entitlement.reach, cluster_, Among::kActive,
+              [](Queue& queue, const Charge& share) { queue.fair_share = share; });
+}
+
+std::unordered_map<const Queue*, Charge> QueueTree::SteadyShares() const {
+  std::unordered_map<const Queue*, Charge> shares;
+  DivideShare(*root_, root_->entitlement.reach, cluster_, Among::kAll,
+              [&](const Queue& queue, const Charge& share) { shares[&queue] = share; });
+  return shares;
+}
+
+Queue& QueueTree::Add(Queue* parent, std::string_view name) {
+  std::unique_ptr<Queue>& slot = parent == nullptr ? root_ : parent->children[std::string(name)];
+  slot = std::make_unique<Queue>();
+  Queue& queue = *slot;
+  queue.name = name;
+  queue.path = parent == nullptr ? queue.name : std::format("{}.{}", parent->path, name);
+  queue.parent = parent;
+  queue.position = next_position_++;
+  by_path_[queue.path] = &queue;
+  by_name_[queue.name].push_back(&queue);
+  needs_entitling_ = true;
+  return queue;
+}
+
+void QueueTree::Declare(Queue* parent, const QueueSettings& settings) {
+  Queue& queue = Add(parent, settings.name);
+  queue.declared = &settings;
+  queue.leaf = parent != nullptr && settings.IsLeaf();
+  SetRules(queue, settings.rules);
+  for (const QueueSettings& child : settings.children) Declare(&queue, child);
+}
+
+void QueueTree::MakeCreated(Queue& queue, bool leaf) {
+  const Queue* above = queue.parent;
+  while (above->declared == nullptr) above = above->parent;
+  const std::optional<QueueRules>& pattern =
+      leaf ? above->declared->leaf_template : above->declared->parent_template;
+  SetRules(queue, pattern.value_or(settings_.created_queue));
+  if (!leaf && queue.rules.policy == Policy::kFifo) queue.rules.policy = Policy::kDrf;
+  queue.leaf = leaf;
+  queue.draining = false;
+  ++created_queues_;
+  ++queue.parent->created_children;
+  needs_entitling_ = true;
+}
+
+void QueueTree::EntitleChildren(const Queue& parent, std::vector<Queue*>& changed) {
+  if (parent.children.empty()) return;
+  std::vector<const QueueRules*> rules;
+  rules.reserve(parent.children.size());
+  for (const auto& [name, child] : parent.children) rules.push_back(&child->rules);
+  std::vector<Entitlement> results =
+      DivideEntitlement(parent.entitlement, rules, cluster_, settings_.calculator);
+  size_t index = 0;
+  for (const auto& [name, child] : parent.children) {
+    Entitlement& result = results[index++];
+    if (result != child->entitlement) changed.push_back(child.get());
+    child->entitlement = std::move(result);
+    EntitleChildren(*child, changed);
+  }
+}
+
+}  // namespace fairlead

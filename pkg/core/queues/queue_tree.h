@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "pkg/base/agenda.h"
+#include "pkg/base/text.h"
+#include "pkg/core/model/queue.h"
+#include "pkg/core/settings.h"
+
+namespace fairlead {
+
+// The declared, created and draining queues, and what each is entitled to.
+class QueueTree {
+ public:
+  explicit QueueTree(const Settings& settings);
+
+  // Starts again from the settings. No queue may have applications.
+  void Rebuild();
+
+  [[nodiscard]] Queue& root() const { return *root_; }
+  [[nodiscard]] Queue* Find(std::string_view path) const;
+  [[nodiscard]] Queue& NearestAncestor(std::string_view path) const;  // That is not draining.
+  [[nodiscard]] std::span<Queue* const> Named(std::string_view name) const;
+  [[nodiscard]] int64_t created_queues() const { return created_queues_; }
+
+  // These two add what is missing of `path`. Create also revives what is draining.
+  Queue& Create(std::string_view path);
+  Queue& KeepDraining(std::string_view path);
+
+  // Call when a queue's last application has gone.
+  void Vacated(Queue& queue, TimePoint now);
+  void RemoveIdle(TimePoint now);
+  void RemoveIfUnused(Queue& queue);
+  [[nodiscard]] TimePoint NextRemoval() const { return idle_.NextTime(); }
+
+  // Resolves guarantees and maxima against `cluster`. Returns the queues for which they changed.
+  std::vector<Queue*> Entitle(const Charge& cluster);
+  [[nodiscard]] bool NeedsEntitling() const { return needs_entitling_; }
+  [[nodiscard]] const Charge& cluster() const { return cluster_; }  // As last entitled.
+
+  void ActivityChanged() { shares_are_stale_ = true; }
+  void RefreshShares();
+  [[nodiscard]] std::unordered_map<const Queue*, Charge> SteadyShares() const;
+
+ private:
+  Queue& Add(Queue* parent, std::string_view name);
+  void Declare(Queue* parent, const QueueSettings& settings);
+  void MakeCreated(Queue& queue, bool leaf);
+  void EntitleChildren(const Queue& parent, std::vector<Queue*>& changed);
+
+  const Settings& settings_;
+  std::unique_ptr<Queue> root_;
+  StringMap<Queue*> by_path_;
+  StringMap<std::vector<Queue*>> by_name_;
+  int64_t next_position_ = 0;
+  int64_t created_queues_ = 0;
+  Agenda<Queue> idle_;
+
+  Charge cluster_;
+  bool needs_entitling_ = true;
+  bool shares_are_stale_ = true;
+};
+
+}  // namespace fairlead

@@ -1,0 +1,186 @@
+#include "pkg/core/queues/quota.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "pkg/core/nodes/node_pool.h"
+
+namespace fairlead {
+namespace {
+
+// The dominant calculator measures in millionths of the minimum allocation.
+constexpr int64_t kStepsPerMinimumAllocation = 1'000'000;
+
+double WeightOf(const UserLimits& limits, const QueueUser& user) {
+  const auto weight = limits.weights.find(user.name);
+  return weight == limits.weights.end() ? 1 : weight->second;
+}
+
+// Whether `asked` takes `held` past `share` of `base`, in a resource that it asks for.
+bool OverShare(const Charge& held, const Charge& asked, const Charge& base, double share) {
+  constexpr double kRoundingSlack = 1 + 1e-12;
+  bool over = false;
+  asked.ForEach([&](std::string_view resource, int64_t amount) {
+    const auto whole = static_cast<double>(base.Get(resource));
+    over = over || (whole > 0 && static_cast<double>(held.Get(resource) + amount) >
+                                     whole * share * kRoundingSlack);
+  });
+  return over;
+}
+
+// The part of a capacity leaf's master limit that one of its users may have.
+double UserPartOfMasters(const Queue& leaf, const UserLimits& limits, const QueueUser& user) {
+  if (!limits.factor) return 1;
+  const auto asking = std::ranges::count_if(
+      leaf.users, [](const auto& entry) { return entry.second.asking_apps > 0; });
+  const double even = 1 / std::max(static_cast<double>(asking), 1.0);
+  return std::min(1.0, WeightOf(limits, user) * std::max(limits.minimum_percent / 100, even)) *
+         *limits.factor;
+}
+
+}  // namespace
+
+Refusal Block::AsRefusal() const {
+  if (cause == Cause::kQueueMax) {
+    return {cause, std::format("queue {} would exceed its maximum of {}", queue->path, resource)};
+  }
+  if (cause == Cause::kUserLimit) {
+    return {cause, std::format("its user is at the user limit of queue {}", queue->path)};
+  }
+  return {cause, queue->parent == nullptr
+                     ? "masters would exceed their share of the cluster"
+                     : std::format("masters would exceed their share of queue {}", queue->path)};
+}
+
+std::optional<Block> Quota::Check(const Lane& lane, const Charge& charge, Promises promises) {
+  std::optional<Block> block = OverMax(*lane.leaf, charge, promises);
+  if (!block) block = OverUserLimit(*lane.leaf, *lane.user);
+  if (!block && lane.key.master) block = OverMasterShare(*lane.leaf, lane.user, charge);
+  return block;
+}
+
+std::optional<Block> Quota::OverMax(Queue& leaf, const Charge& charge, Promises promises) {
+  for (Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    const Accounts& accounts = queue->accounts;
+    const Limit& max = queue->entitlement.max;
+    const std::optional<std::string_view> resource =
+        promises == Promises::kCount && accounts.promised.pods > 0
+            ? max.Exceeded(accounts.used + accounts.promised, charge)
+            : max.Exceeded(accounts.used, charge);
+    if (resource) return Block{Cause::kQueueMax, queue, std::string(*resource)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Block> Quota::OverMaxInstead(Queue& leaf, const Charge& held, const Charge& charge) {
+  for (Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    const Limit& max = queue->entitlement.max;
+    if (max.bounds().empty()) continue;
+    if (const auto resource = max.Exceeded(queue->accounts.used - held, charge)) {
+      return Block{Cause::kQueueMax, queue, std::string(*resource)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Block> Quota::OverUserLimit(Queue& leaf, const QueueUser& user) const {
+  const std::optional<UserLimits>& limits = leaf.rules.user_limits;
+  if (!limits ||
+      Measure(user.accounts.used) <= UserLimit(*limits, LoadOf(leaf), WeightOf(*limits, user))) {
+    return std::nullopt;
+  }
+  return Block{Cause::kUserLimit, &leaf};
+}
+
+std::optional<Block> Quota::OverMasterShare(Queue& leaf, const QueueUser* user,
+                                            const Charge& charge) {
+  // Each share lets a first master through, however large, or its application could never start.
+  Queue& root = tree_.root();
+  if (settings_.max_master_share && root.accounts.masters.pods > 0 &&
+      OverShare(root.accounts.masters, charge, tree_.cluster(), *settings_.max_master_share)) {
+    return Block{Cause::kMasterShare, &root};
+  }
+  const std::optional<double> share = leaf.rules.max_master_share;
+  if (!share || leaf.accounts.masters.pods == 0) return std::nullopt;
+  const bool memory_only =
+      leaf.IsUnderCapacityPolicy() && settings_.calculator == Calculator::kMemory;
+  const Charge asked = memory_only ? Charge{.memory = charge.memory} : charge;
+  const std::optional<UserLimits>& limits = leaf.rules.user_limits;
+  const bool over_users_part = limits && limits->factor && user != nullptr &&
+                               user->accounts.masters.pods > 0 &&
+                               OverShare(user->accounts.masters, asked, leaf.entitlement.guaranteed,
+                                         *share * UserPartOfMasters(leaf, *limits, *user));
+  if (over_users_part || OverShare(leaf.accounts.masters, asked, MasterBase(leaf), *share)) {
+    return Block{Cause::kMasterShare, &leaf};
+  }
+  return std::nullopt;
+}
+
+Speed Quota::FastestAffordable(const Lane& lane) {
+  const Shape::Key& shape = lane.shape->key;
+  Speed fastest = kAnySpeed;
+  if (shape.request.cpu == 0 || shape.cpu.right_size) return fastest;
+  for (const Queue* queue = lane.leaf; queue != nullptr; queue = queue->parent) {
+    if (const std::optional<int64_t> max = queue->entitlement.max.Get(kVcores)) {
+      fastest = std::min(fastest, Speed{(*max - queue->accounts.used.cpu) / shape.request.cpu});
+    }
+  }
+  return fastest;
+}
+
+int64_t Quota::Measure(const Charge& charge) const {
+  if (settings_.calculator == Calculator::kMemory) return charge.memory;
+  const auto fraction = [&](const Charge& amounts) {
+    return ClusterFraction(amounts, tree_.cluster(), Calculator::kDominant);
+  };
+  const double step = fraction(settings_.minimum_allocation);
+  return step > 0 ? std::llround(fraction(charge) / step * kStepsPerMinimumAllocation) : 0;
+}
+
+const LeafLoad& Quota::LoadOf(Queue& leaf) const {
+  if (leaf.load) return *leaf.load;
+  LeafLoad& load = leaf.load.emplace();
+  load.minimum_allocation = std::max<int64_t>(Measure(settings_.minimum_allocation), 1);
+  load.guaranteed = Measure(leaf.entitlement.guaranteed);
+  load.max = Measure(leaf.entitlement.reach);
+  const UserLimits limits = leaf.rules.user_limits.value_or(UserLimits{});
+  for (const auto& [name, user] : leaf.users) {
+    const int64_t used = Measure(user.accounts.used);
+    load.used += used;
+    if (user.asking_apps == 0) continue;
+    load.used_by_active_users += used;
+    load.weight_of_active_users += WeightOf(limits, user);
+  }
+  return load;
+}
+
+// A fair leaf's share; where it has none, and for a capacity leaf, what it can reach at present.
+Charge Quota::MasterBase(const Queue& leaf) {
+  tree_.RefreshShares();
+  const Charge free = (tree_.cluster() - tree_.root().accounts.used).AtLeastZero();
+  Charge base;
+  leaf.entitlement.reach.ForEach([&](std::string_view resource, int64_t reach) {
+    const int64_t share = leaf.IsUnderCapacityPolicy() ? 0 : leaf.fair_share.Get(resource);
+    const int64_t reachable =
+        std::max({std::min(reach, leaf.accounts.used.Get(resource) + free.Get(resource)),
+                  leaf.entitlement.guaranteed.Get(resource), int64_t{1}});
+    base.Set(resource, share > 0 ? share : reachable);
+  });
+  return base;
+}
+
+std::optional<Refusal> OverLargestContainer(const Queue& leaf, const Charge& charge) {
+  for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    const Limit largest = ResolveLimit(queue->rules.max_container, {});
+    if (const std::optional<std::string_view> resource = largest.Exceeded({}, charge)) {
+      return Refusal{
+          Cause::kTooLarge,
+          std::format("queue {} takes no pod with more than {} of {}", queue->path,
+                      FormatAmount(*resource, largest.Get(*resource).value_or(0)), *resource)};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace fairlead

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "pkg/core/decisions.h"
+#include "pkg/core/model/queue.h"
+#include "pkg/core/queues/queue_tree.h"
+#include "pkg/core/settings.h"
+
+namespace fairlead {
+
+// A limit that stands in the way of a charge.
+struct Block {
+  Cause cause = Cause::kQueueMax;  // Or kUserLimit, or kMasterShare.
+  Queue* queue = nullptr;          // Whose limit it is; root for the cluster's master share.
+  std::string resource;            // For kQueueMax.
+
+  [[nodiscard]] Refusal AsRefusal() const;
+};
+
+// Whether quota that is promised to preemptors counts as used. For them it does not.
+enum class Promises : uint8_t { kCount, kIgnore };
+
+// The limits on what a leaf may be granted: maxima, user limits and the master share.
+class Quota {
+ public:
+  Quota(const Settings& settings, QueueTree& tree) : settings_(settings), tree_(tree) {}
+
+  // All of them, for one more container of the lane.
+  [[nodiscard]] std::optional<Block> Check(const Lane& lane, const Charge& charge,
+                                           Promises promises = Promises::kCount);
+
+  [[nodiscard]] static std::optional<Block> OverMax(Queue& leaf, const Charge& charge,
+                                                    Promises promises = Promises::kCount);
+  // For a container that is charged `held` now, and would be charged `charge` instead.
+  [[nodiscard]] static std::optional<Block> OverMaxInstead(Queue& leaf, const Charge& held,
+                                                           const Charge& charge);
+  [[nodiscard]] std::optional<Block> OverUserLimit(Queue& leaf, const QueueUser& user) const;
+  [[nodiscard]] std::optional<Block> OverMasterShare(Queue& leaf, const QueueUser* user,
+                                                     const Charge& charge);
+
+  // A bound on the speed at which a container of the lane stays within the maxima.
+  [[nodiscard]] static Speed FastestAffordable(const Lane& lane);
+
+ private:
+  [[nodiscard]] int64_t Measure(const Charge& charge) const;
+  [[nodiscard]] const LeafLoad& LoadOf(Queue& leaf) const;
+  [[nodiscard]] Charge MasterBase(const Queue& leaf);
+
+  const Settings& settings_;
+  QueueTree& tree_;
+};
+
+// The ancestor whose largest container the charge is over.
+[[nodiscard]] std::optional<Refusal> OverLargestContainer(const Queue& leaf, const Charge& charge);
+
+}  // namespace fairlead

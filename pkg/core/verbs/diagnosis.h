@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "pkg/core/decisions.h"
+#include "pkg/core/model/container.h"
+#include "pkg/core/queues/app_limits.h"
+#include "pkg/core/queues/quota.h"
+
+namespace fairlead {
+
+// The one cause that holds an unplaced or pending container back. It runs the allocator's own
+// checks, the most lasting cause first.
+[[nodiscard]] Refusal Diagnose(const Container& container, const AppLimits& app_limits,
+                               Quota& quota);
+
+}  // namespace fairlead

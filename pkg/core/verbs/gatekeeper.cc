@@ -1,0 +1,112 @@
+#include "pkg/core/verbs/gatekeeper.h"
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace fairlead {
+namespace {
+
+constexpr TimePoint kLongAgo = TimePoint{} - std::chrono::years(100);
+
+bool IsOverMax(const Queue& leaf, const Charge& charge) {
+  for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    const Accounts& accounts = queue->accounts;
+    if (queue->entitlement.max.Exceeded(accounts.used + accounts.ungated, charge)) return true;
+  }
+  return false;
+}
+
+// What kube-scheduler can see of the pending demand, less what maxima hold back in any case.
+Charge VisibleDemand(const Queue& queue) {
+  if (queue.accounts.ungated.pods == 0) return {};
+  Charge demand = queue.leaf ? queue.accounts.ungated : Charge{};
+  for (const auto& [name, child] : queue.children) demand += VisibleDemand(*child);
+  for (const auto& [resource, max] : queue.entitlement.max.bounds()) {
+    if (demand.Get(resource) > 0 && queue.accounts.used.Get(resource) >= max) return {};
+  }
+  return demand;
+}
+
+}  // namespace
+
+std::expected<Admission, Refusal> Gatekeeper::Admit(const PodInfo& pod) {
+  if (!intake_.IsOurs(pod)) return Admission::kNotOurs;
+  if (!pod.node.empty()) {
+    return std::unexpected(Refusal{
+        Cause::kInvalid,
+        "spec.nodeName would bypass its queue; use a nodeSelector on kubernetes.io/hostname"});
+  }
+  // A queue that is created only to judge this pod is due for removal at once.
+  const std::expected<Ledger::Home, Refusal> home = intake_.HomeFor(pod, kLongAgo);
+  std::expected<Admission, Refusal> verdict = Admission::kGate;
+  if (!home) {
+    if (home.error().cause != Cause::kNotActive) verdict = std::unexpected(home.error());
+  } else if (std::optional<Refusal> refusal = AppLimits::WhyRefused(*home->queue, home->user);
+             refusal && !home->queue->apps.contains({pod.ref.ns, pod.application})) {
+    verdict = std::unexpected(std::move(*refusal));
+  } else {
+    peers_.ledger.CatchUp(Ledger::Precision::kWithinDrift);
+    Shape& shape = peers_.shapes.For(pod, *home->queue);
+    if (!WouldWait(pod, *home, shape)) verdict = Admission::kLetThrough;
+    peers_.shapes.Release(shape);
+  }
+  peers_.tree.RemoveIdle(TimePoint{});
+  return verdict;
+}
+
+bool Gatekeeper::WouldWait(const PodInfo& pod, const Ledger::Home& home, const Shape& shape) {
+  Queue& leaf = *home.queue;
+  if (pod.wishes.gang.size > 1 || pod.gated_by_others || !shape.placeable) return true;
+
+  const auto app = leaf.apps.find({pod.ref.ns, pod.application});
+  const bool is_known = app != leaf.apps.end();
+  if (!(is_known && app->second.runnable) && peers_.app_limits.WhyHeld(leaf, home.user))
+    return true;
+  if (is_known && !pod.master && app->second.AwaitsMaster()) return true;
+
+  const auto entry = leaf.users.find(home.user);
+  const QueueUser* user = entry == leaf.users.end() ? nullptr : &entry->second;
+  if (user != nullptr && peers_.quota.OverUserLimit(leaf, *user)) return true;
+  if (pod.master && peers_.quota.OverMasterShare(leaf, user, shape.least_charge)) return true;
+  return !WouldFindRoom(pod, leaf, shape);
+}
+
+bool Gatekeeper::WouldFindRoom(const PodInfo& pod, Queue& leaf, const Shape& shape) const {
+  const Queue& root = peers_.tree.root();
+  if (IsOverMax(leaf, shape.least_charge) ||
+      !shape.least_charge.FitsIn(peers_.nodes.capacity() - root.accounts.used -
+                                 VisibleDemand(root))) {
+    return false;
+  }
+  const Preference preference = peers_.shapes.PreferenceOf(pod.wishes.locality);
+  if (!preference.nodes.empty()) {
+    return std::ranges::any_of(preference.nodes, [&](const std::string& name) {
+      const Node* node = peers_.nodes.Find(name);
+      return node != nullptr && shape.pool->Contains(*node) && pod.request.FitsIn(node->room);
+    });
+  }
+  return shape.pool->Find(pod.request, kAnySpeed, [&](const Node& node) {
+    return (preference.IsEmpty() || LocalityOf(preference, node) == Locality::kRack) &&
+           !IsOverMax(leaf, shape.ChargeOn(node));
+  }) != nullptr;
+}
+
+std::expected<void, Refusal> AdmitGrowth(const Container& container, const Resources& request) {
+  Queue& leaf = *container.app->queue;
+  const Charge growth =
+      (ChargeFor(request, container.speed) - ChargeFor(container.request, container.speed))
+          .AtLeastZero();
+  if (growth.IsZero()) return {};
+  if (std::optional<Refusal> over = OverLargestContainer(leaf, ChargeFor(request, Speed{}))) {
+    return std::unexpected(std::move(*over));
+  }
+  if (const std::optional<Block> block = Quota::OverMax(leaf, growth)) {
+    return std::unexpected(block->AsRefusal());
+  }
+  return {};
+}
+
+}  // namespace fairlead
