@@ -27,7 +27,8 @@ std::optional<Result<config::Config>> ConfigFiles::Poll() {
     polls_to_load_ = kQuietPolls;
     return std::nullopt;
   }
-  if (polls_to_load_ == 0 || --polls_to_load_ > 0) return std::nullopt;
+  if (polls_to_load_ == 0) return std::nullopt;
+  if (--polls_to_load_ > 0) return std::nullopt;
 
   config::LoadOutcome outcome = config::Reload(sources_, good_text_);
   files_ = std::move(outcome.files);

@@ -1,0 +1,49 @@
+#pragma once
+
+// The subcommands. main.cc fills their options, and reports their errors with exit status 1.
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+#include "pkg/base/result.h"
+#include "pkg/config/config.h"
+#include "pkg/http/address.h"
+#include "pkg/http/server.h"
+#include "pkg/log/log.h"
+
+namespace fairlead::cmd {
+
+inline constexpr std::string_view kVersion = FAIRLEAD_VERSION;
+
+enum class Output : uint8_t { kText, kJson };
+
+struct ClusterOptions {
+  std::filesystem::path kubeconfig;
+  double api_qps = 0;
+};
+
+struct Listener {
+  http::Address address;
+  http::ServerTls tls;  // Off without a certificate.
+
+  [[nodiscard]] bool HasTls() const { return !tls.certificate_file.empty(); }
+};
+
+struct ServeOptions {
+  config::Sources config;  // No file means the default settings.
+  ClusterOptions cluster;
+  Listener extender{.address = {.port = 8888}};
+  Listener api{.address = {.port = 8088}};
+  Listener metrics{.address = {.port = 9464}};
+  Listener webhook;  // Served only with TLS.
+  log::Level log_level = log::Level::kInfo;
+};
+
+[[nodiscard]] Result<> Serve(const ServeOptions& options);
+[[nodiscard]] Result<> Queues(const http::Url& server, Output output);
+[[nodiscard]] Result<> ConfigCheck(const config::Sources& sources, Output output);
+[[nodiscard]] Result<> ConfigConvert(const config::Sources& sources);
+[[nodiscard]] Result<> Release(const ClusterOptions& options);
+
+}  // namespace fairlead::cmd

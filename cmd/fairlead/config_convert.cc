@@ -1,0 +1,16 @@
+#include <iostream>
+
+#include "cmd/fairlead/commands.h"
+
+namespace fairlead::cmd {
+
+Result<> ConfigConvert(const config::Sources& sources) {
+  return config::Load(sources).config.transform([](const config::Config& loaded) {
+    for (const config::Warning& warning : loaded.warnings) {
+      std::cerr << "warning: " << warning.ToString() << '\n';
+    }
+    std::cout << config::ToYaml(loaded.settings);
+  });
+}
+
+}  // namespace fairlead::cmd

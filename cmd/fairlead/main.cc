@@ -1,0 +1,183 @@
+#include <cstdlib>
+#include <exception>
+#include <format>
+#include <iostream>
+#include <map>
+#include <string>
+
+#include <CLI/CLI.hpp>
+
+#include "cmd/fairlead/commands.h"
+
+namespace fairlead::cmd {
+namespace {
+
+constexpr int kWrongUsage = 2;
+
+// A flag for a type with Parse and ToString.
+template <class T>
+CLI::Option* AddParsed(CLI::App& command, const std::string& flag, T& value,
+                       const std::string& help) {
+  const auto store = [&value, flag](const std::string& text) {
+    const Result<T> parsed = T::Parse(text);
+    if (!parsed) throw CLI::ValidationError(flag, parsed.error().message);
+    value = *parsed;
+  };
+  return command.add_option_function<std::string>(flag, store, help)->default_str(value.ToString());
+}
+
+template <class T>
+CLI::Option* AddChoice(CLI::App& command, const std::string& flag, T& value,
+                       const std::map<std::string, T>& choices, const std::string& help) {
+  const auto store = [&value, choices](const std::string& name) { value = choices.at(name); };
+  return command.add_option_function<std::string>(flag, store, help)->check(CLI::IsMember(choices));
+}
+
+CLI::Option* AddFile(CLI::App& command, const std::string& flag, auto& path,
+                     const std::string& help) {
+  const auto store = [&path, flag](const std::string& text) {
+    if (text.empty()) throw CLI::ValidationError(flag, "the file name is empty");
+    path = text;
+  };
+  return command.add_option_function<std::string>(flag, store, help)->type_name("FILE");
+}
+
+void AddOutput(CLI::App& command, Output& output) {
+  AddChoice(command, "-o,--output", output, {{"text", Output::kText}, {"json", Output::kJson}},
+            "What to print")
+      ->default_str("text");
+}
+
+CLI::Option* AddSources(CLI::App& command, const std::string& flag, config::Sources& sources) {
+  CLI::Option* file =
+      AddFile(command, flag, sources.file, "YAML, fair-scheduler.xml or capacity-scheduler.xml");
+  AddFile(command, "--yarn-site", sources.yarn_site,
+          "yarn-site.xml, for the fair scheduler's switches")
+      ->needs(file);
+  return file;
+}
+
+void AddCluster(CLI::App& command, ClusterOptions& cluster) {
+  AddFile(command, "--kubeconfig", cluster.kubeconfig,
+          "Default: KUBECONFIG, else the pod's service account, else ~/.kube/config");
+  command
+      .add_option("--api-qps", cluster.api_qps,
+                  "Requests per second to the API server, for binds and for other writes each; "
+                  "0 is unlimited")
+      ->type_name("N")
+      ->check(CLI::Range(0.0, 1e6).description(""))
+      ->capture_default_str();
+}
+
+CLI::Option* AddListen(CLI::App& command, const std::string& name, Listener& listener,
+                       const std::string& help) {
+  return AddParsed(command, "--" + name + "-listen", listener.address, help)->type_name("ADDR");
+}
+
+void AllOrNone(std::initializer_list<CLI::Option*> options) {
+  for (CLI::Option* option : options) {
+    for (CLI::Option* other : options) {
+      if (other != option) option->needs(other);
+    }
+  }
+}
+
+CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
+  CLI::App& serve = *app.add_subcommand("serve", "Run the scheduler extender");
+  AddSources(serve, "--config", options.config);
+  AddCluster(serve, options.cluster);
+  AddListen(serve, "api", options.api, "For the read-only API");
+  AddListen(serve, "metrics", options.metrics, "For metrics and probes");
+  AddListen(serve, "extender", options.extender, "For kube-scheduler; off loopback it needs TLS");
+  http::ServerTls& tls = options.extender.tls;
+  AllOrNone({
+      AddFile(serve, "--extender-cert", tls.certificate_file, "The extender's certificate chain"),
+      AddFile(serve, "--extender-key", tls.key_file, "Its private key"),
+      AddFile(serve, "--extender-client-ca", tls.client_ca_file, "The CA of its clients"),
+      serve
+          .add_option("--extender-client-name", tls.allowed_subjects,
+                      "A common name that may connect; can be repeated")
+          ->type_name("NAME"),
+  });
+  AllOrNone({
+      AddListen(serve, "webhook", options.webhook, "For the admission webhook")->default_str(""),
+      AddFile(serve, "--webhook-cert", options.webhook.tls.certificate_file,
+              "The webhook's certificate chain"),
+      AddFile(serve, "--webhook-key", options.webhook.tls.key_file, "Its private key"),
+  });
+  AddChoice(serve, "--log-level", options.log_level,
+            {{"debug", log::Level::kDebug},
+             {"info", log::Level::kInfo},
+             {"warning", log::Level::kWarning},
+             {"error", log::Level::kError}},
+            "The least that is logged")
+      ->default_str("info");
+  return serve.callback([&extender = options.extender] {
+    if (extender.address.IsLoopback() || extender.HasTls()) return;
+    throw CLI::ValidationError(
+        "--extender-listen",
+        "whoever reaches this port can bind pods, so off loopback it needs mutual TLS: give "
+        "--extender-cert, --extender-key, --extender-client-ca and --extender-client-name");
+  });
+}
+
+Result<int> Run(int argc, char** argv) {
+  CLI::App app("Fairlead gives kube-scheduler the queues of Hadoop YARN.", "fairlead");
+  app.set_version_flag("--version", std::format("fairlead {}", kVersion));
+  app.require_subcommand(0, 1);  // With at least one, a misspelt command would not be named.
+
+  ServeOptions serve_options;
+  const CLI::App* serve = AddServe(app, serve_options);
+
+  Output output = Output::kText;
+  http::Url server{.address = serve_options.api.address};
+  CLI::App* queues = app.add_subcommand("queues", "Show the queues of a running Fairlead");
+  AddParsed(*queues, "--server", server, "Where its API listens")->type_name("URL");
+  AddOutput(*queues, output);
+
+  config::Sources sources;
+  CLI::App* config = app.add_subcommand("config", "Check or convert a configuration");
+  config->require_subcommand(1);
+  CLI::App* check = config->add_subcommand("check", "Show a file's queues and warnings");
+  AddSources(*check, "file", sources)->required();
+  AddOutput(*check, output);
+  CLI::App* convert = config->add_subcommand("convert", "Print a file's settings as YAML");
+  AddSources(*convert, "file", sources)->required();
+
+  ClusterOptions cluster;
+  CLI::App* release = app.add_subcommand("release", "Remove Fairlead's gate from all pods");
+  AddCluster(*release, cluster);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? EXIT_SUCCESS : kWrongUsage;
+  }
+  const auto success = [] { return EXIT_SUCCESS; };
+  if (serve->parsed()) return Serve(serve_options).transform(success);
+  if (queues->parsed()) return Queues(server, output).transform(success);
+  if (check->parsed()) return ConfigCheck(sources, output).transform(success);
+  if (convert->parsed()) return ConfigConvert(sources).transform(success);
+  if (release->parsed()) return Release(cluster).transform(success);
+  std::cerr << app.help();
+  return kWrongUsage;
+}
+
+int Report(std::string_view message) {
+  std::cerr << "fairlead: " << message << '\n';
+  return EXIT_FAILURE;
+}
+
+}  // namespace
+}  // namespace fairlead::cmd
+
+int main(int argc, char** argv) {
+  using fairlead::cmd::Report;
+  try {
+    const fairlead::Result<int> status = fairlead::cmd::Run(argc, argv);
+    if (!status) return Report(status.error().message);
+    return std::cout.flush() ? *status : Report("cannot write to standard output");
+  } catch (const std::exception& error) {  // Such as running out of threads.
+    return Report(error.what());
+  }
+}

@@ -1,0 +1,150 @@
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cmd/fairlead/commands.h"
+#include "pkg/api/api.h"
+#include "pkg/controller/config_files.h"
+#include "pkg/controller/controller.h"
+#include "pkg/controller/reload.h"
+#include "pkg/extender/extender.h"
+#include "pkg/metrics/routes.h"
+#include "pkg/webhook/webhook.h"
+
+namespace fairlead::cmd {
+namespace {
+
+using controller::ConfigFiles;
+using controller::Controller;
+
+// Takes SIGTERM, SIGINT and SIGHUP away from the threads that start after it.
+class Signals {
+ public:
+  Signals() {
+    sigemptyset(&set_);
+    for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&set_, number);
+    pthread_sigmask(SIG_BLOCK, &set_, nullptr);
+  }
+
+  // `patience` is under a second.
+  [[nodiscard]] std::optional<int> Await(std::chrono::nanoseconds patience) const {
+    const timespec timeout{.tv_nsec = patience.count()};
+    const int number = sigtimedwait(&set_, nullptr, &timeout);
+    return number > 0 ? std::optional(number) : std::nullopt;
+  }
+
+ private:
+  sigset_t set_{};
+};
+
+class Servers {
+ public:
+  http::Server& Add(std::string_view name, const Listener& listener, http::ServerOptions options) {
+    options.address = listener.address;
+    if (listener.HasTls()) {
+      options.tls = listener.tls;
+      options.tls->on_reload = [name](const Result<>& result) {
+        if (result) {
+          log::Info("certificate reloaded", {{"server", name}});
+        } else {
+          log::Error("certificate refused", {{"server", name}, {"error", result.error().message}});
+        }
+      };
+    }
+    return *servers_.emplace_back(name, std::make_unique<http::Server>(std::move(options))).second;
+  }
+
+  Result<> Start() {
+    for (const auto& [name, server] : servers_) {
+      if (const Result<> started = server->Start(); !started) {
+        return Fail("--{}-listen: {}", name, started.error().message);
+      }
+    }
+    for (const auto& [name, server] : servers_) {
+      log::Info("listening", {{"server", name}, {"address", server->address().ToString()}});
+    }
+    return {};
+  }
+
+ private:
+  std::vector<std::pair<std::string_view, std::unique_ptr<http::Server>>> servers_;
+};
+
+Servers MakeServers(const ServeOptions& options, Controller& controller,
+                    metrics::Metrics& metrics) {
+  // An idle connection holds a thread, and these callers repeat a GET that races its close.
+  const http::ServerOptions for_readers{.threads = 16, .idle_timeout_seconds = 2};
+  Servers servers;
+  extender::AddRoutes(
+      servers.Add("extender", options.extender,
+                  {.threads = extender::kThreads, .max_body_bytes = extender::kMaxBodyBytes}),
+      controller, metrics);
+  api::AddRoutes(servers.Add("api", options.api, for_readers), controller.scheduler());
+  metrics::AddRoutes(
+      servers.Add("metrics", options.metrics, for_readers), metrics,
+      [&controller] { return controller.Snapshot(); },
+      [&controller] { return controller.scheduler().synced(); });
+  if (options.webhook.HasTls()) {
+    webhook::AddRoutes(
+        servers.Add("webhook", options.webhook,
+                    {.threads = webhook::kThreads, .max_body_bytes = webhook::kMaxBodyBytes}),
+        controller.scheduler(), metrics);
+  }
+  return servers;
+}
+
+std::string HostName() {
+  std::array<char, 256> name{};
+  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "fairlead";
+}
+
+void ReloadUntilStopped(const Signals& signals, std::optional<ConfigFiles>& files,
+                        Controller& controller, metrics::Metrics& metrics) {
+  while (true) {
+    const std::optional<int> signal = signals.Await(ConfigFiles::kPollInterval);
+    if (signal && signal != SIGHUP) return;
+    if (!files) continue;
+    if (auto loaded = signal ? files->Load() : files->Poll()) {
+      controller::Reload(std::move(*loaded), controller.scheduler(), metrics);
+    }
+  }
+}
+
+}  // namespace
+
+Result<> Serve(const ServeOptions& options) {
+  log::SetLevel(options.log_level);
+  std::optional<ConfigFiles> files;
+  if (!options.config.file.empty()) files.emplace(options.config);
+  Result<config::Config> config = files ? files->Load() : config::Config{};
+  if (!config) return std::unexpected(config.error());
+  controller::LogWarnings(*config);
+
+  metrics::Metrics metrics(kVersion);
+  const Result<kube::Connection> connection = kube::FindConnection(options.cluster.kubeconfig);
+  if (!connection) return std::unexpected(connection.error());
+  auto clients = controller::Clients::Create(*connection, options.cluster.api_qps, metrics);
+  if (!clients) return std::unexpected(clients.error());
+
+  const Signals signals;
+  Controller controller(std::move(config->settings), std::move(*clients), metrics, HostName());
+  Servers servers = MakeServers(options, controller, metrics);
+  // Before the controller, so that a second copy on the same ports writes nothing.
+  if (Result<> started = servers.Start(); !started) return started;
+  controller.Start();
+  log::Info("started", {{"version", kVersion}, {"apiServer", connection->server.ToString()}});
+
+  ReloadUntilStopped(signals, files, controller, metrics);
+  log::Info("stopping");
+  controller.Stop();  // Ends the calls that the servers would wait for.
+  return {};
+}
+
+}  // namespace fairlead::cmd
