@@ -231,16 +231,6 @@ void CheckPlacement(const Settings& settings, const Section& list) {
   }
 }
 
-void CheckCreatedQueue(const Settings& settings, const Ancestry& above, const Section& section) {
-  CheckRules(settings.created_queue, /*is_leaf=*/true, above, section);
-  if (settings.created_queue.policy == Policy::kFifo &&
-      std::ranges::any_of(settings.placement, &PlacementRule::create_parents)) {
-    section["policy"].Refuse(
-        "placement creates parents too, which cannot be fifo; use a "
-        "leafTemplate");
-  }
-}
-
 }  // namespace
 
 void CheckSettings(const Value& document, Settings& settings, Diagnostics& diagnostics) {
@@ -254,7 +244,7 @@ void CheckSettings(const Value& document, Settings& settings, Diagnostics& diagn
   }
   CheckCpu(settings.cpu, file["cpu"]);
   CheckLocality(settings.locality, file["locality"]);
-  CheckCreatedQueue(settings, top, file["createdQueue"]);
+  CheckRules(settings.created_queue, /*is_leaf=*/true, top, file["createdQueue"]);
   if (file["queuesFrom"]) {
     file.FirstOf({"queues", "root"}).Refuse("with queuesFrom, the queues come from that file");
   } else {

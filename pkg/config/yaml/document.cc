@@ -29,7 +29,11 @@ class TreeBuilder : public YAML::EventHandler {
   [[nodiscard]] Value Take() && { return std::move(document_); }
   [[nodiscard]] Place LatestPlace() const { return file_.Line(mark_.line + 1); }
 
-  void OnDocumentStart(const YAML::Mark& /*mark*/) override { Count({}); }
+  // At a comma outside any collection, yaml-cpp would start empty documents for ever.
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    mark_ = mark;
+    if (std::exchange(document_start_, mark.pos) == mark.pos) Stop("a stray comma or other mark");
+  }
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -166,6 +170,7 @@ class TreeBuilder : public YAML::EventHandler {
 
   const File& file_;
   YAML::Mark mark_;  // Of the latest event.
+  int document_start_ = -1;
   Value document_;
   std::vector<Collection> open_;
   std::map<YAML::anchor_t, Value> anchors_;

@@ -205,6 +205,7 @@ TEST(Yaml, RefusesWithLineAndCause) {
   const std::vector<std::pair<std::string, std::string>> files = {
       {"", "f:1: the file is empty"},
       {"# queues\n", "f:1: the file is empty"},
+      {"\n{},", "f:2: a stray comma"},
       {"- a", "f:1: expected a map, found a list"},
       {"queues:\n", "f:1: queues: expected a list, found nothing"},
       {"{}\n---\n{}", "f:3: a second YAML document"},
