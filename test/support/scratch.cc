@@ -8,8 +8,8 @@
 
 namespace fairlead::test {
 
-Scratch::Scratch() {
-  std::string name = std::filesystem::temp_directory_path() / "fairlead-XXXXXX";
+Scratch::Scratch(const std::filesystem::path& parent) {
+  std::string name = parent / "fairlead-XXXXXX";
   if (mkdtemp(name.data()) == nullptr)
     throw std::system_error(errno, std::generic_category(), name);
   path_ = name;
@@ -20,7 +20,8 @@ Scratch::~Scratch() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-std::filesystem::path Scratch::Write(const std::filesystem::path& name, std::string_view content) {
+std::filesystem::path Scratch::Write(const std::filesystem::path& name,
+                                     std::string_view content) const {
   std::filesystem::path file = path_ / name;
   const std::filesystem::path draft = file.string() + ".draft";
   std::filesystem::create_directories(file.parent_path());
