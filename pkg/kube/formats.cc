@@ -58,6 +58,7 @@ std::optional<ChargeRecord> ParseCharge(std::string_view text) {
                       .user = stored["user"].Text(),
                       .speed = *speed,
                       .master = stored["master"].Bool(),
+                      .gang_member = stored["gang"].Bool(),
                       .application_start = *start};
   if (!stored.Check()) return std::nullopt;
   return charge;
@@ -70,6 +71,7 @@ std::string FormatCharge(const ChargeRecord& charge) {
                       {"user", charge.user},
                       {"speed", charge.speed.Ratio()},
                       {"master", charge.master},
+                      {"gang", charge.gang_member},
                       {"applicationStart", FormatTime(charge.application_start)}}
       .ToString();
 }

@@ -135,6 +135,7 @@ void Handoff::Asked(Container& container, TimePoint now) {
       dealings.released = true;
     });
   }
+  if (dealings.parked) newcomers_.Add(container, dealings.newcomer);
   parking_.Vouch(container);
 }
 

@@ -99,7 +99,7 @@ class Chooser {
       const Result<const Queue*> found = Resolve(*target, /*declared_only=*/false);
       if (!found) return std::unexpected(found.error());
       Result<std::string> path = Follow(rule, *target, *found);
-      const bool names_a_parent = *found != nullptr && rule.queue == kSpecified;
+      const bool names_a_parent = *found != nullptr && !(*found)->leaf && rule.queue == kSpecified;
       if (path || rule.required || names_a_parent) return path;
       if (!missed || rule.queue == kSpecified) missed = path.error();
     }

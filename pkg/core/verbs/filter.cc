@@ -29,13 +29,12 @@ bool MayMove(const Container& container, const Node& node, const GangLayout& gan
 
 FilterAnswer NodeFilter::Filter(Container& container, const std::string& nominated_node,
                                 std::span<const std::string_view> offered, TimePoint now) {
-  allocator_.Run(now);
-  const bool reconsidered = peers_.handoff.Reconsider(now);
   peers_.handoff.Asked(container, now);
   std::erase_if(container.candidacy->dealings.excluded_nodes, [&](const std::string& name) {
     return std::ranges::contains(offered, std::string_view(name));
   });
-  if (reconsidered || container.state == ContainerState::kPending) allocator_.Run(now);
+  allocator_.Run(now);
+  if (peers_.handoff.Reconsider(now)) allocator_.Run(now);
 
   if (container.state != ContainerState::kGranted) {
     return {.refusal = Diagnose(container, peers_.app_limits, peers_.quota)};

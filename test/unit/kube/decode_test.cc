@@ -70,7 +70,7 @@ TEST(Formats, Times) {
 // Running pods carry this text across upgrades.
 constexpr std::string_view kStoredCharge =
     R"({"version":1,"queue":"root.a.etl","application":"job/x","user":"team","speed":1.54,)"
-    R"("master":true,"applicationStart":"2026-01-02T03:04:05Z"})";
+    R"("master":true,"gang":true,"applicationStart":"2026-01-02T03:04:05Z"})";
 
 TEST(Formats, TheStoredChargeIsPinned) {
   const ChargeRecord charge{.queue = "root.a.etl",
@@ -78,6 +78,7 @@ TEST(Formats, TheStoredChargeIsPinned) {
                             .user = "team",
                             .speed = {1'540},
                             .master = true,
+                            .gang_member = true,
                             .application_start = kMorning};
   EXPECT_EQ(FormatCharge(charge), kStoredCharge);
   EXPECT_EQ(ParseCharge(kStoredCharge), charge);

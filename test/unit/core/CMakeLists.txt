@@ -1,0 +1,1 @@
+fairlead_test(core unit fairlead_core)

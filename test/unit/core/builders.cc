@@ -1,0 +1,77 @@
+#include "test/unit/core/builders.h"
+
+#include <utility>
+
+#include "pkg/base/text.h"
+
+namespace fairlead {
+namespace {
+
+template <class Vector>
+Vector ParseAmounts(std::string_view amounts) {
+  Vector result;
+  for (const std::string& item : SplitList(amounts)) {
+    const std::vector<std::string_view> parts = Split(item, '=');
+    result.Set(parts.at(0), ToAmount(parts.at(0), Quantity::Parse(parts.at(1)).value()));
+  }
+  return result;
+}
+
+}  // namespace
+
+Resources Real(std::string_view amounts) { return ParseAmounts<Resources>(amounts); }
+Charge Charged(std::string_view amounts) { return ParseAmounts<Charge>(amounts); }
+
+ResourceSpec Spec(std::string_view portions) {
+  ResourceSpec spec;
+  for (const std::string& item : SplitList(portions)) {
+    const std::vector<std::string_view> parts = Split(item, '=');
+    const std::string name(parts.front());
+    const std::string value(parts.back());
+    if (parts.size() == 1) {
+      spec.rest = Percent{std::stod(value)};
+    } else if (value.ends_with('%')) {
+      spec.named[name] = Percent{std::stod(value)};
+    } else {
+      spec.named[name] = Absolute{Charged(item).Get(name)};
+    }
+  }
+  return spec;
+}
+
+NodeInfo MakeNode(std::string name, std::string_view allocatable, double speed, Labels labels) {
+  labels["kubernetes.io/hostname"] = name;
+  return {.name = std::move(name),
+          .labels = std::move(labels),
+          .allocatable = Real("memory=1Ti,pods=110," + std::string(allocatable)),
+          .cpu = {.speed = Speed::FromRatio(speed)}};
+}
+
+PodInfo MakePod(const std::string& name, std::string queue, std::string_view request,
+                const std::string& application) {
+  return {.ref = {.uid = name, .ns = "default", .name = name},
+          .scheduler_name = "fairlead",
+          .created = kStart,
+          .request = Real("pods=1," + std::string(request)),
+          .application = application.empty() ? "pod/" + name : application,
+          .wishes = {.queue = std::move(queue)}};
+}
+
+QueueSettings Leaf(std::string name, QueueRules rules) {
+  return {.name = std::move(name), .rules = std::move(rules)};
+}
+
+QueueSettings Parent(std::string name, QueueRules rules, std::vector<QueueSettings> children) {
+  return {.name = std::move(name),
+          .rules = std::move(rules),
+          .children = std::move(children),
+          .parent = true};
+}
+
+Settings WithQueues(std::vector<QueueSettings> queues) {
+  Settings settings;
+  settings.root.children = std::move(queues);
+  return settings;
+}
+
+}  // namespace fairlead

@@ -1,0 +1,43 @@
+#pragma once
+
+// Short literals for the core's inputs. Amounts are written as "cpu=2,memory=4Gi".
+
+#include <chrono>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pkg/core/decisions.h"
+#include "pkg/core/objects.h"
+#include "pkg/core/settings.h"
+
+namespace fairlead {
+
+inline constexpr TimePoint kStart = std::chrono::sys_days(std::chrono::year(2026) / 1 / 1);
+
+Resources Real(std::string_view amounts);
+Charge Charged(std::string_view amounts);
+ResourceSpec Spec(std::string_view portions);  // Also "memory=50%", and "50%" for every resource.
+
+// Memory is ample and there are 110 pod slots, unless `allocatable` says otherwise.
+NodeInfo MakeNode(std::string name, std::string_view allocatable, double speed = 1,
+                  Labels labels = {});
+
+// In namespace "default", and an application of its own unless one is named.
+PodInfo MakePod(const std::string& name, std::string queue, std::string_view request = "cpu=1",
+                const std::string& application = "");
+
+QueueSettings Leaf(std::string name, QueueRules rules = {});
+QueueSettings Parent(std::string name, QueueRules rules, std::vector<QueueSettings> children);
+Settings WithQueues(std::vector<QueueSettings> queues);
+
+template <class Unit>
+void PrintTo(const Amounts<Unit>& amounts, std::ostream* out) {
+  amounts.ForEach([&](std::string_view name, int64_t amount) {
+    *out << name << '=' << FormatAmount(name, amount) << ' ';
+  });
+}
+inline void PrintTo(Cause cause, std::ostream* out) { *out << CauseName(cause); }
+
+}  // namespace fairlead

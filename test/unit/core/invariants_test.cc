@@ -1,0 +1,264 @@
+// Seeded random histories, checked against a naive model that adds everything up from the pod list.
+
+#include <array>
+#include <format>
+#include <map>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "pkg/core/limit.h"
+#include "test/unit/core/model_cluster.h"
+
+namespace fairlead {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array kLeaves = {"root.p.a", "root.p.b", "root.c", "root.d"};
+
+bool Covers(const std::string& queue, const std::string& leaf) {
+  return leaf == queue || leaf.starts_with(queue + ".");
+}
+
+Charge NaiveUsage(const ModelCluster& cluster, const std::string& queue) {
+  Charge used;
+  for (const auto& [name, pod] : cluster.pods()) {
+    const std::optional<ChargeRecord>& charge = pod.info.charge;
+    if (charge && Covers(queue, charge->queue)) used += ChargeFor(pod.info.request, charge->speed);
+  }
+  return used;
+}
+
+// With `everything`, gangs, locality, masters, limits on applications and preemption take part too;
+// a pod may then wait on purpose beside free room.
+class History {
+ public:
+  History(uint32_t seed, bool everything) : random_(seed), everything_(everything) {
+    Reconfigure();
+    cluster_.sample_size = Pick(2) == 0 ? 2 : SIZE_MAX;
+    cluster_.on_bound = [this](const PodInfo& pod) { CheckMaxima(pod); };
+    for (int i = 0; i < 4; ++i) ChangeNode();
+  }
+
+  void Step() {
+    const int dice = Pick(100);
+    if (dice < 30) {
+      Submit();
+    } else if (dice < 60) {
+      if (const std::string name = AnyPod(); !name.empty()) cluster_.Finish(name);
+    } else if (dice < 68) {
+      ChangeNode();
+    } else if (dice < 70) {
+      cluster_.RemoveNode(std::format("n{}", Pick(6)));
+    } else if (dice < 80) {
+      Replay();
+    } else if (dice < 83) {
+      Reconfigure();
+    } else if (dice < 86) {
+      cluster_.Restart();
+    } else if (dice < 90) {
+      cluster_.scheduler_is_up = !cluster_.scheduler_is_up;
+    } else {
+      cluster_.RunFor(std::chrono::milliseconds(Pick(8'000)));
+    }
+    if (Pick(2) == 0) cluster_.Settle();
+  }
+
+  void CheckAccounts() {
+    const ClusterView view = cluster_.core().View();
+    std::map<std::string, Charge> of_children;
+    for (const QueueView& queue : view.queues) of_children[queue.parent] += queue.used;
+    for (const QueueView& queue : view.queues) {
+      const Charge bound = NaiveUsage(cluster_, queue.path);
+      EXPECT_EQ(queue.running_pods, bound.pods) << queue.path;
+      EXPECT_EQ(queue.used.pods, bound.pods + queue.granted_pods) << queue.path;
+      EXPECT_TRUE(queue.granted_pods > 0 ? bound.FitsIn(queue.used) : bound == queue.used)
+          << queue.path;
+      EXPECT_TRUE(queue.leaf || queue.used == of_children[queue.path]) << queue.path;
+    }
+    const QueueView& root = view.queues.front();
+    const auto ours = std::ranges::count_if(cluster_.pods(), [](const auto& entry) {
+      return entry.second.info.scheduler_name == "fairlead";
+    });
+    EXPECT_EQ(root.pending_pods + root.granted_pods + root.running_pods, ours);
+  }
+
+  void CheckNothingThatCouldRunWaits() {
+    cluster_.scheduler_is_up = true;
+    cluster_.RunFor(150s);  // Longer than any backoff.
+    const ClusterView view = cluster_.core().View();
+    for (const auto& [name, pod] : cluster_.pods()) {
+      if (!pod.info.node.empty() || pod.info.scheduler_name != "fairlead") continue;
+      EXPECT_NE(cluster_.Why(name).cause, Cause::kInLine) << name;
+      if (everything_) continue;
+      for (const auto& [node_name, node] : cluster_.nodes()) {
+        EXPECT_FALSE(CouldRun(pod.info, node, view)) << name << " on " << node_name;
+      }
+    }
+  }
+
+  void CheckEmptiesOut() {
+    while (!cluster_.pods().empty()) cluster_.Finish(AnyPod());
+    cluster_.RunFor(2min);
+    const QueueView root = cluster_.Queue("root");
+    EXPECT_EQ(root.used, Charge{});
+    EXPECT_EQ(root.pending, Charge{});
+    EXPECT_EQ(root.running_apps + root.waiting_apps + root.reserving_pods, 0);
+    EXPECT_EQ(cluster_.core().NextDeadline(), kNever);
+  }
+
+  [[nodiscard]] const std::vector<std::string>& bind_order() const { return cluster_.bind_order; }
+
+ private:
+  int Pick(int count) { return static_cast<int>(random_() % count); }
+
+  std::string AnyPod() {
+    const auto& pods = cluster_.pods();
+    return pods.empty() ? "" : std::next(pods.begin(), Pick(static_cast<int>(pods.size())))->first;
+  }
+
+  void Reconfigure() {
+    const auto rules = [&](bool leaf) {
+      constexpr std::array kMaxima = {"",      "", "vcores=6", "vcores=40%", "gpu=1,memory=12Gi",
+                                      "pods=5"};
+      constexpr std::array kPolicies = {Policy::kDrf, Policy::kFair, Policy::kFifo};
+      QueueRules drawn{.policy = kPolicies.at(Pick(leaf ? 3 : 2)),
+                       .weight = static_cast<double>(Pick(4)),
+                       .guaranteed = Spec(Pick(3) == 0 ? "vcores=4" : ""),
+                       .max = Spec(kMaxima.at(Pick(6)))};
+      if (everything_ && Pick(4) == 0) drawn.max_running_apps = 2;
+      if (everything_ && leaf && Pick(4) == 0)
+        drawn.user_limits = UserLimits{.minimum_percent = 50};
+      return drawn;
+    };
+    Settings settings =
+        WithQueues({Parent("p", rules(false), {Leaf("a", rules(true)), Leaf("b", rules(true))}),
+                    Leaf("c", rules(true)), Leaf("d", rules(true))});
+    settings.node_policy = Pick(2) == 0 ? NodePolicy::kSpread : NodePolicy::kPack;
+    settings.reservations = {.enabled = everything_, .max_node_share = 0.5, .delay = 1s};
+    settings.preemption = {.enabled = everything_, .dry_run = Pick(4) == 0, .warning = 1s};
+    settings.root.rules.preemption = {1s, 2s};
+    settings.gang_timeout = 10s;
+    if (Pick(2) == 0) settings.locality.delays = OpportunityThresholds{0.5, 0.5};
+    cluster_.Reconfigure(settings);
+  }
+
+  void ChangeNode() {
+    constexpr std::array kSpeeds = {0.5, 1.0, 1.333, 2.0};
+    NodeInfo node = MakeNode(std::format("n{}", Pick(6)),
+                             std::format("cpu={},memory=16Gi,gpu={}", 4 << Pick(2), Pick(3)),
+                             kSpeeds.at(Pick(4)), {{"pool", Pick(2) == 0 ? "x" : "y"}});
+    node.cordoned = Pick(8) == 0;
+    cluster_.AddNode(node);
+  }
+
+  void Submit() {
+    const int pods = 1 + Pick(4);
+    const bool gang = everything_ && Pick(4) == 0;
+    const bool gated = Pick(2) == 0;
+    const std::string ns = std::format("ns{}", Pick(3));
+    const std::string request =
+        std::format("cpu={}m,memory={}Mi,gpu={}", 500 * Pick(10), 700 * Pick(8), Pick(6) / 5);
+    cluster_.AddJob(std::format("job{}", jobs_++), kLeaves.at(Pick(4)), pods, request,
+                    [&](PodInfo& pod) {
+                      pod.ref.ns = ns;
+                      pod.gated = gated;
+                      if (gang) pod.wishes.gang.size = pods;
+                      Vary(pod);
+                    });
+  }
+
+  void Vary(PodInfo& pod) {
+    pod.priority = Pick(8) / 7;
+    pod.wishes.has_soft_preferences = Pick(4) == 0;
+    if (Pick(5) == 0) pod.wishes.constraints.node_selector = {{"pool", {}, {"x"}}};
+    if (Pick(5) == 0) pod.wishes.cpu.min_speed = Speed{1'300};
+    if (Pick(12) == 0) {
+      pod.scheduler_name = "other";
+      pod.gated = false;
+    }
+    if (!everything_) return;
+    pod.master = Pick(8) == 0;
+    pod.termination_grace = std::chrono::seconds(Pick(3));
+    if (Pick(4) == 0) pod.wishes.locality.nodes = {std::format("n{}", Pick(6))};
+    if (Pick(6) == 0) pod.active_deadline = std::chrono::seconds(5 + Pick(60));
+  }
+
+  // The same event again, or the one from before the pod was bound.
+  void Replay() {
+    const std::string name = AnyPod();
+    if (name.empty()) return;
+    PodInfo pod = cluster_.pod(name).info;
+    if (Pick(2) == 0) {
+      pod.node.clear();
+      pod.charge.reset();
+    }
+    cluster_.core().UpsertPod(pod, cluster_.now());
+  }
+
+  void CheckMaxima(const PodInfo& pod) {
+    if (!pod.charge) return;
+    const Charge charge = ChargeFor(pod.request, pod.charge->speed);
+    EXPECT_GE(pod.charge->speed, pod.wishes.cpu.min_speed.value_or(Speed{0}));
+    for (const QueueView& queue : cluster_.core().View().queues) {
+      EXPECT_FALSE(Covers(queue.path, pod.charge->queue) &&
+                   queue.max.Exceeded(NaiveUsage(cluster_, queue.path) - charge, charge))
+          << pod.ref.name << " crossed the maximum of " << queue.path;
+    }
+  }
+
+  bool CouldRun(const PodInfo& pod, const NodeInfo& node, const ClusterView& view) {
+    const Speed speed = node.cpu.speed.value_or(Speed{});
+    return !node.cordoned && pod.request.FitsIn(cluster_.RoomOn(node.name)) &&
+           Matches(pod.wishes.constraints.node_selector, node.labels) &&
+           speed >= pod.wishes.cpu.min_speed.value_or(Speed{0}) &&
+           std::ranges::none_of(view.queues, [&](const QueueView& queue) {
+             return Covers(queue.path, pod.wishes.queue) &&
+                    queue.max.Exceeded(NaiveUsage(cluster_, queue.path),
+                                       ChargeFor(pod.request, speed));
+           });
+  }
+
+  std::mt19937 random_;
+  bool everything_;
+  ModelCluster cluster_;
+  int jobs_ = 0;
+};
+
+class Invariants : public testing::TestWithParam<bool> {};
+
+TEST_P(Invariants, HoldThroughRandomHistories) {
+  size_t binds = 0;
+  for (uint32_t seed = 1; seed <= 100 && !HasFailure(); ++seed) {
+    History history(seed, GetParam());
+    for (int step = 0; step < 100 && !HasFailure(); ++step) {
+      SCOPED_TRACE(std::format("seed {}, step {}", seed, step));
+      history.Step();
+      history.CheckAccounts();
+    }
+    SCOPED_TRACE(std::format("seed {}", seed));
+    history.CheckNothingThatCouldRunWaits();
+    history.CheckEmptiesOut();
+    binds += history.bind_order().size();
+  }
+  EXPECT_GT(binds, 1'000);
+}
+
+TEST_P(Invariants, TheSameEventsGiveTheSameDecisions) {
+  for (uint32_t seed = 1; seed <= 10; ++seed) {
+    History first(seed, GetParam());
+    History second(seed, GetParam());
+    for (int step = 0; step < 100; ++step) {
+      first.Step();
+      second.Step();
+    }
+    EXPECT_EQ(first.bind_order(), second.bind_order()) << "seed " << seed;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Core, Invariants, testing::Bool(),
+                         [](const auto& test) { return test.param ? "Everything" : "Plain"; });
+
+}  // namespace
+}  // namespace fairlead

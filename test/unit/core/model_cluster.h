@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "pkg/core/scheduler.h"
+#include "test/unit/core/builders.h"
+
+namespace fairlead {
+
+// The core with a model API server, kube-scheduler and kubelet around it, on virtual time. Like the
+// real one, this kube-scheduler tries a refused pod again only when it is woken, a pod leaves or a
+// node changes; it samples nodes; and it does not call filter when none is feasible. A pod's UID is
+// its name.
+class ModelCluster {
+ public:
+  struct Pod {
+    PodInfo info;
+    std::function<bool(const NodeInfo&)> hidden_check;  // One that the core does not model.
+    bool queued = true;
+    std::optional<TimePoint> ends;
+    int filter_calls = 0;
+    int writes = 0;  // By the core's actions, Events aside.
+    std::vector<action::Notify> events;
+  };
+
+  explicit ModelCluster(Settings settings = {});
+
+  void AddNode(const NodeInfo& node);
+  void AddNodes(int count, std::string_view allocatable);  // n0, n1, ...
+  void RemoveNode(const std::string& name);
+  void AddNamespace(const NamespaceInfo& ns);
+  Pod& Add(PodInfo pod);
+  // NAME-0, NAME-1, ..., as application NAME.
+  void AddJob(const std::string& name, const std::string& queue, int pods,
+              std::string_view request = "cpu=1", const std::function<void(PodInfo&)>& edit = {});
+  void Update(const std::string& name, const std::function<void(PodInfo&)>& edit);
+  void Finish(const std::string& name);
+  void Reconfigure(Settings settings);
+  void Restart();  // A new core, fed from the API server alone.
+
+  void Settle();  // Until nothing more happens without time passing.
+  void RunFor(Duration duration);
+
+  [[nodiscard]] Scheduler& core() { return *core_; }
+  [[nodiscard]] TimePoint now() const { return now_; }
+  [[nodiscard]] const std::map<std::string, Pod>& pods() const { return pods_; }
+  [[nodiscard]] const std::map<std::string, NodeInfo>& nodes() const { return nodes_; }
+  [[nodiscard]] Pod& pod(const std::string& name) { return pods_.at(name); }
+  [[nodiscard]] std::string NodeOf(const std::string& name) const {
+    return pods_.at(name).info.node;
+  }
+  [[nodiscard]] std::vector<std::string> Bound(std::string_view prefix = "") const;
+  [[nodiscard]] Resources RoomOn(const std::string& node) const;
+  [[nodiscard]] QueueView Queue(const std::string& path);  // Throws if there is none.
+  [[nodiscard]] std::vector<std::string> QueuePaths();
+  [[nodiscard]] Refusal Why(const std::string& name);  // Throws if it does not wait.
+
+  bool scheduler_is_up = true;
+  size_t sample_size = SIZE_MAX;
+  std::set<std::string> protected_by_budget;
+  std::set<std::string> never_terminating;
+  std::vector<std::string> bind_order;
+  std::vector<std::string> evictions;
+  std::function<void(const PodInfo&)> on_bound;
+  std::function<void(const PodInfo&)> on_gone;
+
+ private:
+  void Publish(const Pod& pod);
+  void RequeueAll();
+  bool Perform();
+  void Perform(Pod& pod, const Action& action);
+  void Evict(Pod& pod);
+  void Attempt(Pod& pod);
+  [[nodiscard]] bool IsFeasible(const Pod& pod, const NodeInfo& node) const;
+  [[nodiscard]] std::vector<std::string_view> Sample(const Pod& pod);
+  void Bind(Pod& pod, const std::string& node);
+  void Report(Pod& pod, SchedulerReport report);
+
+  Settings settings_;
+  std::unique_ptr<Scheduler> core_;
+  TimePoint now_ = kStart;
+  std::map<std::string, NodeInfo> nodes_;
+  std::map<std::string, Resources> taken_;
+  std::map<std::string, NamespaceInfo> namespaces_;
+  std::map<std::string, Pod> pods_;
+  std::vector<std::string> creation_order_;
+  size_t sample_offset_ = 0;
+};
+
+}  // namespace fairlead

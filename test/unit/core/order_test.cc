@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <array>
+#include <list>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "pkg/base/ranked_set.h"
+#include "pkg/core/model/application.h"
+#include "pkg/core/nodes/node_pool.h"
+#include "pkg/core/policy/rank.h"
+#include "test/unit/core/builders.h"
+
+namespace fairlead {
+namespace {
+
+// Few distinct values and many zeros, so that ties, 0/0 and x/0 are common.
+class Order : public testing::Test {
+ protected:
+  static constexpr int kItems = 60;
+
+  int64_t Pick(int count) { return static_cast<int64_t>(random_() % count); }
+  double Real(int count) { return static_cast<double>(Pick(count)) / 2; }
+  Charge AnyCharge() {
+    Charge charge{.cpu = Pick(3), .memory = Pick(3), .pods = Pick(2)};
+    charge.Set("gpu", Pick(2));
+    return charge;
+  }
+  std::string_view AnyName() { return Pick(2) == 0 ? "a" : "b"; }
+
+  static void ExpectStrictWeakOrder(const auto& items, auto less) {
+    const auto tied = [&](const auto& a, const auto& b) { return !less(a, b) && !less(b, a); };
+    int ordered_pairs = 0;
+    for (const auto& a : items) {
+      ASSERT_FALSE(less(a, a));
+      for (const auto& b : items) {
+        ordered_pairs += less(a, b) ? 1 : 0;
+        ASSERT_TRUE(std::ranges::all_of(items, [&](const auto& c) {
+          return (!less(a, b) || !less(b, c) || less(a, c)) &&
+                 (!tied(a, b) || !tied(b, c) || tied(a, c));
+        }));
+      }
+    }
+    EXPECT_GT(ordered_pairs, kItems);
+  }
+
+  std::mt19937 random_{
+      static_cast<uint32_t>(testing::UnitTest::GetInstance()->current_test_info()->line())};
+};
+
+TEST_F(Order, EveryFairPolicyIsStrictAndWeak) {
+  for (const Policy policy : {Policy::kDrf, Policy::kFair, Policy::kFifo}) {
+    for (const Charge& cluster : {Charge{}, Charge{4, 4, 4, {{"gpu", 2}}}}) {
+      std::vector<Rank> ranks(kItems);
+      for (Rank& rank : ranks) {
+        rank = RankBy(policy,
+                      {AnyCharge(), AnyCharge(), AnyCharge(), Real(3),
+                       static_cast<int32_t>(Pick(2)), kStart + Duration(Pick(2)), AnyName()},
+                      cluster);
+      }
+      ExpectStrictWeakOrder(ranks, std::less{});
+    }
+  }
+}
+
+TEST_F(Order, BothCapacityPoliciesAreStrictAndWeak) {
+  for (const Policy policy : {Policy::kCapacity, Policy::kCapacityPriority}) {
+    std::vector<Rank> ranks(kItems);
+    for (Rank& rank : ranks) {
+      rank = RankByCapacity(policy,
+                            {Real(4), Real(3), Real(3), static_cast<int32_t>(Pick(3)), Pick(2)});
+    }
+    ExpectStrictWeakOrder(ranks, std::less{});
+  }
+}
+
+TEST_F(Order, RequestsContainersAndNodesAreStrictAndWeak) {
+  std::array<Application, 2> apps;
+  apps[1].rank.keys[0] = 1;
+  std::array<Lane, 2> lanes;
+  lanes[1].key.master = true;
+  std::list<Request> requests(kItems);
+  for (Request& request : requests) {
+    request.key = {.lane = &lanes.at(Pick(2)), .priority = static_cast<int32_t>(Pick(3))};
+    request.app = &apps.at(Pick(2));
+    request.id = Pick(3);
+  }
+  const auto before = [](const auto& a, const auto& b) { return a.Before(b); };
+  ExpectStrictWeakOrder(requests, before);
+
+  std::list<Container> containers(kItems);
+  for (Container& container : containers) {
+    container.ref.name = AnyName();
+    container.created = kStart + Duration(Pick(3));
+    container.candidacy = std::make_unique<Candidacy>();
+    container.candidacy->dealings.parks = static_cast<int32_t>(Pick(2));
+  }
+  ExpectStrictWeakOrder(containers,
+                        [](const auto& a, const auto& b) { return ServedFirst{}(&a, &b); });
+
+  std::vector<PoolMember> members(kItems);
+  for (PoolMember& member : members)
+    member = {.order = Real(3), .id = static_cast<uint64_t>(Pick(3))};
+  ExpectStrictWeakOrder(members, before);
+}
+
+struct Largest {
+  int64_t size = 0;
+  void Merge(const Largest& other) { size = std::max(size, other.size); }
+};
+
+struct Box {
+  std::pair<int64_t, size_t> key;
+  int64_t size = 0;
+  RankedLinks<Box, Largest> links;
+  [[nodiscard]] bool Before(const Box& other) const { return key < other.key; }
+};
+
+TEST_F(Order, ARankedSetFindsWhatAScanFinds) {
+  std::vector<Box> boxes(200);
+  RankedSet<Box, Largest> set;
+  for (int step = 0; step < 5'000; ++step) {
+    const size_t index = Pick(200);
+    Box& box = boxes[index];
+    box.key = {Pick(50), index};
+    box.size = Pick(1'000);
+    set.Erase(box);
+    if (Pick(3) > 0) set.Insert(box, {box.size});
+
+    const int64_t wanted = Pick(1'100);
+    const Box* first = nullptr;
+    for (const Box& other : boxes) {
+      if (other.links.linked && other.size >= wanted &&
+          (first == nullptr || other.Before(*first))) {
+        first = &other;
+      }
+    }
+    ASSERT_EQ(set.Find([&](const Largest& largest) { return largest.size >= wanted; },
+                       [](const Box&) { return true; }),
+              first);
+  }
+}
+
+}  // namespace
+}  // namespace fairlead

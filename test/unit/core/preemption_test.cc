@@ -1,0 +1,299 @@
+#include <array>
+#include <format>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "test/unit/core/model_cluster.h"
+
+namespace fairlead {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::Each;
+using testing::ElementsAre;
+using testing::Field;
+using testing::IsEmpty;
+using testing::SizeIs;
+using testing::StartsWith;
+
+Settings Preempting(std::vector<QueueSettings> queues) {
+  Settings settings = WithQueues(std::move(queues));
+  settings.preemption = {.enabled = true, .warning = 15s};
+  settings.root.rules.preemption = {.guarantee_timeout = 10s};
+  return settings;
+}
+
+Settings FourEach() {
+  const QueueRules four{.guaranteed = Spec("vcores=4")};
+  return Preempting({Leaf("a", four), Leaf("b", four)});
+}
+
+int64_t Marked(const ModelCluster& cluster) {
+  return std::ranges::count_if(
+      cluster.pods(), [](const auto& entry) { return entry.second.info.marked_for_preemption; });
+}
+
+void RecreateVictims(ModelCluster& cluster) {
+  cluster.on_gone = [&cluster](const PodInfo& gone) {
+    cluster.Add({.ref = {gone.ref.uid + "+", gone.ref.ns, gone.ref.name + "+"},
+                 .scheduler_name = gone.scheduler_name,
+                 .request = gone.request,
+                 .application = gone.application,
+                 .wishes = gone.wishes,
+                 .termination_grace = gone.termination_grace});
+  };
+}
+
+// Queue a has the whole of an 8-CPU node: a driver, which is its newest pod, and seven executors.
+class Preemption : public testing::Test {
+ protected:
+  void Start(const Settings& settings, int claimants = 4) {
+    cluster_.Reconfigure(settings);
+    cluster_.AddNodes(1, "cpu=8");
+    cluster_.AddJob("executor", "a", 7, "cpu=1", [](PodInfo& pod) { pod.termination_grace = 5s; });
+    cluster_.RunFor(1s);
+    cluster_.AddJob("driver", "a", 1, "cpu=1", [](PodInfo& pod) { pod.master = true; });
+    cluster_.Settle();
+    cluster_.AddJob("b", "b", claimants);
+  }
+
+  ModelCluster cluster_;
+};
+
+TEST_F(Preemption, IsOffByDefault) {
+  Settings settings = FourEach();
+  settings.preemption = {};
+  Start(settings);
+  cluster_.RunFor(10min);
+  EXPECT_THAT(cluster_.evictions, IsEmpty());
+  EXPECT_TRUE(cluster_.Queue("root.b").starved);
+}
+
+TEST_F(Preemption, WarnsThenEvictsOnlyWhatIsOwedAndSparesTheDriver) {
+  Start(FourEach(), 8);
+  RecreateVictims(cluster_);
+  cluster_.RunFor(9s);
+  EXPECT_EQ(Marked(cluster_), 0);
+  cluster_.RunFor(15s);
+  EXPECT_EQ(Marked(cluster_), 4);
+  EXPECT_THAT(cluster_.evictions, IsEmpty());
+  cluster_.RunFor(10min);
+  EXPECT_THAT(cluster_.evictions, SizeIs(4));
+  EXPECT_THAT(cluster_.evictions, Each(StartsWith("executor")));
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(4));
+}
+
+TEST_F(Preemption, LetsOffAVictimThatIsNoLongerNeeded) {
+  Start(FourEach(), 1);
+  cluster_.RunFor(15s);
+  ASSERT_EQ(Marked(cluster_), 1);
+  cluster_.Finish("driver-0");
+  cluster_.RunFor(1min);
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(1));
+  EXPECT_THAT(cluster_.evictions, IsEmpty());
+  EXPECT_EQ(Marked(cluster_), 0);
+}
+
+TEST_F(Preemption, ARestartTakesBackWarningsAndStartsAgain) {
+  Start(FourEach(), 1);
+  cluster_.RunFor(20s);
+  cluster_.Restart();
+  cluster_.RunFor(1s);
+  EXPECT_EQ(Marked(cluster_), 0);
+  cluster_.RunFor(23s);
+  EXPECT_THAT(cluster_.evictions, IsEmpty());
+  cluster_.RunFor(10s);
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(1));
+}
+
+TEST_F(Preemption, TakesOthersWhenABudgetRefuses) {
+  Start(FourEach(), 2);
+  cluster_.protected_by_budget = {"executor-6", "executor-5"};
+  cluster_.RunFor(1min);
+  EXPECT_THAT(cluster_.evictions, ElementsAre("executor-4", "executor-3"));
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(2));
+  EXPECT_EQ(Marked(cluster_), 0);
+}
+
+TEST_F(Preemption, AStuckVictimIsReplacedAndItsRoomIsNotUsed) {
+  Start(FourEach(), 2);
+  cluster_.never_terminating = {"executor-6"};
+  cluster_.RunFor(40s);
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(1));
+  EXPECT_THAT(cluster_.evictions, SizeIs(2));
+  cluster_.RunFor(2min);
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(2));
+  EXPECT_THAT(cluster_.evictions, SizeIs(3));
+  EXPECT_EQ(cluster_.core().View().stuck_victims, 1);
+}
+
+TEST_F(Preemption, ADryRunOnlyTells) {
+  Settings settings = FourEach();
+  settings.preemption.dry_run = true;
+  Start(settings);
+  cluster_.RunFor(5min);
+  EXPECT_THAT(cluster_.evictions, IsEmpty());
+  EXPECT_EQ(Marked(cluster_), 0);
+  EXPECT_EQ(cluster_.Queue("root.a").counters.dry_run_victims, 4);
+  EXPECT_THAT(cluster_.pod("executor-6").events,
+              ElementsAre(Field(&action::Notify::reason, "PreemptionDryRun")));
+}
+
+TEST_F(Preemption, SparesAQueueThatForbidsIt) {
+  Settings settings = FourEach();
+  settings.root.children[0].rules.preemption.allow_from = false;
+  Start(settings);
+  cluster_.RunFor(5min);
+  EXPECT_THAT(cluster_.evictions, IsEmpty());
+}
+
+TEST_F(Preemption, FairShareStarvationClaimsUpToTheThreshold) {
+  Settings settings = Preempting({Leaf("a"), Leaf("b")});
+  settings.root.rules.preemption = {.fair_share_timeout = 10s};
+  Start(settings);
+  cluster_.RunFor(5min);
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(2));  // Half of its share of 4.
+}
+
+TEST_F(Preemption, ACapacityQueueClaimsUpToItsGuarantee) {
+  Settings settings =
+      Preempting({Leaf("a", {.capacity = Spec("62.5%")}), Leaf("b", {.capacity = Spec("37.5%")})});
+  settings.root.rules.policy = Policy::kCapacity;
+  Start(settings);
+  cluster_.RunFor(5min);
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(3));
+}
+
+TEST_F(Preemption, FreesQuotaUnderAParentsMaximum) {
+  const QueueRules four{.guaranteed = Spec("vcores=4")};
+  Start(Preempting({Parent("p", {.max = Spec("vcores=8")}, {Leaf("a", four), Leaf("b", four)})}));
+  RecreateVictims(cluster_);
+  cluster_.AddNode(MakeNode("empty", "cpu=8"));
+  cluster_.RunFor(5min);
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(4));
+  EXPECT_THAT(cluster_.evictions, SizeIs(4));
+}
+
+TEST_F(Preemption, EvictsForAWholeGangOrNotAtAll) {
+  Start(FourEach(), 0);
+  cluster_.AddJob("five", "b", 5, "cpu=1", [](PodInfo& pod) { pod.wishes.gang.size = 5; });
+  cluster_.RunFor(2min);
+  EXPECT_THAT(cluster_.evictions, IsEmpty());
+  cluster_.AddJob("three", "b", 3, "cpu=1", [](PodInfo& pod) { pod.wishes.gang.size = 3; });
+  cluster_.RunFor(1min);
+  EXPECT_THAT(cluster_.evictions, SizeIs(3));
+  EXPECT_THAT(cluster_.Bound("three"), SizeIs(3));
+}
+
+TEST_F(Preemption, DoesNotEvictAgainForAPodThatCannotUseTheRoom) {
+  Start(FourEach(), 1);
+  RecreateVictims(cluster_);
+  cluster_.pod("b-0").hidden_check = [](const NodeInfo&) { return false; };
+  cluster_.RunFor(20min);
+  EXPECT_THAT(cluster_.evictions, SizeIs(1));
+}
+
+TEST(PreemptionWithinALeaf, GivesAStarvedApplicationItsPart) {
+  Settings settings = Preempting({Leaf("q")});
+  settings.root.rules.preemption = {.fair_share_timeout = 10s, .fair_share_threshold = 1};
+  ModelCluster cluster(settings);
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("early", "q", 8);
+  cluster.Settle();
+  cluster.AddJob("late", "q", 8);
+  RecreateVictims(cluster);
+  cluster.RunFor(5min);
+  EXPECT_THAT(cluster.Bound("late"), SizeIs(4));
+  EXPECT_THAT(cluster.evictions, SizeIs(4));
+}
+
+TEST(PreemptionOnNodes, EvictsNobodyWhenNoSingleNodeCanBeCleared) {
+  ModelCluster cluster(Preempting({Leaf("a"), Leaf("b", {.guaranteed = Spec("vcores=4")}),
+                                   Leaf("safe", {.preemption = {.allow_from = false}})}));
+  cluster.AddNodes(2, "cpu=4");
+  cluster.AddJob("safe", "safe", 2);
+  cluster.Settle();
+  cluster.AddJob("a", "a", 6);
+  cluster.Settle();
+  cluster.AddJob("large", "b", 1, "cpu=4");
+  cluster.RunFor(5min);
+  EXPECT_THAT(cluster.evictions, IsEmpty());
+}
+
+TEST(PreemptVerb, KeepsOneCandidateOfTheSameQueueAndHoldsItsRoom) {
+  ModelCluster cluster(Preempting({Leaf("a", {.policy = Policy::kFifo}), Leaf("b")}));
+  cluster.AddNodes(2, "cpu=1");
+  cluster.AddJob("a", "a", 1);
+  cluster.AddJob("b", "b", 1);
+  cluster.Settle();
+  cluster.AddJob("rival", "b", 1);
+  cluster.AddJob("urgent", "a", 1, "cpu=1", [](PodInfo& pod) { pod.priority = 9; });
+  const std::array candidates = {PreemptionCandidate{cluster.NodeOf("b-0"), {"b-0"}},
+                                 PreemptionCandidate{cluster.NodeOf("a-0"), {"a-0"}}};
+  EXPECT_THAT(cluster.core().Preempt(cluster.pod("urgent-0").info, candidates, cluster.now()),
+              ElementsAre(1));
+  cluster.AddJob("more-urgent", "a", 1, "cpu=1", [](PodInfo& pod) { pod.priority = 99; });
+  cluster.Finish("a-0");
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("b-0", "urgent-0"));
+}
+
+class ExtremeWeights : public testing::TestWithParam<double> {};
+
+TEST_P(ExtremeWeights, DoNotMakePreemptionEndless) {
+  const QueueRules half{.guaranteed = Spec("vcores=150m")};
+  Settings settings = Preempting({Leaf("a", half), Leaf("b", half), Leaf("c")});
+  settings.root.children[0].rules.weight = GetParam();
+  settings.root.rules.preemption.fair_share_timeout = 10s;
+  settings.root.rules.preemption.fair_share_threshold = 1;
+  ModelCluster cluster(settings);
+  cluster.AddNodes(1, "cpu=300m");
+  cluster.AddJob("a", "a", 1, "cpu=250m");
+  cluster.AddJob("c", "c", 1, "cpu=50m");
+  cluster.Settle();
+  RecreateVictims(cluster);
+  cluster.AddJob("more", "a", 1, "cpu=50m");
+  cluster.RunFor(10min);
+  EXPECT_LE(cluster.evictions.size(), 1);
+  EXPECT_EQ(cluster.Bound("more").size(), cluster.evictions.size());
+}
+
+INSTANTIATE_TEST_SUITE_P(Preemption, ExtremeWeights, testing::Values(1, 0, 1e7));
+
+TEST(PreemptionProperty, EvictionsStopUnderConstantDemand) {
+  size_t evictions = 0;
+  for (uint32_t seed = 1; seed <= 150; ++seed) {
+    SCOPED_TRACE(std::format("seed {}", seed));
+    std::mt19937 random(seed);
+    const auto pick = [&](int count) { return static_cast<int>(random() % count); };
+    const auto rules = [&] {
+      constexpr std::array kGuarantees = {"", "vcores=4", "memory=8Gi", "vcores=6,memory=6Gi"};
+      return QueueRules{.policy = pick(3) == 0 ? Policy::kFifo : Policy::kDrf,
+                        .weight = static_cast<double>(pick(4)),
+                        .guaranteed = Spec(kGuarantees.at(pick(4)))};
+    };
+    Settings settings = Preempting({Leaf("q0", rules()), Leaf("q1", rules()),
+                                    Parent("p", {}, {Leaf("q2", rules()), Leaf("q3", rules())})});
+    settings.preemption.warning = 1s;
+    settings.root.rules.preemption = {1s, 1s, pick(2) == 0 ? 0.5 : 1};
+    ModelCluster cluster(settings);
+    cluster.AddNode(MakeNode("n0", "cpu=8,memory=16Gi", 0.5));
+    cluster.AddNode(MakeNode("n1", "cpu=8,memory=8Gi", 2));
+    RecreateVictims(cluster);
+    for (int job = 0; job < 6; ++job) {
+      cluster.AddJob(std::format("job{}", job), std::format("q{}", pick(4)), 2 + pick(8),
+                     std::format("cpu={},memory={}Gi", 1 + pick(3), 1 + pick(4)));
+      cluster.RunFor(1s);
+    }
+    cluster.RunFor(40s);
+    const size_t settled = cluster.evictions.size();
+    cluster.RunFor(20s);
+    ASSERT_EQ(cluster.evictions.size(), settled);
+    evictions += settled;
+  }
+  EXPECT_GT(evictions, 150);
+}
+
+}  // namespace
+}  // namespace fairlead

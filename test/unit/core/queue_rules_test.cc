@@ -1,0 +1,376 @@
+#include <format>
+
+#include <gmock/gmock.h>
+
+#include "test/unit/core/model_cluster.h"
+
+namespace fairlead {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::SizeIs;
+
+auto From(std::string ns) {
+  return [ns = std::move(ns)](PodInfo& pod) { pod.ref.ns = ns; };
+}
+void AsMaster(PodInfo& pod) { pod.master = true; }
+void Gate(PodInfo& pod) { pod.gated = true; }
+
+Settings Capacities(std::vector<QueueSettings> queues, Policy policy = Policy::kCapacity) {
+  Settings settings = WithQueues(std::move(queues));
+  settings.root.rules.policy = policy;
+  return settings;
+}
+
+TEST(Capacity, QueuesShareByTheirGuaranteesAndStretchToTheirMaximum) {
+  ModelCluster cluster(
+      Capacities({Leaf("a", {.capacity = Spec("25%"), .max_capacity = Spec("50%")}),
+                  Leaf("b", {.capacity = Spec("75%")})}));
+  cluster.AddNodes(2, "cpu=8");
+  cluster.AddJob("a", "a", 16);
+  cluster.AddJob("b", "b", 12);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound("a"), SizeIs(4));
+  for (const std::string& name : cluster.Bound("b")) cluster.Finish(name);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound("a"), SizeIs(8));
+}
+
+TEST(Capacity, PriorityDecidesAmongThoseOnTheSameSideOfTheirGuarantee) {
+  ModelCluster cluster(Capacities(
+      {Leaf("a", {.capacity = Spec("25%")}), Leaf("b", {.priority = 1, .capacity = Spec("25%")}),
+       Leaf("idle", {.capacity = Spec("50%")})},
+      Policy::kCapacityPriority));
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("a", "a", 8);
+  cluster.AddJob("b", "b", 8);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound("a"), SizeIs(2));
+  EXPECT_THAT(cluster.Bound("b"), SizeIs(6));
+}
+
+TEST(UserLimits, TwoUsersSplitAFifoQueue) {
+  ModelCluster cluster(Capacities({Leaf("q", {.policy = Policy::kFifo,
+                                              .capacity = Spec("100%"),
+                                              .user_limits = UserLimits{.minimum_percent = 50}})}));
+  cluster.AddNodes(1, "cpu=12");
+  cluster.AddJob("ann", "q", 20, "cpu=1", From("ann"));
+  cluster.AddJob("bob", "q", 20, "cpu=1", From("bob"));
+  cluster.Settle();
+  // The limit is 6, and a user at it may still take one more.
+  EXPECT_THAT(cluster.Bound("ann"), SizeIs(7));
+  EXPECT_THAT(cluster.Bound("bob"), SizeIs(5));
+}
+
+TEST(UserLimits, TheFactorCapsALoneUserAndLiftsAsPodsFinish) {
+  ModelCluster cluster(
+      Capacities({Leaf("q", {.capacity = Spec("25%"), .user_limits = UserLimits{.factor = 2}}),
+                  Leaf("idle", {.capacity = Spec("75%")})}));
+  cluster.AddNodes(1, "cpu=16");
+  cluster.AddJob("job", "q", 16);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), SizeIs(9));  // Twice the guarantee of 4, and one over.
+  EXPECT_EQ(cluster.Why("job-9").cause, Cause::kUserLimit);
+  cluster.Finish("job-0");
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), SizeIs(9));
+}
+
+TEST(AppLimits, HoldPerQueueAndPerUserAndReleaseByStartTime) {
+  Settings settings = WithQueues({Leaf("q", {.max_running_apps = 2})});
+  settings.max_running_apps_per_user = 1;
+  ModelCluster cluster(settings);
+  cluster.AddNodes(1, "cpu=32");
+  for (const auto& [app, user] :
+       {std::pair{"a1", "u1"}, {"a2", "u1"}, {"b1", "u2"}, {"c1", "u3"}}) {
+    cluster.AddJob(app, "q", 1, "cpu=1", From(user));
+    cluster.RunFor(1s);
+  }
+  PodInfo executor = MakePod("a1-later", "q", "cpu=1", "a1");
+  executor.ref.ns = "u1";
+  cluster.Add(executor);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("a1-0", "a1-later", "b1-0"));
+  EXPECT_EQ(cluster.Why("c1-0").text, "queue root.q runs its maximum of applications");
+
+  cluster.Restart();
+  cluster.Finish("a1-0");
+  cluster.Finish("a1-later");
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("a2-0", "b1-0"));
+}
+
+struct Drivers {
+  int cpus;
+  int apps;
+};
+class MasterShare : public testing::TestWithParam<Drivers> {};
+
+TEST_P(MasterShare, DriversNeverStarveTheirExecutors) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, std::format("cpu={}", GetParam().cpus));
+  int finished = 0;
+  cluster.on_bound = [&](const PodInfo& pod) {
+    if (pod.master) {
+      cluster.Add(MakePod(pod.application + "-executor", "", "cpu=2", pod.application));
+      return;
+    }
+    ++finished;
+    cluster.pod(pod.ref.uid).ends = cluster.pod(pod.application + "-0").ends = cluster.now() + 1s;
+  };
+  for (int i = 0; i < GetParam().apps; ++i) {
+    cluster.AddJob(std::format("spark{}", i), "", 1, "cpu=1", AsMaster);
+  }
+  cluster.RunFor(2min);
+  EXPECT_EQ(finished, GetParam().apps);
+}
+
+INSTANTIATE_TEST_SUITE_P(Masters, MasterShare, testing::Values(Drivers{3, 2}, Drivers{12, 100}),
+                         [](const auto& test) { return std::to_string(test.param.apps); });
+
+TEST(Masters, OnlyTheFirstMayExceedAShare) {
+  ModelCluster cluster(WithQueues({Leaf("a"), Leaf("b"), Leaf("c")}));
+  cluster.AddNodes(1, "cpu=16");
+  cluster.AddJob("a1", "a", 1, "cpu=9", AsMaster);  // Over its queue's share and the cluster's.
+  cluster.AddJob("b1", "b", 1, "cpu=4", AsMaster);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("a1-0"));
+  EXPECT_EQ(cluster.Why("b1-0").text, "masters would exceed their share of the cluster");
+
+  cluster.Finish("a1-0");
+  cluster.AddJob("b2", "b", 1, "cpu=1", AsMaster);
+  cluster.AddJob("c1", "c", 1);
+  cluster.Settle();
+  EXPECT_EQ(cluster.Why("b2-0").text, "masters would exceed their share of queue root.b");
+  cluster.Finish("c1-0");  // The share doubles.
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("b1-0", "b2-0"));
+}
+
+TEST(Masters, WorkersWaitForTheirOwn) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("first", "", 1, "cpu=4", AsMaster);
+  cluster.Settle();
+  PodInfo head = MakePod("ray-head", "", "cpu=1", "ray");
+  head.master = true;
+  cluster.Add(head);
+  cluster.AddJob("ray", "", 8);
+  cluster.Settle();
+  EXPECT_EQ(cluster.Why("ray-0").cause, Cause::kMasterFirst);
+  cluster.Finish("first-0");
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), SizeIs(8));
+  EXPECT_THAT(cluster.Bound(), Contains("ray-head"));
+}
+
+// The queue that a pod is charged to, or why it has none.
+std::string Placed(ModelCluster& cluster, const std::string& ns, const std::string& queue) {
+  const std::string name = std::format("pod{}", cluster.pods().size());
+  cluster.AddNodes(1, "cpu=64");
+  cluster.AddJob(name, queue, 1, "cpu=1", From(ns));
+  cluster.Settle();
+  const std::optional<ChargeRecord>& charge = cluster.pod(name + "-0").info.charge;
+  return charge ? charge->queue : cluster.Why(name + "-0").text;
+}
+
+TEST(Placement, ByFullPathOrUniqueLastComponent) {
+  ModelCluster cluster(
+      WithQueues({Parent("x", {}, {Leaf("etl"), Leaf("dev")}), Parent("y", {}, {Leaf("dev")})}));
+  cluster.AddNamespace({.name = "routed", .queue = "root.y.dev"});
+  EXPECT_EQ(Placed(cluster, "team", "etl"), "root.x.etl");
+  EXPECT_EQ(Placed(cluster, "team", "root.x.dev"), "root.x.dev");
+  EXPECT_EQ(Placed(cluster, "routed", ""), "root.y.dev");
+  EXPECT_EQ(Placed(cluster, "team", ""), "root.team");
+  EXPECT_EQ(Placed(cluster, "team", "dev"),
+            "queue name \"dev\" is ambiguous; use one of root.x.dev, root.y.dev");
+  EXPECT_EQ(Placed(cluster, "team", "elt"),
+            "unknown queue \"elt\"; candidates: root.x.etl, root.x.dev, root.y.dev");
+  EXPECT_EQ(Placed(cluster, "team", "y"),
+            "queue root.y is a parent, and pods go in leaves; candidates: root.y.dev");
+  EXPECT_THAT(Placed(cluster, "other", "root.team"), HasSubstr("unknown queue"));
+}
+
+TEST(Placement, RulesAreTriedInOrder) {
+  Settings settings =
+      WithQueues({Leaf("default"), Leaf("ops"), Leaf("vip"), Parent("users", {}, {})});
+  settings.placement = {{.users = {"banned"}},
+                        {.queue = "%specified", .default_is_unspecified = true},
+                        {.groups = {"board"}, .queue = "vip"},
+                        {.queue = "%secondary_group"},
+                        {.groups = {"staff"}, .queue = "root.users.%user", .create = true},
+                        {.queue = "default"}};
+  ModelCluster cluster(settings);
+  cluster.AddNamespace({.name = "n1", .groups = {"staff", "board"}});
+  cluster.AddNamespace({.name = "n2", .groups = {"staff", "nowhere", "ops"}});
+  cluster.AddNamespace({.name = "n3", .user = "first.last", .groups = {"staff"}});
+  EXPECT_EQ(Placed(cluster, "n1", "ops"), "root.ops");
+  EXPECT_EQ(Placed(cluster, "n1", "default"), "root.vip");
+  EXPECT_EQ(Placed(cluster, "n2", ""), "root.ops");
+  EXPECT_EQ(Placed(cluster, "n3", ""), "root.users.first_dot_last");
+  EXPECT_EQ(Placed(cluster, "n4", "root.users.first_dot_last"), "root.default");
+  EXPECT_EQ(Placed(cluster, "banned", "ops"), "no placement rule gives user banned a queue");
+}
+
+TEST(Placement, CreatedQueuesTakeTheTemplateAreBoundedAndGoWhenIdle) {
+  QueueSettings users = Parent("users", {}, {});
+  users.leaf_template = QueueRules{.weight = 7};
+  users.max_created_children = 1;
+  Settings settings = WithQueues({users});
+  settings.placement = {{.queue = "root.users.%user", .create = true}};
+  ModelCluster cluster(settings);
+  EXPECT_EQ(Placed(cluster, "ann", ""), "root.users.ann");
+  EXPECT_THAT(Placed(cluster, "bob", ""), HasSubstr("maximum of 1 created queues"));
+  cluster.Restart();
+  EXPECT_EQ(cluster.Queue("root.users.ann").weight, 7);
+  EXPECT_EQ(cluster.Queue("root.users.ann").state, QueueState::kRunning);
+
+  cluster.Finish("pod0-0");
+  cluster.RunFor(61s);
+  EXPECT_THAT(cluster.QueuePaths(), ElementsAre("root", "root.users", "root.users.bob"));
+  EXPECT_THAT(cluster.Bound(), ElementsAre("pod1-0"));
+}
+
+TEST(Placement, AnAclIsInheritedAndIdentityComesFromTheNamespace) {
+  Settings settings =
+      WithQueues({Parent("prod", {.submit_acl = Acl{.groups = {"sre"}}},
+                         {Leaf("web", {.submit_acl = Acl{.users = {"shop/default"}}}), Leaf("db")}),
+                  Leaf("open")});
+  settings.identity = Identity::kServiceAccount;
+  ModelCluster cluster(settings);
+  cluster.AddNamespace({.name = "oncall", .groups = {"sre"}});
+  EXPECT_EQ(Placed(cluster, "oncall", "web"), "root.prod.web");
+  EXPECT_EQ(Placed(cluster, "shop", "web"), "root.prod.web");
+  EXPECT_EQ(Placed(cluster, "shop", "db"),
+            "user shop/default may not submit to queue root.prod.db");
+  EXPECT_EQ(Placed(cluster, "shop", "open"), "root.open");
+}
+
+TEST(Placement, ALargestContainerHoldsForDescendants) {
+  ModelCluster cluster(
+      WithQueues({Parent("p", {.max_container = Spec("vcores=0.5")}, {Leaf("q")})}));
+  EXPECT_EQ(Placed(cluster, "team", "q"), "queue root.p takes no pod with more than 0.5 of vcores");
+}
+
+TEST(Reload, AStoppedQueueLetsItsApplicationsFinish) {
+  ModelCluster cluster(WithQueues({Parent("p", {}, {Leaf("q")})}));
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("old", "q", 1);
+  cluster.Settle();
+  cluster.Reconfigure(WithQueues({Parent("p", {.stopped = true}, {Leaf("q")})}));
+  cluster.Add(MakePod("old-executor", "q", "cpu=1", "old"));
+  cluster.AddJob("new", "q", 1);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("old-0", "old-executor"));
+  EXPECT_THAT(cluster.Why("new-0").text, HasSubstr("root.p.q is stopped"));
+}
+
+TEST(Reload, ADeletedQueueDrainsAcrossARestart) {
+  ModelCluster cluster(WithQueues({Parent("p", {}, {Leaf("gone"), Leaf("kept")})}));
+  cluster.AddNodes(1, "cpu=2");
+  cluster.AddJob("job", "gone", 3);
+  cluster.Settle();
+  cluster.Reconfigure(WithQueues({Parent("p", {}, {Leaf("kept")})}));
+  cluster.Settle();
+  EXPECT_THAT(cluster.pod("job-2").events.at(0).note, HasSubstr("root.p.gone was deleted"));
+  cluster.Restart();
+  EXPECT_EQ(cluster.Queue("root.p.gone").state, QueueState::kDraining);
+  EXPECT_EQ(cluster.Queue("root.p").used, Charged("vcores=2,pods=2"));
+
+  cluster.Finish("job-0");
+  cluster.Finish("job-1");
+  cluster.Settle();
+  EXPECT_THAT(cluster.QueuePaths(), Not(Contains("root.p.gone")));
+  EXPECT_THAT(cluster.Bound(), IsEmpty());
+}
+
+TEST(Reload, AReshapedQueueKeepsItsChargesUnderItsMaximum) {
+  const QueueRules capped{.max = Spec("vcores=3")};
+  ModelCluster cluster(WithQueues({Leaf("q", capped)}));
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("a", "q", 2);
+  cluster.Settle();
+  cluster.Reconfigure(WithQueues({Parent("q", capped, {Leaf("child")})}));
+  cluster.AddJob("b", "child", 2);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("a-0", "a-1", "b-0"));
+
+  cluster.Reconfigure(WithQueues({Leaf("q", capped)}));
+  cluster.Finish("a-0");
+  cluster.AddJob("c", "q", 2);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("a-1", "b-0", "c-0"));
+  EXPECT_EQ(cluster.Queue("root.q.child").state, QueueState::kDraining);
+}
+
+TEST(Admission, GatesOnlyWhatWouldWaitAndLeavesNoTrace) {
+  ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=2")}), Leaf("b")}));
+  cluster.AddNodes(1, "cpu=4");
+  cluster.core().SetActive(false, cluster.now());  // As a standby.
+  const auto admit = [&](const std::string& queue, std::string_view request) {
+    return cluster.core().Admit(MakePod("", queue, request));
+  };
+  EXPECT_EQ(admit("a", "cpu=2"), Admission::kLetThrough);
+  EXPECT_EQ(admit("", "cpu=1"), Admission::kLetThrough);
+  EXPECT_THAT(cluster.QueuePaths(), ElementsAre("root", "root.a", "root.b"));
+
+  cluster.AddJob("gated", "a", 5, "cpu=1", Gate);
+  cluster.AddJob("visible", "a", 2);
+  EXPECT_EQ(admit("a", "cpu=1"), Admission::kGate);
+  EXPECT_EQ(admit("b", "cpu=2"), Admission::kLetThrough);
+  EXPECT_EQ(admit("b", "cpu=3"), Admission::kGate);
+  EXPECT_FALSE(admit("c", "cpu=1"));
+}
+
+TEST(Admission, RefusesWhatWouldGetRoundALimit) {
+  ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=4"), .max_apps = 1})}));
+  cluster.AddNode(MakeNode("n", "cpu=8", 2));
+  cluster.AddJob("job", "a", 1);
+  cluster.Settle();
+  Scheduler& core = cluster.core();
+  EXPECT_EQ(core.Admit(MakePod("more", "a", "cpu=1", "job")), Admission::kLetThrough);
+  EXPECT_EQ(core.Admit(MakePod("second", "a")).error().text,
+            "queue root.a has its maximum of 1 applications");
+  PodInfo pinned = MakePod("pinned", "a", "cpu=1", "job");
+  pinned.node = "n";
+  EXPECT_THAT(core.Admit(pinned).error().text, HasSubstr("spec.nodeName"));
+  EXPECT_TRUE(core.AdmitResize(MakePod("job-0", "a", "cpu=2")));
+  EXPECT_FALSE(core.AdmitResize(MakePod("job-0", "a", "cpu=2001m")));
+}
+
+int64_t Visible(const ModelCluster& cluster) {
+  return std::ranges::count_if(cluster.pods(), [](const auto& entry) {
+    return !entry.second.info.gated && entry.second.info.node.empty();
+  });
+}
+
+TEST(Autoscalers, SeeNoMoreThanTheQueueCouldUse) {
+  ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=9")})}));
+  cluster.AddNodes(1, "cpu=2");
+  cluster.AddJob("driver", "q", 1);
+  cluster.AddJob("executor", "q", 5, "cpu=8", Gate);
+  cluster.RunFor(1min);
+  EXPECT_EQ(Visible(cluster), 1);
+
+  cluster.AddNode(MakeNode("bought", "cpu=8"));
+  cluster.RunFor(1min);
+  EXPECT_THAT(cluster.Bound("executor"), SizeIs(1));
+  EXPECT_EQ(Visible(cluster), 0);
+}
+
+TEST(Autoscalers, SeeABoundedNumberOfEachShape) {
+  ModelCluster cluster({.autoscaler_visible_pods = 3});
+  cluster.AddNodes(1, "cpu=1");
+  cluster.AddJob("small", "", 20, "cpu=1", Gate);
+  cluster.AddJob("large", "", 20, "cpu=4", Gate);
+  cluster.RunFor(1min);
+  EXPECT_EQ(Visible(cluster), 6);
+}
+
+}  // namespace
+}  // namespace fairlead

@@ -1,0 +1,1 @@
+fairlead_test(resource unit fairlead_resource)
