@@ -70,6 +70,10 @@ struct CpuNeeds {
   std::optional<Speed> min_speed;
   int64_t microvcores = 0;  // fairlead.io/vcores; zero when absent.
   bool right_size = false;  // Only with `microvcores`.
+  // With `right_size`, what cannot shrink: the pod's overhead, and the most that it needs while its
+  // init containers run.
+  int64_t overhead_millicores = 0;
+  int64_t start_up_millicores = 0;
   friend auto operator<=>(const CpuNeeds&, const CpuNeeds&) = default;
 };
 
