@@ -1,5 +1,7 @@
 #include "pkg/kube/requests.h"
 
+#include <algorithm>
+#include <array>
 #include <random>
 #include <utility>
 
@@ -23,6 +25,8 @@ constexpr std::string_view kStrategicPatch = "application/strategic-merge-patch+
 constexpr std::chrono::seconds kBindPatience{3};
 // A Lease lasts about 10 s, so one stuck read must not use that up.
 constexpr std::chrono::seconds kLeasePatience{3};
+
+constexpr int kRestoreAttempts = 3;
 
 constexpr size_t kLongestEventField = 128;
 constexpr size_t kLongestEventNote = 1024;
@@ -67,6 +71,44 @@ ApiResult<std::optional<T>> Get(Client& client, const ApiRequest& request, std::
       });
 }
 
+// Has `decode` read the pod, if it is there and unbound.
+template <class T>
+ApiResult<std::optional<T>> GetUnbound(Client& client, const PodRef& pod, const auto& decode) {
+  const ApiRequest request{
+      .operation = "get_pod", .target = PodPath(pod), .patience = kBindPatience};
+  return Get<T>(client, request, "Pod", [&](json::Value stored) {
+    const bool unbound =
+        stored["metadata"]["uid"].View() == pod.uid && stored["spec"]["nodeName"].View().empty();
+    return stored.Checked(unbound ? std::optional<T>(decode(stored)) : std::nullopt);
+  });
+}
+
+std::string VersionOf(json::Value object) { return object["metadata"]["resourceVersion"].Text(); }
+
+// Gives the pod's new resourceVersion.
+ApiResult<std::string> Resize(Client& client, const PodRef& pod, std::string_view version,
+                              const std::vector<CpuSize>& sizes) {
+  const Object patch{{"metadata", Object{{"uid", pod.uid}, {"resourceVersion", version}}},
+                     {"spec", ResizedSpec(sizes)}};
+  return client
+      .Send({.operation = "resize",
+             .method = "PATCH",
+             .target = PodPath(pod, "/resize"),
+             .body = patch.ToString(),
+             .content_type = std::string(kStrategicPatch),
+             .patience = kBindPatience})
+      .transform([](std::string&& body) {
+        const Result<json::Document> resized = json::Document::Parse(std::move(body));
+        return resized ? VersionOf(resized->root()) : "";
+      });
+}
+
+// 404 is the answer of an API server that has no such subresource.
+bool IsLastingRefusal(const ApiError& error) {
+  constexpr std::array kStatuses{400, 403, 404, 405, 415, 422};
+  return error.kind != Kind::kUnknown && std::ranges::contains(kStatuses, error.status);
+}
+
 // At most `bytes` long, ending with a whole UTF-8 sequence.
 std::string_view Cut(std::string_view text, size_t bytes) {
   if (text.size() <= bytes) return text;
@@ -77,9 +119,10 @@ std::string_view Cut(std::string_view text, size_t bytes) {
 }  // namespace
 
 BindResult Bind(Client& client, const PodRef& pod, std::string_view node,
-                const std::optional<ChargeRecord>& charge) {
+                const std::optional<ChargeRecord>& charge, std::string_view version) {
   using Outcome = BindResult::Outcome;
   Object metadata{{"name", pod.name}, {"namespace", pod.ns}, {"uid", pod.uid}};
+  if (!version.empty()) metadata.Add("resourceVersion", version);
   if (charge) metadata.Add("annotations", Object{{keys::kCharge, FormatCharge(*charge)}});
   const Object binding{{"apiVersion", "v1"},
                        {"kind", "Binding"},
@@ -94,6 +137,40 @@ BindResult Bind(Client& client, const PodRef& pod, std::string_view node,
   const ApiError& error = written.error();
   if (error.kind == Kind::kUnknown) return {Outcome::kUnknown, error.message};
   return {error.kind == Kind::kConflict ? Outcome::kConflict : Outcome::kRejected, error.message};
+}
+
+ShrinkResult ShrinkCpu(Client& client, const PodRef& pod, int64_t millicores) {
+  using enum ShrinkResult::Outcome;
+  struct Read {
+    std::string version;
+    Result<ShrinkPlan> plan;
+  };
+  const auto read = GetUnbound<Read>(client, pod, [&](json::Value stored) {
+    return Read{VersionOf(stored), PlanShrink(stored, millicores)};
+  });
+  if (!read) return {kFailed, read.error().message};
+  if (!*read) return {kFailed, "the pod is bound or gone"};
+  const auto& [version, plan] = **read;
+  if (!plan) return {kUnable, plan.error().message};
+
+  const ApiResult<std::string> resized = Resize(client, pod, version, plan->after);
+  if (resized) return {.version = *resized, .before = plan->before};
+  if (IsLastingRefusal(resized.error())) return {kUnable, resized.error().message};
+  return {.outcome = kFailed, .message = resized.error().message, .before = plan->before};
+}
+
+ApiResult<> RestoreCpu(Client& client, const PodRef& pod, const std::vector<CpuSize>& before) {
+  ApiResult<> restored;
+  for (int attempt = 0; attempt < kRestoreAttempts; ++attempt) {
+    // The version keeps it from growing a pod that has just been bound at the smaller size.
+    restored = GetUnbound<std::string>(client, pod, VersionOf)
+                   .and_then([&](const std::optional<std::string>& version) -> ApiResult<> {
+                     if (!version) return {};
+                     return Resize(client, pod, *version, before).transform([](auto&&) {});
+                   });
+    if (restored) break;
+  }
+  return restored;
 }
 
 ApiResult<std::optional<PodInfo>> GetPod(Client& client, const PodRef& pod) {

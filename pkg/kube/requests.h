@@ -7,10 +7,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "pkg/base/time.h"
 #include "pkg/core/objects.h"
 #include "pkg/kube/client.h"
+#include "pkg/kube/resize.h"
 
 namespace fairlead::kube {
 
@@ -27,9 +29,30 @@ struct BindResult {
   std::string message;  // Empty when bound.
 };
 
-// Binds the pod and stores `charge` on it, in one write.
+// Binds the pod and stores `charge` on it, in one write. With a `version`, any write to the pod
+// since then makes it a conflict.
 [[nodiscard]] BindResult Bind(Client& client, const PodRef& pod, std::string_view node,
-                              const std::optional<ChargeRecord>& charge);
+                              const std::optional<ChargeRecord>& charge,
+                              std::string_view version = "");
+
+struct ShrinkResult {
+  enum class Outcome : uint8_t {
+    kShrunk,
+    kUnable,  // Nothing was written: this pod or this API server does not allow it.
+    kFailed,  // It may have been written, and may work another time.
+  };
+  Outcome outcome = Outcome::kShrunk;
+  std::string message;          // Empty when shrunk.
+  std::string version;          // The shrunk pod's resourceVersion.
+  std::vector<CpuSize> before;  // For RestoreCpu. Empty if nothing can have been written.
+};
+
+// Resizes an unbound pod so that it counts for exactly `millicores`, in the same QoS class.
+[[nodiscard]] ShrinkResult ShrinkCpu(Client& client, const PodRef& pod, int64_t millicores);
+
+// Undoes that, unless the pod is bound or gone by now.
+[[nodiscard]] ApiResult<> RestoreCpu(Client& client, const PodRef& pod,
+                                     const std::vector<CpuSize>& before);
 
 // None if the pod is gone, has finished or has another UID.
 [[nodiscard]] ApiResult<std::optional<PodInfo>> GetPod(Client& client, const PodRef& pod);

@@ -67,6 +67,27 @@ bool IsSidecar(json::Value init_container) {
   return init_container["restartPolicy"].View() == "Always";
 }
 
+int64_t RequestedMillicores(json::Value container) {
+  return ToResources(Requests(container), /*margin=*/0).cpu;
+}
+
+int64_t OverheadMillicores(json::Value spec) {
+  return ToResources(ReadResourceList(spec["overhead"]), /*margin=*/0).cpu;
+}
+
+int64_t StartUpMillicores(json::Value spec) {
+  int64_t sidecars = 0;
+  int64_t peak = 0;
+  for (const json::Value container : spec["initContainers"].Items()) {
+    if (IsSidecar(container)) {
+      sidecars += RequestedMillicores(container);
+    } else {
+      peak = std::max(peak, sidecars + RequestedMillicores(container));
+    }
+  }
+  return peak;
+}
+
 Resources EffectiveRequest(json::Value pod, PodOrigin origin) {
   const json::Value spec = pod["spec"];
   const json::Value status = pod["status"];

@@ -209,13 +209,18 @@ CpuNeeds ReadCpuNeeds(PodKeys& pod) {
 
 PodWishes ReadWishes(json::Value pod, PodKeys& pod_keys) {
   const json::Value spec = pod["spec"];
-  return {.queue = ReadQueue(pod_keys),
-          .constraints = ReadConstraints(spec),
-          .cpu = ReadCpuNeeds(pod_keys),
-          .locality = ReadLocality(spec, pod_keys),
-          .gang = ReadGang(pod, ReadGangSize(pod_keys)),
-          .has_soft_preferences = HasSoftPreferences(spec),
-          .has_claims = HasClaims(spec)};
+  PodWishes wishes{.queue = ReadQueue(pod_keys),
+                   .constraints = ReadConstraints(spec),
+                   .cpu = ReadCpuNeeds(pod_keys),
+                   .locality = ReadLocality(spec, pod_keys),
+                   .gang = ReadGang(pod, ReadGangSize(pod_keys)),
+                   .has_soft_preferences = HasSoftPreferences(spec),
+                   .has_claims = HasClaims(spec)};
+  if (wishes.cpu.right_size) {
+    wishes.cpu.overhead_millicores = OverheadMillicores(spec);
+    wishes.cpu.start_up_millicores = StartUpMillicores(spec);
+  }
+  return wishes;
 }
 
 }  // namespace fairlead::kube
