@@ -28,3 +28,6 @@ dependencies:
   - kubernetes-server=1.34.3
   - kubernetes-client=1.34.3
   - etcd=3.4.16
+  # The tests of the chart and the dashboards
+  - kubernetes-helm=4.2.0
+  - prometheus=2.34.0
