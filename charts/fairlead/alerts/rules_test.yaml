@@ -1,0 +1,98 @@
+# promtool test rules rules_test.yaml.
+rule_files: [rules.yaml]
+tests:
+  - name: a takeover is quiet, and standbys alone or no replica at all are not
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_active{instance="a"}', values: 1 1 0 0 0 0 0 0 0 0 0 stale}
+      - {series: 'fairlead_active{instance="b"}', values: 0 0 0 1 1 1 0 0 0 0 0 stale}
+    alert_rule_test:
+      - {alertname: FairleadNoActiveReplica, eval_time: 2m}
+      - {alertname: FairleadNoActiveReplica, eval_time: 5m}
+      - alertname: FairleadNoActiveReplica
+        eval_time: 9m
+        exp_alerts: &nobody
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: No replica of Fairlead is active, so none of its pods is being scheduled.
+      - {alertname: FairleadNoActiveReplica, eval_time: 20m, exp_alerts: *nobody}
+
+  - name: one replica's refusal fires until the file is mended
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_config_last_reload_successful{instance="a"}', values: 1x9}
+      - {series: 'fairlead_config_last_reload_successful{instance="b"}', values: 1 0x4 1x3}
+    alert_rule_test:
+      - alertname: FairleadConfigRefused
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Fairlead refused its configuration. A replica that restarts now will not come up.
+      - {alertname: FairleadConfigRefused, eval_time: 7m}
+
+  - name: only the active replica's starved queues count
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_active{instance="a"}', values: 1x20}
+      - {series: 'fairlead_active{instance="b"}', values: 0x20}
+      - {series: 'fairlead_queue_starved{instance="a",queue="root.etl"}', values: 1x20}
+      - {series: 'fairlead_queue_starved{instance="a",queue="root.ml"}', values: 0x20}
+      - {series: 'fairlead_queue_starved{instance="b",queue="root.ml"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: FairleadQueueStarved, eval_time: 14m}
+      - alertname: FairleadQueueStarved
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: root.etl}
+            exp_annotations:
+              summary: root.etl has pods waiting, and is below its guarantee or well below its fair share.
+
+  - name: a quarter of the binds fail
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_binds_total{outcome="bound"}', values: 0+30x20}
+      - {series: 'fairlead_binds_total{outcome="failed"}', values: 0+10x20}
+    alert_rule_test:
+      - alertname: FairleadBindsFailing
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: 25% of Fairlead's binds fail.}
+
+  - name: refusals by a limit and a rare failure are normal
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_binds_total{outcome="bound"}', values: 0+30x20}
+      - {series: 'fairlead_binds_total{outcome="refused"}', values: 0+30x20}
+      - {series: 'fairlead_binds_total{outcome="failed"}', values: 0+1x20}
+    alert_rule_test:
+      - {alertname: FairleadBindsFailing, eval_time: 15m}
+
+  - name: a quiet watch is not a stale one
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_watch_staleness_seconds{instance="a",kind="nodes"}', values: 60x10}
+      - {series: 'fairlead_watch_staleness_seconds{instance="a",kind="pods"}', values: 0+60x10}
+    alert_rule_test:
+      - {alertname: FairleadWatchStale, eval_time: 5m}
+      - alertname: FairleadWatchStale
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, kind: pods}
+            exp_annotations: {summary: a has heard nothing of pods for over five minutes.}
+
+  - name: unrated nodes count only beside rated ones
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_active{instance="a"}', values: 1x120}
+      - {series: 'fairlead_cluster_nodes{instance="a"}', values: 10x120}
+      - {series: 'fairlead_cluster_unrated_nodes{instance="a"}', values: 10x39 3x39 0x39}
+    alert_rule_test:
+      - {alertname: FairleadUnratedNodes, eval_time: 35m}
+      - alertname: FairleadUnratedNodes
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations: {summary: "Nodes with no CPU speed, unlike the others: 3."}
+      - {alertname: FairleadUnratedNodes, eval_time: 115m}

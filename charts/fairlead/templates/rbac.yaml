@@ -1,0 +1,44 @@
+{{- define "fairlead.rules" -}}
+- {apiGroups: [""], resources: [namespaces, nodes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [pods/status, pods/resize], verbs: [patch]}
+- {apiGroups: [""], resources: [pods/binding, pods/eviction], verbs: [create]}
+- {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+{{- end }}
+{{- $name := include "fairlead.name" . -}}
+{{ include "fairlead.account" (dict "root" . "name" $name "component" "scheduler" "rules" (include "fairlead.rules" .)) }}
+{{- /* The cluster's own roles always fit its version of kube-scheduler. */}}
+{{- range list "kube-scheduler" "volume-scheduler" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}:{{ . }}
+  labels:
+    {{- include "fairlead.schedulerLabels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:{{ . }}"}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "fairlead.schedulerLabels" . | nindent 4 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "fairlead.schedulerLabels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}

@@ -1,0 +1,37 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "fairlead.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "fairlead.schedulerLabels" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "fairlead.schedulerLabels" . | nindent 4 }}
+  ports:
+    - {name: metrics, port: 9464, targetPort: metrics}
+    {{- if .Values.webhook.enabled }}
+    - {name: webhook, port: {{ int .Values.webhook.port }}, targetPort: webhook}
+    {{- end }}
+{{- if .Values.networkPolicy.enabled }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "fairlead.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "fairlead.schedulerLabels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "fairlead.schedulerLabels" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - ports: [{port: metrics}]
+      from: {{ toJson .Values.networkPolicy.metricsFrom }}
+    {{- if .Values.webhook.enabled }}
+    - ports: [{port: webhook}]
+      from: {{ toJson .Values.networkPolicy.webhookFrom }}
+    {{- end }}
+{{- end }}
