@@ -15,6 +15,7 @@ using enum ContainerState;
 
 // A pod that the watch has not shown by then may have been deleted unseen.
 constexpr Duration kWatchPatience = std::chrono::seconds(10);
+constexpr Duration kVerifyAgainAfter = std::chrono::seconds(3);
 constexpr size_t kBuriedKept = 8'192;
 
 // All that a pod's queue, application, shape and place in line depend on.
@@ -193,7 +194,12 @@ void PodTable::VerifyAt(Container& container, TimePoint when) {
 }
 
 void PodTable::RunTimers(TimePoint now) {
-  while (Container* container = verifications_.Pop(now)) outbox_.Send(*container, action::Verify{});
+  while (Container* container = verifications_.Pop(now)) {
+    if (container->watched && container->state != kBinding) continue;
+    outbox_.Send(*container, action::Verify{});
+    // The read may never be made, as when this replica loses its Lease.
+    VerifyAt(*container, now + kVerifyAgainAfter);
+  }
 }
 
 void PodTable::UpdateUnbound(Container& container, PodInfo pod, TimePoint now) {
@@ -290,6 +296,10 @@ void PodTable::Refuse(Container& container, Refusal refusal) {
   const size_t hash = StringHash{}(refusal.text);
   if (needs_mending && outbox_.IsOpen() && std::exchange(candidacy.told, hash) != hash) {
     outbox_.Send(container, action::Notify{"Refused", refusal.text});
+    // Its condition quotes an earlier refusal, until kube-scheduler asks again.
+    if (candidacy.pod.report.kind == SchedulerReport::Kind::kOurs) {
+      outbox_.Send(container, action::Wake{});
+    }
   }
   candidacy.unplaced = std::move(refusal);
 }

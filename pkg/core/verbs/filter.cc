@@ -12,17 +12,67 @@ namespace {
 
 constexpr int kTopScore = 10;
 
-// Whether a granted container may move there: no worse for its locality, and at nobody's cost.
-bool MayMove(const Container& container, const Node& node, const GangLayout& gang) {
+// Whether the node is as good a place for a granted container as its own, room and quota aside.
+bool Suits(const Container& container, const Node& node) {
   const Candidacy& candidacy = *container.candidacy;
-  const Shape& shape = candidacy.request->shape();
-  if (!container.request.FitsIn(node.room) || !shape.pool->Contains(node) ||
-      LocalityOf(candidacy.preference, node) > LocalityOf(candidacy.preference, *container.node) ||
-      !gang.Allows(container, node)) {
-    return false;
-  }
+  return candidacy.request->shape().pool->Contains(node) && !candidacy.Excludes(node) &&
+         LocalityOf(candidacy.preference, node) <=
+             LocalityOf(candidacy.preference, *container.node);
+}
+
+bool CanAfford(const Container& container, const Node& node) {
+  const Shape& shape = container.candidacy->request->shape();
   return shape.SpeedOn(node) == container.speed ||
          !Quota::OverMaxInstead(*container.app->queue, container.Charged(), shape.ChargeOn(node));
+}
+
+bool MayMove(const Container& container, const Node& node, const GangLayout& gang) {
+  return container.request.FitsIn(node.room) && Suits(container, node) &&
+         gang.Allows(container, node) && CanAfford(container, node);
+}
+
+// Whether only we know of the container's planned node, so that the plan can still change for free.
+bool IsLoose(const Container& container) {
+  if (container.state != ContainerState::kGranted || container.gang_member) return false;
+  const Dealings& dealings = container.candidacy->dealings;
+  return dealings.phase != Handover::kPassed && dealings.nominated.empty();
+}
+
+// The loose grants on `node` that could take the container's place, and so leave it room there.
+// Empty if there are not enough.
+std::vector<Container*> SwapPartners(const Container& container, const Node& node) {
+  Resources room_there = node.room;
+  Resources room_here = container.node->room + container.request;
+  std::vector<Container*> partners;
+  for (Container* other : node.containers) {
+    if (!IsLoose(*other) || !other->request.FitsIn(room_here) || !Suits(*other, *container.node)) {
+      continue;
+    }
+    partners.push_back(other);
+    room_here -= other->request;
+    room_there += other->request;
+    if (container.request.FitsIn(room_there)) return partners;
+  }
+  return {};
+}
+
+// Undoes the swap if the nodes' speeds take any of them past a maximum.
+bool TrySwap(Container& container, Node& there, Ledger& ledger) {
+  const std::vector<Container*> partners = SwapPartners(container, there);
+  if (partners.empty()) return false;
+  Node& here = *container.node;
+  const auto place = [&](Node& own, Node& theirs) {
+    ledger.Hold(container, own, ContainerState::kGranted);
+    for (Container* partner : partners) ledger.Hold(*partner, theirs, ContainerState::kGranted);
+  };
+  const auto is_over = [](const Container* moved) {
+    return Quota::OverMaxInstead(*moved->app->queue, moved->Charged(), moved->Charged())
+        .has_value();
+  };
+  place(there, here);
+  if (!is_over(&container) && std::ranges::none_of(partners, is_over)) return true;
+  place(here, there);
+  return false;
 }
 
 }  // namespace
@@ -76,12 +126,27 @@ std::vector<size_t> NodeFilter::Pass(Container& container,
       best_node = node;
     }
   }
-  if (best_node == nullptr) return {};
+  if (best_node == nullptr) return Swap(container, offered, gang);
   if (!planned_is_offered) {
     peers_.ledger.Hold(container, *best_node, ContainerState::kGranted);
     container.candidacy->dealings.nominations = 0;
   }
   return wants_choice ? passed : std::vector{best};
+}
+
+// On a contended cluster every offered node is planned full. A pod that its own node does not suit,
+// for a reason that only kube-scheduler sees, would lose its turn unless another plan made way.
+std::vector<size_t> NodeFilter::Swap(Container& container,
+                                     std::span<const std::string_view> offered,
+                                     const GangLayout& gang) {
+  for (size_t i = 0; i < offered.size(); ++i) {
+    Node* node = peers_.nodes.Find(offered[i]);
+    if (node != nullptr && Suits(container, *node) && gang.Allows(container, *node) &&
+        TrySwap(container, *node, peers_.ledger)) {
+      return {i};
+    }
+  }
+  return {};
 }
 
 std::vector<int> NodeFilter::Prioritize(const Container& container,

@@ -29,6 +29,10 @@ class NodeFilter {
   [[nodiscard]] std::vector<size_t> Pass(Container& container,
                                          std::span<const std::string_view> offered);
 
+  [[nodiscard]] std::vector<size_t> Swap(Container& container,
+                                         std::span<const std::string_view> offered,
+                                         const GangLayout& gang);
+
   const Settings& settings_;
   Allocator::Peers peers_;
   Allocator& allocator_;

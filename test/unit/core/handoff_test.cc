@@ -98,6 +98,19 @@ TEST(Handoff, APlanMovesToAnOfferedNodeWithoutAWrite) {
   for (const auto& [name, pod] : cluster.pods()) EXPECT_EQ(pod.writes, 0) << name;
 }
 
+TEST(Handoff, PlansSwapNodesSoThatAntiAffinityCostsNoTurn) {
+  ModelCluster cluster(WithQueues({Leaf("a"), Leaf("b")}));
+  cluster.AddNodes(2, "cpu=4");
+  cluster.AddJob("apart", "a", 2);
+  cluster.AddJob("plain", "b", 8);
+  cluster.pod("apart-1").hidden_check = [&](const NodeInfo& node) {
+    return node.name != cluster.NodeOf("apart-0");
+  };
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound("apart"), SizeIs(2));
+  EXPECT_THAT(cluster.Bound("plain"), SizeIs(6));
+}
+
 TEST(Parking, PodsThatKubeSchedulerWillNotRunWasteNoCapacity) {
   ModelCluster cluster(WithQueues({Leaf("q", {.policy = Policy::kFifo})}));
   cluster.AddNodes(1, "cpu=4");
@@ -224,6 +237,19 @@ TEST_F(Verbs, AnUnknownOutcomeKeepsItsChargeUntilSettled) {
   cluster_.RunFor(2s);
   EXPECT_TRUE(Passes("p2"));
   EXPECT_EQ(UsedVcores(), 1);
+}
+
+TEST_F(Verbs, AReadThatWasNeverMadeIsAskedForAgain) {
+  Start("vcores=1", 2);
+  ASSERT_TRUE(Passes("p1"));
+  ASSERT_TRUE(Begin("p1", "n0"));
+  End("p1", BindOutcome::kUnknown);
+  core().SetActive(false, cluster_.now());
+  cluster_.RunFor(2s);
+  core().SetActive(true, cluster_.now());
+  ASSERT_THAT(core().Advance(cluster_.now()), SizeIs(1));  // The read, which is dropped.
+  cluster_.RunFor(3s);
+  EXPECT_TRUE(Passes("p2"));
 }
 
 TEST_F(Verbs, BindIsIdempotent) {
