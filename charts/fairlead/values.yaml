@@ -4,10 +4,9 @@
 # schedulerNames. With none, each namespace gets an equal queue.
 config: {}
 
-# YARN's files, in place of config.queues: --set-file yarn.schedulerXml=fair-scheduler.xml
-yarn:
-  schedulerXml: ""
-  siteXml: ""
+# YARN's files, in place of config.queues:
+#   --set-file yarn.schedulerXml=fair-scheduler.xml --set-file yarn.siteXml=yarn-site.xml
+yarn: {}
 
 replicaCount: 2
 

@@ -1,5 +1,10 @@
 {{- $config := deepCopy .Values.config }}
 {{- $yarn := dict }}
+{{- range $key, $text := .Values.yarn }}
+{{- if not (contains "<" $text) }}
+{{- fail (printf "yarn.%s holds no XML: the file is empty, or was given with --set in place of --set-file" $key) }}
+{{- end }}
+{{- end }}
 {{- with .Values.yarn.schedulerXml }}
 {{- if or $config.queues $config.root }}
 {{- fail "yarn.schedulerXml takes the place of config.queues and config.root: give one or the other" }}
