@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <variant>
 
 namespace fairlead::controller {
 namespace {
@@ -12,6 +13,8 @@ using std::chrono::steady_clock;
 std::chrono::milliseconds Backoff(int failures) {
   return std::chrono::milliseconds(25 << std::min(failures, 8));
 }
+
+bool IsUngate(const Action& action) { return std::holds_alternative<action::Ungate>(action.what); }
 
 }  // namespace
 
@@ -24,7 +27,10 @@ ActionQueue::ActionQueue(size_t workers, Perform perform) : perform_(std::move(p
 void ActionQueue::Add(Action action) {
   const std::scoped_lock lock(mutex_);
   const auto [lane, is_new] = lanes_.try_emplace(action.pod.uid);
-  lane->second.actions.push_back(std::move(action));
+  std::deque<Action>& actions = lane->second.actions;
+  // The first may be running, and so be too old to stand for the new one.
+  if (actions.size() > 1 && IsUngate(action) && IsUngate(actions.back())) return;
+  actions.push_back(std::move(action));
   ++size_;
   if (is_new) Schedule(lane->first, steady_clock::now());
 }

@@ -30,6 +30,7 @@ class ActionQueue {
   // Destruction waits for the running actions and drops the others.
   ActionQueue(size_t workers, Perform perform);
 
+  // Ungates, which can be refused and asked for again without end, do not pile up.
   void Add(Action action);
   [[nodiscard]] size_t size() const;  // With those that are running.
 

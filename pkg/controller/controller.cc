@@ -73,7 +73,7 @@ Result<Clients> Clients::Create(const kube::Connection& connection, double qps,
   const double event_qps = qps > 0 ? std::min(qps, kMaxEventsPerSecond) : kMaxEventsPerSecond;
   Clients clients;
   return create(clients.binds, kMaxConcurrentBinds / 2, qps)
-      .and_then([&] { return create(clients.actions, kActionWorkers + 3, qps); })  // And 3 lists.
+      .and_then([&] { return create(clients.actions, kActionWorkers, qps); })
       .and_then([&] { return create(clients.events, 1, event_qps); })
       .transform([&] { return std::move(clients); });
 }

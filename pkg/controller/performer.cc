@@ -27,9 +27,9 @@ bool IsTransient(const kube::ApiError& error) {
 }
 
 bool ShouldRetry(const Action& action, const kube::ApiError& error, int attempt) {
-  if (Is<action::Verify>(action)) return true;  // Only an answer settles a charge.
-  if (!IsTransient(error)) return false;
-  return Is<action::Ungate, action::RecordCharge>(action) || attempt < kMaxAttempts;
+  // Nothing else would free the pod, or settle its charge.
+  if (Is<action::Ungate, action::Verify>(action)) return true;
+  return IsTransient(error) && (Is<action::RecordCharge>(action) || attempt < kMaxAttempts);
 }
 
 }  // namespace
@@ -46,9 +46,9 @@ Progress Performer::operator()(const Action& action, int attempt) const {
                                    {"attempt", attempt},
                                    {"retry", retry}});
   }
-  if (retry) return Progress::kRetry;
-  Report(action, failed);
-  return Progress::kDone;
+  // A forbidden ungate may stay so for long, and its grant cannot expire until it is reported.
+  if (!retry || !IsTransient(result.error())) Report(action, failed);
+  return retry ? Progress::kRetry : Progress::kDone;
 }
 
 kube::ApiResult<> Performer::Call(const Action& action) const {

@@ -58,6 +58,9 @@ void AddCluster(Families& families, const ClusterView& cluster) {
         cluster.unrated_nodes);
   gauge("fairlead_cluster_unplaced_pods", "Pods of ours that are in no queue.",
         cluster.unplaced_pods);
+  gauge("fairlead_cluster_reserved_nodes", "Nodes kept for a waiting pod.", cluster.reserved_nodes);
+  gauge("fairlead_cluster_stuck_victims", "Evicted pods that are overdue to be gone.",
+        cluster.stuck_victims);
 }
 
 void AddQueueResources(Families& families, std::span<const QueueView> queues) {
@@ -111,6 +114,26 @@ void AddQueueCounts(Families& families, std::span<const QueueView> queues) {
         &QueueCounters::completed_containers);
   total("fairlead_queue_parked_pods_total", "Grants that kube-scheduler did not take up.",
         &QueueCounters::parked_containers);
+  total("fairlead_queue_preempted_pods_total", "Pods evicted by preemption.",
+        &QueueCounters::preempted_containers);
+  total("fairlead_queue_dry_run_victims_total", "Pods that preemption would have evicted.",
+        &QueueCounters::dry_run_victims);
+}
+
+void AddQueuePlacement(Families& families, std::span<const QueueView> queues) {
+  Family& starved = NewGauge(families, "fairlead_queue_starved", "Whether the queue is starved.");
+  for (const QueueView& queue : queues) Add(starved, {{"queue", queue.path}}, queue.starved);
+  Family& reserving = NewGauge(families, "fairlead_queue_reserving_pods",
+                               "Waiting pods that have reserved a node.");
+  for (const QueueView& queue : queues)
+    Add(reserving, {{"queue", queue.path}}, queue.reserving_pods);
+  Family& locality = NewCounter(families, "fairlead_queue_locality_total",
+                                "Pods with a locality preference, by where they were bound.");
+  for (const QueueView& queue : queues) {
+    Add(locality, {{"queue", queue.path}, {"level", "node"}}, queue.counters.node_local);
+    Add(locality, {{"queue", queue.path}, {"level", "rack"}}, queue.counters.rack_local);
+    Add(locality, {{"queue", queue.path}, {"level", "off_rack"}}, queue.counters.off_rack);
+  }
 }
 
 void AddQueueInfo(Families& families, std::span<const QueueView> queues) {
@@ -144,6 +167,7 @@ Families SnapshotFamilies(const Snapshot& snapshot) {
     AddQueueInfo(families, snapshot.cluster->queues);
     AddQueueResources(families, snapshot.cluster->queues);
     AddQueueCounts(families, snapshot.cluster->queues);
+    AddQueuePlacement(families, snapshot.cluster->queues);
   }
   return families;
 }
