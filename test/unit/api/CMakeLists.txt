@@ -1,0 +1,1 @@
+fairlead_test(api unit fairlead_test_service)

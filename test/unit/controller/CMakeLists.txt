@@ -1,0 +1,1 @@
+fairlead_test(controller unit fairlead_test_service)

@@ -1,0 +1,1 @@
+fairlead_test(extender unit fairlead_test_service)

@@ -1,0 +1,164 @@
+#include <format>
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "test/service/service.h"
+
+namespace fairlead::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+constexpr const char* kNames = R"("Nodes":null,"NodeNames":["n1","n2"])";
+
+std::string Args(const Pod& pod, std::string_view rest = kNames) {
+  return std::format(R"({{"Pod":{},{}}})", pod.Json(), rest);
+}
+
+std::string WholeNodes() {
+  return std::format(R"("Nodes":{{"metadata":{{}},"items":[{},{}]}},"NodeNames":null)",
+                     NodeJson("n1"), NodeJson("n2"));
+}
+
+Pod Foreign() { return {.name = "p", .scheduler = "default-scheduler"}; }
+
+class Extender : public testing::Test {
+ protected:
+  void SetUp() override { service_.Start(); }
+
+  Service service_{QueueA(2)};
+};
+
+TEST_F(Extender, FilterPassesAnotherSchedulersPodOnEveryNode) {
+  EXPECT_EQ(service_.Post("/filter", Args(Foreign())).body,
+            R"({"NodeNames":["n1","n2"],"FailedNodes":{},"FailedAndUnresolvableNodes":{},)"
+            R"("Error":""})");
+}
+
+TEST_F(Extender, FilterAnswersWholeNodesWithWholeNodes) {
+  service_.Create({.name = "busy", .node = "n1"});
+  const Pod pod{.name = "p"};
+  service_.Create(pod);
+  EXPECT_EQ(service_.Post("/filter", Args(pod, WholeNodes())).body,
+            R"({"Nodes":{"items":[)" + NodeJson("n2") +
+                R"(]},"FailedNodes":{},"FailedAndUnresolvableNodes":{},"Error":""})");
+}
+
+TEST_F(Extender, FilterRefusesWithOneConstantTextAndNoApiCall) {
+  const Pod pod{.name = "p", .requests = R"("cpu":"2")"};
+  const Pod busy{.name = "busy"};
+  service_.Create(busy);
+  ASSERT_TRUE(service_.Schedule(busy));
+  service_.Create(pod);
+
+  const std::string body = service_.Post("/filter", Args(pod)).body;
+  const json::Document reply = ParseJson(body);
+  const json::Value refused = reply.root()["FailedAndUnresolvableNodes"];
+  EXPECT_THAT(refused["n1"].Text(), StartsWith("fairlead: "));
+  EXPECT_EQ(refused["n1"].Text(), refused["n2"].Text());
+  EXPECT_EQ(reply.root()["NodeNames"].ToJson(), "[]");
+  EXPECT_EQ(reply.root()["Error"].ToJson(), R"("")");
+  EXPECT_EQ(service_.Post("/filter", Args(pod)).body, body);
+  EXPECT_EQ(service_.Metric(R"(fairlead_refusals_total{cause="queue_max",verb="filter"})"), 2);
+  EXPECT_THAT(service_.api().Requests("", "/pods/p"), testing::IsEmpty());
+}
+
+TEST_F(Extender, ARefusalQuotesUsersTextWithoutAPerCentSign) {
+  const Pod pod{.name = "p", .metadata = R"("annotations":{"fairlead.io/vcores":"50%s"})"};
+  service_.Create(pod);
+  EXPECT_THAT(service_.Post("/filter", Args(pod)).body,
+              testing::AllOf(HasSubstr("50\uFF05s"), Not(HasSubstr("%"))));
+  EXPECT_THAT(service_.Bind(pod, "n1"),
+              testing::AllOf(HasSubstr("50\uFF05s"), Not(HasSubstr("%"))));
+}
+
+TEST_F(Extender, PrioritizePrefersTheEmptierNodeWithEitherFormOfNodes) {
+  service_.Create({.name = "busy", .node = "n1"});
+  const Pod pod{.name = "p"};
+  service_.Create(pod);
+  service_.Filter(pod);
+  for (const std::string& nodes : {std::string(kNames), WholeNodes()}) {
+    const json::Document reply = ParseJson(service_.Post("/prioritize", Args(pod, nodes)).body);
+    std::vector<std::string> hosts;
+    std::vector<int64_t> scores;
+    for (const json::Value item : reply.root().Items()) {
+      hosts.push_back(item["Host"].Text());
+      scores.push_back(item["Score"].Int(-1));
+    }
+    ASSERT_THAT(hosts, testing::ElementsAre("n1", "n2"));
+    EXPECT_LT(scores[0], scores[1]);
+  }
+}
+
+TEST_F(Extender, PreemptKeepsCandidatesOnlyForOtherSchedulersPods) {
+  const std::string by_uid =
+      R"("NodeNameToMetaVictims":{"n1":{"Pods":[{"UID":"uid-v"}],"NumPDBViolations":1}})";
+  const std::string whole =
+      std::format(R"("NodeNameToMetaVictims":null,"NodeNameToVictims":)"
+                  R"({{"n1":{{"Pods":[{}],"NumPDBViolations":1}},"n2":null}})",
+                  Pod{.name = "v"}.Json());
+  for (const std::string& candidates : {by_uid, whole}) {
+    EXPECT_EQ(service_.Post("/preempt", Args(Foreign(), candidates)).body, '{' + by_uid + '}');
+    EXPECT_EQ(service_.Post("/preempt", Args({.name = "ours"}, candidates)).body,
+              R"({"NodeNameToMetaVictims":{}})");
+  }
+}
+
+TEST_F(Extender, BindsAnotherSchedulersPodUnchargedAndReadsKeysInAnyCase) {
+  service_.Create(Foreign());
+  const std::string args = R"({"podName":"p","podNamespace":"a","podUID":"uid-p","node":"n2"})";
+  EXPECT_EQ(service_.Post("/bind", args).body, R"({"Error":""})");
+  EXPECT_EQ(service_.NodeOf(Foreign()), "n2");
+  EXPECT_THAT(*service_.api().Get(Kind::kPod, "a/p"), Not(HasSubstr("fairlead.io/charge")));
+  EXPECT_EQ(service_.Used(), 0);
+}
+
+TEST_F(Extender, AMalformedRequestGetsA400ThatNamesTheField) {
+  struct Case {
+    std::string path;
+    std::string body;
+    std::string names;
+  };
+  const Pod pod{.name = "p"};
+  const std::vector<Case> cases = {
+      {"/filter", "", "JSON"},
+      {"/filter", R"({"Pod":)", "JSON"},
+      {"/filter", "[]", "object"},
+      {"/filter", R"({"NodeNames":[]})", "Pod"},
+      {"/filter", R"({"Pod":{"metadata":{"name":"p","namespace":"a"}}})", "Pod.metadata.uid"},
+      {"/filter", Args(pod, R"("Nodes":null)"), "NodeNames"},
+      {"/filter", Args(pod, R"("NodeNames":"n1")"), "NodeNames"},
+      {"/filter", Args(pod, R"("NodeNames":["n1",7])"), "NodeNames[1]"},
+      {"/filter", Args(pod, R"("Nodes":{"items":[{}]})"), "Nodes.items[0].metadata"},
+      {"/filter", Args({.name = "p", .requests = R"("cpu":"1K")"}), "requests.cpu"},
+      {"/prioritize", R"({"Pod":7,"NodeNames":[]})", "Pod"},
+      {"/preempt", Args(pod, R"("NodeNameToMetaVictims":{"n1":{"Pods":[null]}})"), "n1.Pods[0]"},
+      {"/bind", R"({"PodName":"p","PodNamespace":"a","Node":"n1"})", "PodUID"},
+      {"/bind", R"({"PodName":"p","PodNamespace":"a","PodUID":"u","Node":""})", "Node"},
+  };
+  for (const Case& test : cases) {
+    const http::Reply reply = service_.Post(test.path, test.body);
+    EXPECT_EQ(reply.status, 400) << test.body;
+    EXPECT_THAT(reply.body, HasSubstr(test.names)) << test.body;
+  }
+  EXPECT_EQ(service_.Metric(R"(fairlead_requests_total{code="400",verb="bind"})"), 2);
+  EXPECT_FALSE(service_.Knows(pod));
+}
+
+TEST(StartingExtender, AnswersEveryVerbWithAnErrorSoThatItIsRetried) {
+  Service service;
+  const Pod pod{.name = "p"};
+  service.api().Put(Kind::kPod, pod.Json());
+  EXPECT_THAT(service.Post("/filter", Args(pod)).body, StartsWith(R"({"Error":"fairlead: )"));
+  EXPECT_THAT(service.Bind(pod, "n1"), HasSubstr("starting"));
+  EXPECT_EQ(service.Post("/prioritize", Args(pod)).status, 503);
+  EXPECT_EQ(service.Post("/preempt", Args(pod)).status, 503);
+  EXPECT_THAT(service.api().Requests(), testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace fairlead::test

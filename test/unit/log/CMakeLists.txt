@@ -1,0 +1,1 @@
+fairlead_test(log unit fairlead_log)

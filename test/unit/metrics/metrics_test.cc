@@ -1,0 +1,154 @@
+#include "pkg/metrics/metrics.h"
+
+#include <chrono>
+#include <fstream>
+#include <map>
+#include <set>
+#include <string>
+
+#include <gmock/gmock.h>
+
+#include "pkg/base/text.h"
+#include "test/service/service.h"
+
+namespace fairlead::metrics {
+namespace {
+
+using std::chrono::seconds;
+using test::FindSample;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::MatchesRegex;
+using testing::Not;
+
+Snapshot WithQueue(const std::string& path) {
+  QueueView queue{.path = path,
+                  .parent = "root",
+                  .leaf = true,
+                  .used = {.cpu = 3'080'000, .memory = 1024, .others = {{"nvidia.com/gpu", 2}}},
+                  .used_millicores = 2'000};
+  queue.max.Tighten(kVcores, 4'500'000);
+  return {.cluster = ClusterView{.active = true,
+                                 .capacity = {.cpu = 28'000'000},
+                                 .capacity_millicores = 24'000,
+                                 .queues = {{.path = "root"}, queue}},
+          .watch_staleness = {{"pods", seconds(3)}}};
+}
+
+// With a series in every family.
+std::string Everything() {
+  Metrics metrics("1.2.3");
+  metrics.Measured(Verb::kFilter, [](const http::Request&) { return http::Response{}; })({});
+  metrics.CountRefusal(Verb::kFilter, Cause::kQueueMax);
+  metrics.CountApiRequest("bind", 500);
+  return metrics.Render(WithQueue("root.a"));
+}
+
+std::map<std::string, std::string> TypesByName(const std::string& exposition) {
+  std::map<std::string, std::string> types;
+  for (const std::string_view line : Split(exposition, '\n')) {
+    if (!line.starts_with("# TYPE ")) continue;
+    const auto words = Split(line, ' ');
+    EXPECT_TRUE(types.emplace(words.at(2), words.at(3)).second) << line;
+  }
+  return types;
+}
+
+TEST(Metrics, TheManualListsExactlyTheFamiliesAndTheirTypes) {
+  std::map<std::string, std::string> documented;
+  std::ifstream manual(METRICS_MANUAL);
+  for (std::string line; std::getline(manual, line);) {
+    if (!line.starts_with("| `fairlead_")) continue;
+    documented.emplace(Split(line, '`').at(1), Trim(Split(line, '|').at(2)));
+  }
+  EXPECT_THAT(documented, testing::ContainerEq(TypesByName(Everything())));
+}
+
+TEST(Metrics, NamesFollowPrometheussConventions) {
+  const std::string text = Everything();
+  for (const auto& [name, type] : TypesByName(text)) {
+    EXPECT_THAT(name, MatchesRegex("fairlead(_[a-z]+)+"));
+    EXPECT_EQ(name.ends_with("_total"), type == "counter") << name;
+    EXPECT_THAT(name, Not(ContainsRegex("_(count|sum|bucket|gauge|counter|histogram|ms|s)$")));
+    EXPECT_THAT(text, ContainsRegex("# HELP " + name + " [A-Z]"));
+  }
+}
+
+TEST(Metrics, NoSeriesIsRepeatedOrLabelledByPodOrApplication) {
+  const std::string text = Everything();
+  EXPECT_THAT(text, Not(ContainsRegex("[{,](pod|app|application|namespace|user)=")));
+  std::set<std::string_view> seen;
+  for (const std::string_view line : Split(Trim(text), '\n')) {
+    if (line.starts_with('#')) continue;
+    EXPECT_TRUE(seen.insert(line.substr(0, line.rfind(' '))).second) << line;
+  }
+}
+
+TEST(Metrics, ShowsProcessorsInVcoresAndInRealCpus) {
+  const std::string text = Everything();
+  const std::map<std::string, std::optional<double>> expected = {
+      {R"(fairlead_queue_used{queue="root.a",resource="vcores"})", 3.08},
+      {R"(fairlead_queue_used{queue="root.a",resource="memory"})", 1024},
+      {R"(fairlead_queue_used{queue="root.a",resource="nvidia.com/gpu"})", 2},
+      {R"(fairlead_queue_used_cpus{queue="root.a"})", 2},
+      {R"(fairlead_queue_pending{queue="root.a",resource="vcores"})", 0},
+      {R"(fairlead_queue_max{queue="root.a",resource="vcores"})", 4.5},
+      {R"(fairlead_queue_max{queue="root.a",resource="memory"})", std::nullopt},
+      {R"(fairlead_cluster_capacity{resource="vcores"})", 28},
+      {"fairlead_cluster_capacity_cpus", 24},
+      {R"(fairlead_watch_staleness_seconds{kind="pods"})", 3},
+      {R"(fairlead_build_info{version="1.2.3"})", 1},
+  };
+  for (const auto& [series, value] : expected) EXPECT_EQ(FindSample(text, series), value) << series;
+}
+
+TEST(Metrics, WaitsAreCumulativeAndNeverNegative) {
+  Metrics metrics("");
+  for (const int wait : {-1, 2, 100'000}) metrics.ObserveWait("root.a", seconds(wait));
+  const std::string text = metrics.Render(WithQueue("root.a"));
+  const auto bucket = [&](const std::string& bound) {
+    return FindSample(text,
+                      R"(fairlead_queue_wait_seconds_bucket{queue="root.a",le=")" + bound + "\"}");
+  };
+  EXPECT_EQ(bucket("1"), 1);
+  EXPECT_EQ(bucket("2"), 2);
+  EXPECT_EQ(bucket("86400"), 2);
+  EXPECT_EQ(bucket("+Inf"), 3);
+  EXPECT_EQ(FindSample(text, R"(fairlead_queue_wait_seconds_sum{queue="root.a"})"), 100'002);
+}
+
+TEST(Metrics, AQueuesSeriesVanishWithItAndItsMemoryIsFreed) {
+  Metrics metrics("");
+  const Snapshot with = WithQueue("root.old");
+  const Snapshot without = WithQueue("root.new");
+  const auto waits = [&] {
+    return FindSample(metrics.Render(with),
+                      R"(fairlead_queue_wait_seconds_count{queue="root.old"})");
+  };
+  metrics.ObserveWait("root.old", seconds(1));
+  EXPECT_THAT(metrics.Render(without), Not(HasSubstr("root.old")));
+
+  metrics.Prune(*without.cluster);  // This view may be older than the observation.
+  metrics.Prune(*with.cluster);
+  EXPECT_EQ(waits(), 1);
+  metrics.Prune(*without.cluster);
+  EXPECT_EQ(waits(), 0);
+}
+
+TEST(Metrics, LabelValuesAreEscaped) {
+  EXPECT_THAT(Metrics("").Render(WithQueue("root.\"\\\nx")),
+              HasSubstr(R"(fairlead_queue_used_cpus{queue="root.\"\\\nx"} 2)"));
+}
+
+TEST(Metrics, OrdinaryRacesAreNotApiErrors) {
+  Metrics metrics("");
+  for (const int status : {201, 404, 409, 410, 0, 403, 429, 500}) {
+    metrics.CountApiRequest("bind", status);
+  }
+  const std::string text = metrics.Render({});
+  EXPECT_EQ(FindSample(text, R"(fairlead_apiserver_errors_total{operation="bind"})"), 4);
+  EXPECT_EQ(FindSample(text, R"(fairlead_apiserver_requests_total{code="0",operation="bind"})"), 1);
+}
+
+}  // namespace
+}  // namespace fairlead::metrics

@@ -1,0 +1,204 @@
+#include <format>
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+#include <openssl/evp.h>
+
+#include "pkg/json/writer.h"
+#include "test/service/service.h"
+#include "test/support/eventually.h"
+
+namespace fairlead::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+constexpr const char* kUnchanged = "unchanged";
+constexpr const char* kGate =
+    R"([{"op":"add","path":"/spec/schedulingGates","value":[{"name":"fairlead.io/queue"}]}])";
+constexpr const char* kEnrol = R"([{"op":"add","path":"/spec/schedulerName","value":"fairlead"}])";
+constexpr const char* kOther = "default-scheduler";
+
+struct Caller {
+  std::string username = "alice";
+  std::string group = "system:authenticated";
+};
+
+std::string FromBase64(std::string_view text) {
+  const std::vector<unsigned char> encoded(text.begin(), text.end());
+  std::vector<unsigned char> bytes(text.size());
+  const int size = EVP_DecodeBlock(bytes.data(), encoded.data(), static_cast<int>(text.size()));
+  return {bytes.begin(), bytes.begin() + size - std::ranges::count(text, '=')};
+}
+
+class Webhook : public testing::Test {
+ protected:
+  // The patch, kUnchanged, or "denied: MESSAGE".
+  std::string Review(const std::string& path, json::Object request) {
+    request.Add("uid", "review-1").Add("namespace", "a");
+    const json::Document reply =
+        ParseJson(service_.Post(path, json::Object{{"request", request}}.ToString()).body);
+    const json::Value response = reply.root()["response"];
+    EXPECT_EQ(reply.root()["apiVersion"].Text(), "admission.k8s.io/v1");
+    EXPECT_EQ(reply.root()["kind"].Text(), "AdmissionReview");
+    EXPECT_EQ(response["uid"].Text(), "review-1");
+    EXPECT_EQ(response["patchType"].Text(), response["patch"].Exists() ? "JSONPatch" : "");
+    if (!response["allowed"].Bool()) return "denied: " + response["status"]["message"].Text();
+    return response["patch"].Exists() ? FromBase64(response["patch"].View()) : kUnchanged;
+  }
+
+  // As with generateName, the pod has no name or UID yet.
+  std::string Create(Pod pod, const std::string& path = "/mutate?timeout=10s",
+                     const Caller& caller = {}) {
+    pod.uid = pod.ns = "";
+    const json::Object user{{"username", caller.username},
+                            {"groups", json::Array().Add(caller.group)}};
+    return Review(
+        path,
+        {{"operation", "CREATE"}, {"userInfo", user}, {"object", json::Encoded::Raw(pod.Json())}});
+  }
+
+  std::string Resize(const Pod& from, const Pod& to) {
+    return Review("/mutate", {{"operation", "UPDATE"},
+                              {"subResource", "resize"},
+                              {"oldObject", json::Encoded::Raw(from.Json())},
+                              {"object", json::Encoded::Raw(to.Json())}});
+  }
+
+  void FillTheQueue() {
+    service_.Start();
+    service_.Create({.name = "busy", .requests = R"("cpu":"2")", .node = "n1"});
+  }
+
+  Service service_{"queues: [{name: a, max: {vcores: 2}}, {name: closed, state: stopped}]"};
+};
+
+TEST_F(Webhook, LetsThroughAPodThatWouldNotWaitAndKeepsNoState) {
+  service_.Start();
+  for (int i = 0; i < 5; ++i) EXPECT_EQ(Create({}), kUnchanged);
+  EXPECT_EQ(service_.Used(), 0);
+  EXPECT_EQ(service_.Metric(R"(fairlead_admissions_total{outcome="allowed"})"), 5);
+}
+
+TEST_F(Webhook, GatesAPodThatWouldWaitOnceAndKeepsOtherGates) {
+  FillTheQueue();
+  EXPECT_EQ(Create({}), kGate);
+  EXPECT_EQ(Create({.gates = {"example.com/x"}}),
+            R"([{"op":"add","path":"/spec/schedulingGates/-",)"
+            R"("value":{"name":"fairlead.io/queue"}}])");
+  EXPECT_EQ(Create({.gates = {"example.com/x", kOurGate}}), kUnchanged);
+}
+
+TEST_F(Webhook, DeniesWithTheCause) {
+  service_.Start();
+  const auto denied = [](const char* cause) {
+    return AllOf(StartsWith("denied: fairlead: "), HasSubstr(cause));
+  };
+  EXPECT_THAT(Create({.metadata = R"("labels":{"fairlead.io/queue":"nope"})"}), denied("nope"));
+  EXPECT_THAT(Create({.metadata = R"("labels":{"fairlead.io/queue":"closed"})"}),
+              denied("stopped"));
+  EXPECT_THAT(Create({.metadata = R"("annotations":{"fairlead.io/gang-size":"x"})"}),
+              denied("fairlead.io/gang-size"));
+  EXPECT_THAT(Create({.node = "n1"}), denied("spec.nodeName"));
+  EXPECT_EQ(service_.Metric(R"(fairlead_admissions_total{outcome="denied"})"), 4);
+}
+
+TEST_F(Webhook, IgnoresOtherSchedulersPodsAndOtherOperations) {
+  FillTheQueue();
+  EXPECT_EQ(Create({.scheduler = kOther}), kUnchanged);
+  EXPECT_EQ(Create({.scheduler = kOther, .node = "n1"}), kUnchanged);
+  const auto pod = json::Encoded::Raw(Pod{.name = "p"}.Json());
+  EXPECT_EQ(Review("/mutate", {{"operation", "UPDATE"}, {"object", pod}}), kUnchanged);
+  EXPECT_EQ(Review("/mutate/enrolled", {{"operation", "CREATE"}, {"subResource", "binding"}}),
+            kUnchanged);
+}
+
+TEST_F(Webhook, BeforeTheListsAreCompleteItGatesAndStillClosesBypasses) {
+  EXPECT_EQ(Create({.metadata = R"("labels":{"fairlead.io/queue":"nope"})"}), kGate);
+  EXPECT_EQ(Create({.scheduler = kOther}), kUnchanged);
+  EXPECT_THAT(Create({.scheduler = kOther}, "/mutate/enrolled"),
+              AllOf(HasSubstr("schedulerName"), HasSubstr("schedulingGates")));
+  EXPECT_THAT(Create({.node = "n1"}), StartsWith("denied"));
+  const Pod bound{.name = "p", .node = "n1"};
+  EXPECT_THAT(Resize(bound, bound), StartsWith("denied"));
+}
+
+TEST_F(Webhook, EnrolsByTheRouteOrByTheNamespacesLabel) {
+  service_.Start();
+  EXPECT_EQ(Create({.scheduler = kOther}, "/mutate/enrolled"), kEnrol);
+  EXPECT_EQ(Create({}, "/mutate/enrolled"), kUnchanged);
+  EXPECT_THAT(Create({.scheduler = kOther, .node = "n1"}, "/mutate/enrolled"),
+              StartsWith("denied"));
+
+  service_.api().Put(Kind::kNamespace,
+                     R"({"metadata":{"name":"a","labels":{"fairlead.io/enrolled":"true"}}})");
+  EXPECT_TRUE(Eventually([&] { return Create({.scheduler = kOther}) == kEnrol; }));
+}
+
+TEST_F(Webhook, OnlyGenuineDaemonAndMirrorPodsEscapeEnrolment) {
+  service_.Start();
+  const std::string path = "/mutate/enrolled";
+  const Caller daemons{.username = "system:serviceaccount:kube-system:daemon-set-controller"};
+  const Caller manager{.username = "system:kube-controller-manager"};
+  const Caller kubelet{.username = "system:node:n1", .group = "system:nodes"};
+  const auto owned_by = [](std::string_view kind) {
+    return Pod{
+        .scheduler = kOther,
+        .metadata = std::format(
+            R"("ownerReferences":[{{"kind":"{}","name":"x","uid":"u","controller":true}}])", kind)};
+  };
+  EXPECT_EQ(Create(owned_by("DaemonSet"), path, daemons), kUnchanged);
+  EXPECT_EQ(Create(owned_by("DaemonSet"), path, manager), kUnchanged);
+  EXPECT_EQ(Create(owned_by("DaemonSet"), path), kEnrol);
+  EXPECT_EQ(Create(owned_by("Job"), path, manager), kEnrol);
+
+  const Pod mirror{.scheduler = kOther,
+                   .node = "n1",
+                   .metadata = R"("annotations":{"kubernetes.io/config.mirror":"x"})"};
+  EXPECT_EQ(Create(mirror, path, kubelet), kUnchanged);
+  EXPECT_THAT(Create(mirror, path), StartsWith("denied"));
+}
+
+TEST_F(Webhook, RemovesAChargeFromANewPod) {
+  service_.Start();
+  for (const char* scheduler : {"fairlead", kOther}) {
+    EXPECT_EQ(
+        Create({.scheduler = scheduler, .metadata = R"("annotations":{"fairlead.io/charge":""})"}),
+        R"([{"op":"remove","path":"/metadata/annotations/fairlead.io~1charge"}])");
+  }
+}
+
+TEST_F(Webhook, DeniesAResizePastTheMaximum) {
+  service_.Start();
+  const Pod pod{.name = "p", .node = "n1"};
+  service_.Create(pod);
+  EXPECT_EQ(Resize(pod, {.name = "p", .requests = R"("cpu":"2")", .node = "n1"}), kUnchanged);
+  Pod larger{.name = "p", .requests = R"("cpu":"3")", .node = "n1"};
+  EXPECT_THAT(Resize(pod, larger), AllOf(StartsWith("denied"), HasSubstr("root.a")));
+  larger.scheduler = kOther;  // The API server would discard this change, and keep the size.
+  EXPECT_THAT(Resize(pod, larger), StartsWith("denied"));
+  EXPECT_EQ(Resize(larger, larger), kUnchanged);
+  EXPECT_EQ(service_.Used(), 1);
+}
+
+TEST_F(Webhook, AMalformedReviewGetsA400ThatNamesTheField) {
+  const std::string create = R"({"request":{"uid":"u","operation":"CREATE","namespace":"a")";
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"{", "JSON"},
+      {"{}", "request"},
+      {R"({"request":{"operation":"CREATE"}})", "request.uid"},
+      {create + "}}", "request.object"},
+      {create + R"(,"object":{"spec":{"containers":7}}}})", "request.object.spec.containers"},
+  };
+  for (const auto& [body, field] : cases) {
+    const http::Reply reply = service_.Post("/mutate", body);
+    EXPECT_EQ(reply.status, 400) << body;
+    EXPECT_THAT(reply.body, HasSubstr(field)) << body;
+  }
+}
+
+}  // namespace
+}  // namespace fairlead::test
