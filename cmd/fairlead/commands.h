@@ -8,6 +8,7 @@
 
 #include "pkg/base/result.h"
 #include "pkg/config/config.h"
+#include "pkg/controller/lease.h"
 #include "pkg/http/address.h"
 #include "pkg/http/server.h"
 #include "pkg/log/log.h"
@@ -33,6 +34,7 @@ struct Listener {
 struct ServeOptions {
   config::Sources config;  // No file means the default settings.
   ClusterOptions cluster;
+  controller::LeaseOptions follow;  // With no identity, it is always active.
   Listener extender{.address = {.port = 8888}};
   Listener api{.address = {.port = 8088}};
   Listener metrics{.address = {.port = 9464}};

@@ -82,10 +82,24 @@ void AllOrNone(std::initializer_list<CLI::Option*> options) {
   }
 }
 
+void AddFollow(CLI::App& serve, controller::LeaseOptions& follow) {
+  const auto not_empty = [](const std::string& name) { return name.empty() ? "it is empty" : ""; };
+  AllOrNone({
+      AddParsed(serve, "--follow-lease", follow.lease,
+                "Be active only while kube-scheduler holds this Lease")
+          ->type_name("NS/NAME")
+          ->default_str(""),
+      serve.add_option("--identity", follow.identity, "That kube-scheduler's host name")
+          ->type_name("NAME")
+          ->check(not_empty),
+  });
+}
+
 CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
   CLI::App& serve = *app.add_subcommand("serve", "Run the scheduler extender");
   AddSources(serve, "--config", options.config);
   AddCluster(serve, options.cluster);
+  AddFollow(serve, options.follow);
   AddListen(serve, "api", options.api, "For the read-only API");
   AddListen(serve, "metrics", options.metrics, "For metrics and probes");
   AddListen(serve, "extender", options.extender, "For kube-scheduler; off loopback it needs TLS");

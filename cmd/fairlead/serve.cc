@@ -130,15 +130,17 @@ Result<> Serve(const ServeOptions& options) {
   metrics::Metrics metrics(kVersion);
   const Result<kube::Connection> connection = kube::FindConnection(options.cluster.kubeconfig);
   if (!connection) return std::unexpected(connection.error());
-  auto clients = controller::Clients::Create(*connection, options.cluster.api_qps, metrics);
-  if (!clients) return std::unexpected(clients.error());
 
   const Signals signals;
-  Controller controller(std::move(config->settings), std::move(*clients), metrics, HostName());
+  Controller controller(
+      std::move(config->settings),
+      {.connection = *connection, .qps = options.cluster.api_qps, .instance = HostName()}, metrics);
   Servers servers = MakeServers(options, controller, metrics);
   // Before the controller, so that a second copy on the same ports writes nothing.
   if (Result<> started = servers.Start(); !started) return started;
-  controller.Start();
+  const auto follow =
+      options.follow.identity.empty() ? std::nullopt : std::optional(options.follow);
+  if (Result<> started = controller.Start(follow); !started) return started;
   log::Info("started", {{"version", kVersion}, {"apiServer", connection->server.ToString()}});
 
   ReloadUntilStopped(signals, files, controller, metrics);

@@ -1,12 +1,10 @@
 #include "pkg/controller/controller.h"
 
-#include <algorithm>
 #include <chrono>
 #include <string_view>
 #include <utility>
-#include <variant>
+#include <vector>
 
-#include "pkg/controller/performer.h"
 #include "pkg/kube/watch.h"
 #include "pkg/log/log.h"
 
@@ -15,9 +13,6 @@ namespace {
 
 using std::chrono::steady_clock;
 
-constexpr size_t kActionWorkers = 16;
-constexpr double kMaxEventsPerSecond = 20;
-constexpr size_t kMaxQueuedEvents = 5'000;
 constexpr Duration kBindDrain = std::chrono::seconds(1);
 constexpr Duration kPruneInterval = std::chrono::minutes(1);
 
@@ -26,10 +21,7 @@ template <class T>
 kube::WatchHandlers<T> Handlers(SharedScheduler& scheduler, Scheduler::Kind kind,
                                 std::string_view name, auto upsert, auto remove) {
   return {
-      .begin_list =
-          [&scheduler, kind] {
-            scheduler.Change([&](Scheduler& core, TimePoint) { core.BeginList(kind); });
-          },
+      .begin_list = [&scheduler, kind] { scheduler.BeginList(kind); },
       .end_list =
           [&scheduler, kind, name] {
             const bool activated = scheduler.EndList(kind);
@@ -60,24 +52,6 @@ void RemoveNamespace(Scheduler& core, std::string_view name, TimePoint) {
 
 }  // namespace
 
-Result<Clients> Clients::Create(const kube::Connection& connection, double qps,
-                                metrics::Metrics& metrics) {
-  const auto create = [&](std::unique_ptr<kube::Client>& slot, size_t connections, double rate) {
-    const auto count = [&metrics](std::string_view operation, int status) {
-      metrics.CountApiRequest(operation, status);
-    };
-    return kube::Client::Create(connection,
-                                {.connections = connections, .qps = rate, .observer = count})
-        .transform([&](std::unique_ptr<kube::Client>&& client) { slot = std::move(client); });
-  };
-  const double event_qps = qps > 0 ? std::min(qps, kMaxEventsPerSecond) : kMaxEventsPerSecond;
-  Clients clients;
-  return create(clients.binds, kMaxConcurrentBinds / 2, qps)
-      .and_then([&] { return create(clients.actions, kActionWorkers, qps); })
-      .and_then([&] { return create(clients.events, 1, event_qps); })
-      .transform([&] { return std::move(clients); });
-}
-
 struct Controller::Watches {
   Watches(kube::Client& client, SharedScheduler& scheduler)
       : nodes(client, Handlers<NodeInfo>(scheduler, Scheduler::Kind::kNode, "nodes",
@@ -87,6 +61,10 @@ struct Controller::Watches {
                                            &Scheduler::UpsertNamespace, RemoveNamespace)),
         pods(client, Handlers<PodInfo>(scheduler, Scheduler::Kind::kPod, "pods",
                                        &Scheduler::UpsertPod, &Scheduler::RemovePod)) {}
+
+  void Relist() {
+    for (kube::Watch* watch : {&nodes, &namespaces, &pods}) watch->Relist();
+  }
 
   [[nodiscard]] Duration Staleness(const kube::Watch& watch) const {
     const steady_clock::time_point contact = watch.LastContact().value_or(started);
@@ -99,39 +77,52 @@ struct Controller::Watches {
   kube::Watch pods;
 };
 
-Controller::Controller(Settings settings, Clients clients, metrics::Metrics& metrics,
-                       const std::string& instance)
-    : metrics_(&metrics),
-      clients_(std::move(clients)),
-      scheduler_(std::move(settings)),
-      binder_(*clients_.binds, scheduler_, metrics, kMaxConcurrentBinds),
-      actions_(kActionWorkers, Performer(*clients_.actions, scheduler_, instance)),
-      events_(1, Performer(*clients_.events, scheduler_, instance)) {}
+Controller::Controller(Settings settings, ApiAccess access, metrics::Metrics& metrics)
+    : metrics_(&metrics), access_(std::move(access)), scheduler_(std::move(settings)) {}
 
 Controller::~Controller() { Stop(); }
 
-void Controller::Start() {
+Result<> Controller::Start(std::optional<LeaseOptions> follow) {
+  auto reader = Connect(access_.connection, {}, *metrics_);
+  if (!reader) return std::unexpected(reader.error());
+  reader_ = std::move(*reader);
+  if (!follow) {
+    if (Result<> begun = BeginTerm(); !begun) return begun;
+  }
   loop_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
-  const std::scoped_lock lock(watches_mutex_);
-  watches_ = std::make_unique<Watches>(*clients_.actions, scheduler_);
+  const std::scoped_lock lock(mutex_);
+  watches_ = std::make_unique<Watches>(*reader_, scheduler_);
+  if (follow) {
+    lease_.emplace(*reader_, std::move(*follow));
+    follower_ = std::jthread([this](const std::stop_token& stop) { Follow(stop); });
+  }
+  return {};
 }
 
 void Controller::Stop() {
   loop_.request_stop();
-  binder_.Drain(kBindDrain);
-  clients_.binds->Shutdown();
-  clients_.events->Shutdown();
-  clients_.actions->Shutdown();
-  const std::scoped_lock lock(watches_mutex_);
+  if (const auto term = CurrentTerm()) term->binder().Drain(kBindDrain);
+  follower_ = {};
+  EndTerm();
+  if (reader_) reader_->Shutdown();
+  lease_.reset();
+  const std::scoped_lock lock(mutex_);
   watches_.reset();
 }
 
+Result<> Controller::Bind(const PodRef& pod, std::string_view node) {
+  if (const auto term = CurrentTerm()) return term->binder().Bind(pod, node);
+  metrics_->CountRefusal(metrics::Verb::kBind, Cause::kNotActive);
+  return Fail("this replica is not active");
+}
+
 metrics::Snapshot Controller::Snapshot() {
-  metrics::Snapshot snapshot{.queued_actions = actions_.size()};
+  const std::shared_ptr<Term> term = CurrentTerm();
+  metrics::Snapshot snapshot{.queued_actions = term ? term->queued_actions() : 0};
   if (scheduler_.synced()) {
     snapshot.cluster = scheduler_.Read([](Scheduler& core) { return core.View(); });
   }
-  const std::scoped_lock lock(watches_mutex_);
+  const std::scoped_lock lock(mutex_);
   if (watches_) {
     snapshot.watch_staleness = {{"nodes", watches_->Staleness(watches_->nodes)},
                                 {"namespaces", watches_->Staleness(watches_->namespaces)},
@@ -143,21 +134,50 @@ metrics::Snapshot Controller::Snapshot() {
 void Controller::Run(const std::stop_token& stop) {
   TimePoint next_prune = scheduler_.Now() + kPruneInterval;
   while (!stop.stop_requested()) {
-    for (Action& action : scheduler_.AwaitAdvance(stop, next_prune)) Dispatch(std::move(action));
+    std::vector<Action> actions = scheduler_.AwaitAdvance(stop, next_prune);
+    if (const auto term = CurrentTerm()) {
+      for (Action& action : actions) term->Dispatch(std::move(action));
+    }
     if (scheduler_.Now() < next_prune) continue;
     metrics_->Prune(scheduler_.Read([](Scheduler& core) { return core.View(); }));
     next_prune = scheduler_.Now() + kPruneInterval;
   }
 }
 
-void Controller::Dispatch(Action action) {
-  if (!std::holds_alternative<action::Notify>(action.what)) {
-    actions_.Add(std::move(action));
-  } else if (events_.size() < kMaxQueuedEvents) {
-    events_.Add(std::move(action));
-  } else {
-    metrics_->CountDroppedEvent();
+void Controller::Follow(const std::stop_token& stop) {
+  while (lease_->AwaitRenewal(stop)) {
+    if (const Result<> begun = BeginTerm(); !begun) {
+      log::Error("cannot take over", {{"error", begun.error().message}});
+      continue;
+    }
+    log::Info("taking over");
+    lease_->AwaitLoss(stop);
+    EndTerm();
+    log::Info("standing by");
   }
+}
+
+Result<> Controller::BeginTerm() {
+  return Term::Begin(access_, scheduler_, *metrics_).transform([this](std::shared_ptr<Term> term) {
+    const std::scoped_lock lock(mutex_);
+    term_ = std::move(term);
+    // A watch may lag behind the last leader's binds without any sign of it.
+    scheduler_.ActivateAfterNextLists();
+    if (watches_) watches_->Relist();
+  });
+}
+
+void Controller::EndTerm() {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Term> term = std::exchange(term_, nullptr);
+  lock.unlock();
+  if (term) term->End();  // First, as it need not wait for the core's lock.
+  scheduler_.Deactivate();
+}
+
+std::shared_ptr<Term> Controller::CurrentTerm() {
+  const std::scoped_lock lock(mutex_);
+  return term_;
 }
 
 }  // namespace fairlead::controller

@@ -13,12 +13,35 @@ constexpr Duration kLongestRest = std::chrono::milliseconds(100);
 
 }  // namespace
 
+void SharedScheduler::ActivateAfterNextLists() {
+  const std::scoped_lock lock(mutex_);
+  catch_up_ = CatchUp{};
+}
+
+void SharedScheduler::Deactivate() {
+  Change([&](Scheduler& scheduler, TimePoint now) {
+    catch_up_.reset();
+    scheduler.SetActive(false, now);
+  });
+}
+
+void SharedScheduler::BeginList(Scheduler::Kind kind) {
+  Change([&](Scheduler& scheduler, TimePoint) {
+    scheduler.BeginList(kind);
+    if (catch_up_) catch_up_->begun.insert(kind);
+  });
+}
+
 bool SharedScheduler::EndList(Scheduler::Kind kind) {
   return Change([&](Scheduler& scheduler, TimePoint now) {
     scheduler.EndList(kind, now);
-    if (!listed_.insert(kind).second || listed_.size() < kKinds) return false;
+    listed_.insert(kind);
+    synced_ = listed_.size() == kKinds;
+    if (!catch_up_ || !catch_up_->begun.contains(kind)) return false;
+    catch_up_->ended.insert(kind);
+    if (catch_up_->ended.size() < kKinds) return false;
+    catch_up_.reset();
     scheduler.SetActive(true, now);
-    synced_ = true;
     return true;
   });
 }

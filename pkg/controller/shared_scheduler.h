@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <stop_token>
 #include <string_view>
@@ -37,8 +38,12 @@ class SharedScheduler {
     return change(scheduler_, clock_.Now());
   }
 
-  // Ends a list. The one that completes the set activates the core, and alone returns true.
-  bool EndList(Scheduler::Kind kind);
+  // Makes the core active once every kind has had a list that began after this call.
+  void ActivateAfterNextLists();
+  void Deactivate();  // Also calls off an activation that is still waiting.
+
+  void BeginList(Scheduler::Kind kind);
+  bool EndList(Scheduler::Kind kind);  // True if it activated the core.
 
   // Whether every kind has been listed. Until then the accounts are incomplete.
   [[nodiscard]] bool synced() const { return synced_; }
@@ -50,6 +55,11 @@ class SharedScheduler {
   [[nodiscard]] std::vector<Action> AwaitAdvance(const std::stop_token& stop, TimePoint latest);
 
  private:
+  struct CatchUp {
+    std::set<Scheduler::Kind> begun;
+    std::set<Scheduler::Kind> ended;
+  };
+
   Clock clock_;
   std::atomic<bool> synced_ = false;
 
@@ -57,6 +67,7 @@ class SharedScheduler {
   std::condition_variable_any wake_;
   Scheduler scheduler_;
   std::set<Scheduler::Kind> listed_;
+  std::optional<CatchUp> catch_up_;  // While an activation waits.
   bool changed_ = false;
   TimePoint rest_until_;
 };

@@ -16,7 +16,7 @@ using metrics::Verb;
 class Verbs {
  public:
   Verbs(controller::Controller& controller, metrics::Metrics& metrics)
-      : scheduler_(&controller.scheduler()), binder_(&controller.binder()), metrics_(&metrics) {}
+      : controller_(&controller), scheduler_(&controller.scheduler()), metrics_(&metrics) {}
 
   Response operator()(FilterArgs args) const {
     if (!scheduler_->synced()) return NotSyncedError(Verb::kFilter);
@@ -44,7 +44,7 @@ class Verbs {
 
   Response operator()(const BindArgs& args) const {
     if (!scheduler_->synced()) return NotSyncedError(Verb::kBind);
-    return Response::Json(EncodeOutcome(binder_->Bind(args.pod, args.node)));
+    return Response::Json(EncodeOutcome(controller_->Bind(args.pod, args.node)));
   }
 
  private:
@@ -59,8 +59,8 @@ class Verbs {
     return Response::Text(std::format("{}\n", controller::kNotSynced), 503);
   }
 
+  controller::Controller* controller_;
   controller::SharedScheduler* scheduler_;
-  controller::Binder* binder_;
   metrics::Metrics* metrics_;
 };
 

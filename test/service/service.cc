@@ -67,8 +67,7 @@ std::optional<double> FindSample(std::string_view exposition, std::string_view s
 
 Service::Service(std::string_view config_yaml)
     : controller_(OrThrow(config::LoadText(config_yaml, {.file = "test.yaml"}).config).settings,
-                  OrThrow(controller::Clients::Create(api_.connection(), 0, metrics_)), metrics_,
-                  "test") {
+                  {.connection = api_.connection(), .instance = "test"}, metrics_) {
   api_.Put(Kind::kNamespace, R"({"metadata":{"name":"a"}})");
   api_.Put(Kind::kNode, NodeJson("n1"));
   api_.Put(Kind::kNode, NodeJson("n2"));
@@ -84,7 +83,7 @@ Service::Service(std::string_view config_yaml)
 Service::~Service() { controller_.Stop(); }
 
 void Service::Start() {
-  controller_.Start();
+  OrThrow(controller_.Start());
   if (!Eventually([&] { return controller_.scheduler().synced() && api_.OpenWatches() == 3; })) {
     throw std::runtime_error("the first lists never completed");
   }

@@ -126,6 +126,9 @@ TEST_F(Cmd, WrongUsageExitsWith2AndSaysWhat) {
       {Serve({"--webhook-listen=127.0.0.1:0"}), "--webhook-"},
       {Serve({"--yarn-site=yarn-site.xml"}), "--config"},
       {Serve({"--config", ""}), "--config"},
+      {Serve({"--follow-lease=a/b"}), "--identity"},
+      {Serve({"--follow-lease=a/b", "--identity", ""}), "--identity"},
+      {Serve({"--follow-lease=b", "--identity=me"}), "NAMESPACE/NAME"},
       {Serve({"--api-qps=-1"}), "--api-qps"},
       {Serve({"--log-level=loud"}), "--log-level"},
   };

@@ -30,7 +30,7 @@ TEST(Controller, IsNotActiveUntilAllThreeListsAreComplete) {
     const Pod pod{.name = "p", .gates = {kOurGate}};
     service.api().Put(Kind::kPod, pod.Json());
     service.api().Inject({.target = path, .times = -1, .status = 500});
-    service.controller().Start();
+    ASSERT_TRUE(service.controller().Start());
     ASSERT_TRUE(Eventually([&] { return service.api().OpenWatches() == 2; }));
 
     EXPECT_EQ(service.Get("/readyz").status, 503);
