@@ -3,7 +3,7 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build test test-unit test-e2e lint format demo up down bench conformance install clean
+.PHONY: help build test test-unit test-e2e test-helm lint format manifests demo up down bench conformance install clean
 
 PREFIX ?= $(HOME)/.local
 
@@ -25,13 +25,16 @@ up: ## Leave the demo's cluster running
 down: ## Stop that cluster
 	@hack/demo.sh down
 
-test: test-unit test-e2e ## Run all tests
+test: test-unit test-e2e test-helm ## Run all tests
 
 test-unit: ## Run the unit tests, or those that match the regular expression ONLY=...
 	@hack/test.sh unit '$(ONLY)'
 
 test-e2e: ## Run the end-to-end tests, or those whose name contains ONLY=...
 	@hack/test.sh e2e '$(ONLY)'
+
+test-helm: ## Test the chart, failover, dashboards and image, or those whose name contains ONLY=...
+	@hack/test.sh helm '$(ONLY)'
 
 conformance: ## Check the YARN cases in CASES=DIR
 	@hack/conformance.sh "$(CASES)"
@@ -44,6 +47,9 @@ lint: ## Check formatting and run clang-tidy and ShellCheck, on everything or on
 
 format: ## Format the C++ sources
 	@hack/format.sh
+
+manifests: ## Generate deploy/manifests/fairlead.yaml from the chart
+	@hack/manifests.sh
 
 clean: down ## Remove build/; the tools stay
 	rm -rf build

@@ -32,6 +32,22 @@ use_environment() {
   export PATH=$env_dir/bin:$PATH
 }
 
+# conda-forge's Prometheus comes without promtool, so this unpacks Debian's. It needs no root.
+use_promtool() {
+  use_environment
+  type -P promtool >/dev/null && return
+  type -P apt-get >/dev/null ||
+    die "The tests of the alerts need promtool on PATH: https://prometheus.io/download/"
+  local work package=prometheus
+  work=$(mktemp -d)
+  local apt=(-qq -o "Dir::State::Lists=$work" -o "Dir::Cache=$work")
+  apt-get "${apt[@]}" update >&2
+  apt-cache "${apt[@]}" show promtool 2>/dev/null | grep '^Version' >&2 && package=promtool
+  (cd "$work" && apt-get "${apt[@]}" download "$package" >&2 && dpkg-deb --extract ./*.deb .)
+  mv "$work/usr/bin/promtool" "$env_dir/bin/"
+  rm -rf "$work"
+}
+
 configure() {
   use_environment
   [[ -f build/build.ninja ]] || cmake -S . -B build -G Ninja --log-level=WARNING \

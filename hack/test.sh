@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: hack/test.sh unit|e2e [PATTERN]
+# usage: hack/test.sh unit|e2e|helm [PATTERN]
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -15,5 +15,10 @@ case ${1:-} in
     build e2e_test
     exec build/bin/e2e_test --gtest_filter="*$pattern*" --gtest_fail_if_no_test_selected
     ;;
-  *) die "usage: hack/test.sh unit|e2e [PATTERN]" ;;
+  helm)
+    use_promtool
+    build helm_test
+    exec build/bin/helm_test --gtest_filter="*$pattern*" --gtest_fail_if_no_test_selected
+    ;;
+  *) die "usage: hack/test.sh unit|e2e|helm [PATTERN]" ;;
 esac

@@ -1,0 +1,1 @@
+fairlead_test(growth unit fairlead_config fairlead_core fairlead_metrics)
