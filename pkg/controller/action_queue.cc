@@ -45,7 +45,9 @@ void ActionQueue::Work(const std::stop_token& stop) {
   const auto first_due = [this] { return due_.empty() ? Time::max() : due_.begin()->first; };
   while (!stop.stop_requested()) {
     if (const Time next = first_due(); next > steady_clock::now()) {
-      wake_.wait_until(lock, stop, next, [&] { return first_due() != next; });
+      // Time::max() would overflow inside the wait, which would then return at once.
+      const Time limit = std::min(next, steady_clock::now() + std::chrono::hours(1));
+      wake_.wait_until(lock, stop, limit, [&] { return first_due() != next; });
       continue;
     }
     const std::string uid = std::move(due_.extract(due_.begin()).mapped());

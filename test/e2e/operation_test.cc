@@ -1,8 +1,8 @@
 // What an operator sees and sets up: metrics, the command line and credentials.
 
-#include <filesystem>
-#include <format>
+#include <chrono>
 #include <string>
+#include <thread>
 
 #include "test/e2e/fixture.h"
 
@@ -72,6 +72,13 @@ TEST_F(BusyQueue, GoesOnAfterAMalformedRequest) {
 
   Finish("a/*");
   AwaitRunning({{"a/*", 2}});
+}
+
+// This counts CPU time, so a slow machine cannot fail it. A thread that spins would take a second.
+TEST_F(BusyQueue, CostsAlmostNoCpuWhileNothingHappens) {
+  const std::chrono::milliseconds before = fairlead().process().CpuTime();
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  EXPECT_LT((fairlead().process().CpuTime() - before).count(), 100);
 }
 
 class Credentials : public ClusterTest {

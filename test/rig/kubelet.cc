@@ -39,12 +39,9 @@ void Kubelet::Observe(const PodState& pod) {
 
 void Kubelet::Work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  const auto next = [this] {
-    return calls_.empty() ? Clock::time_point::max() : calls_.begin()->first;
-  };
-  while (!stop.stop_requested()) {
-    if (const Clock::time_point due = next(); due > Clock::now()) {
-      changed_.wait_until(lock, stop, due, [&] { return next() != due; });
+  while (changed_.wait(lock, stop, [this] { return !calls_.empty(); }) && !stop.stop_requested()) {
+    if (const Clock::time_point due = calls_.begin()->first; due > Clock::now()) {
+      changed_.wait_until(lock, stop, due, [&] { return calls_.begin()->first != due; });
       continue;
     }
     const Call call = calls_.extract(calls_.begin()).mapped();

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 #include <format>
 #include <random>
 
@@ -70,6 +71,15 @@ std::optional<int> Process::ExitStatus() {
 int Process::AwaitExit() {
   Await(program_ + " to exit", [this] { return ExitStatus().has_value(); });
   return *exit_status_;
+}
+
+std::chrono::milliseconds Process::CpuTime() const {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &time) != 0) {
+    throw Failure("cannot read the CPU time of " + program_);
+  }
+  return std::chrono::milliseconds(time.tv_sec * 1'000 + time.tv_nsec / 1'000'000);
 }
 
 void Process::CheckRunning() {

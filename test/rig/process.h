@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -27,7 +28,8 @@ class Process {
   // As a shell reports it, so 128 + N after signal N. None while it runs.
   [[nodiscard]] std::optional<int> ExitStatus();
   int AwaitExit();
-  void CheckRunning();  // Throws if it has ended.
+  [[nodiscard]] std::chrono::milliseconds CpuTime() const;  // Of all its threads, so far.
+  void CheckRunning();                                      // Throws if it has ended.
 
  private:
   std::string program_;
