@@ -57,9 +57,9 @@ Binder::Ending Binder::Attempt(const PodRef& pod, std::string_view node) {
     return {BindEnd::kRefused, permit.error().text};
   }
   if (permit->already_bound) return {};
-  if (const Result<> written = Write(pod, node, *permit); !written) {
-    return {BindEnd::kFailed, written.error().message};
-  }
+  const Result<> written = permit->right_size_millicores ? WriteRightSized(pod, node, *permit)
+                                                         : Write(pod, node, *permit);
+  if (!written) return {BindEnd::kFailed, written.error().message};
   if (permit->charge) metrics_->ObserveWait(permit->charge->queue, permit->waited);
   return {};
 }
@@ -86,9 +86,50 @@ bool Binder::HasLanded(const PodRef& pod, std::string_view node) {
   return landed;
 }
 
-Result<> Binder::Write(const PodRef& pod, std::string_view node, const BindPermit& permit) {
+Result<> Binder::WriteRightSized(const PodRef& pod, std::string_view node,
+                                 const BindPermit& permit) {
+  using Outcome = kube::ShrinkResult::Outcome;
+  const kube::ShrinkResult shrink = kube::ShrinkCpu(*client_, pod, *permit.right_size_millicores);
+  if (shrink.outcome == Outcome::kUnable) return WriteAtFullSize(pod, node, permit, shrink.message);
+
+  // With the version, a Binding that arrives late cannot land on the restored pod.
+  Result<> written = shrink.outcome == Outcome::kShrunk ? Write(pod, node, permit, shrink.version)
+                                                        : Abandon(pod, shrink.message);
+  if (written || shrink.before.empty()) return written;
+  if (const kube::ApiResult<> restored = kube::RestoreCpu(*client_, pod, shrink.before);
+      !restored) {
+    dispatch_({pod, action::Notify{"RightSizeNotUndone",
+                                   "its bind failed, and its CPU request may have stayed shrunk: " +
+                                       restored.error().message}});
+  }
+  return written;
+}
+
+Result<> Binder::WriteAtFullSize(const PodRef& pod, std::string_view node, const BindPermit& permit,
+                                 std::string_view why) {
+  const auto allowed =
+      scheduler_->Change([&](Scheduler& core, TimePoint) { return core.BindAtFullSize(pod.uid); });
+  if (!allowed) {
+    return Abandon(pod, std::format("it cannot be right-sized ({}), and at full size {}", why,
+                                    allowed.error().text));
+  }
+  return Write(pod, node, permit).transform([&] {
+    dispatch_({pod, action::Notify{"NotRightSized",
+                                   std::format("it is bound and charged at full size: {}", why)}});
+  });
+}
+
+Result<> Binder::Abandon(const PodRef& pod, std::string_view why) {
+  scheduler_->Change([&](Scheduler& core, TimePoint now) {
+    core.FinishBind(pod.uid, BindOutcome::kRejected, now);
+  });
+  return Fail("{}", why);
+}
+
+Result<> Binder::Write(const PodRef& pod, std::string_view node, const BindPermit& permit,
+                       std::string_view version) {
   using Outcome = kube::BindResult::Outcome;
-  const kube::BindResult result = kube::Bind(*client_, pod, node, permit.charge);
+  const kube::BindResult result = kube::Bind(*client_, pod, node, permit.charge, version);
   if (result.outcome == Outcome::kBound || result.outcome == Outcome::kRejected) {
     const bool bound = result.outcome == Outcome::kBound;
     scheduler_->Change([&](Scheduler& core, TimePoint now) {

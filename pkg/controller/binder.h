@@ -2,9 +2,11 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "pkg/base/result.h"
 #include "pkg/base/time.h"
@@ -18,9 +20,14 @@ namespace fairlead::controller {
 class Binder {
  public:
   // Each bind holds its caller's thread, so those beyond `max_concurrent` are refused at once.
+  // `dispatch` takes its Events.
   Binder(kube::Client& client, SharedScheduler& scheduler, metrics::Metrics& metrics,
-         size_t max_concurrent)
-      : client_(&client), scheduler_(&scheduler), metrics_(&metrics), limit_(max_concurrent) {}
+         size_t max_concurrent, std::function<void(Action)> dispatch)
+      : client_(&client),
+        scheduler_(&scheduler),
+        metrics_(&metrics),
+        dispatch_(std::move(dispatch)),
+        limit_(max_concurrent) {}
 
   // Succeeds only if the pod is on `node`, by this call or an earlier one.
   [[nodiscard]] Result<> Bind(const PodRef& pod, std::string_view node);
@@ -40,11 +47,20 @@ class Binder {
   [[nodiscard]] Ending Attempt(const PodRef& pod, std::string_view node);
   [[nodiscard]] Result<> Introduce(const PodRef& pod);
   [[nodiscard]] bool HasLanded(const PodRef& pod, std::string_view node);
-  [[nodiscard]] Result<> Write(const PodRef& pod, std::string_view node, const BindPermit& permit);
+
+  // Each ends the bind in the core.
+  [[nodiscard]] Result<> WriteRightSized(const PodRef& pod, std::string_view node,
+                                         const BindPermit& permit);
+  [[nodiscard]] Result<> WriteAtFullSize(const PodRef& pod, std::string_view node,
+                                         const BindPermit& permit, std::string_view why);
+  [[nodiscard]] Result<> Write(const PodRef& pod, std::string_view node, const BindPermit& permit,
+                               std::string_view version = "");
+  [[nodiscard]] Result<> Abandon(const PodRef& pod, std::string_view why);
 
   kube::Client* client_;
   SharedScheduler* scheduler_;
   metrics::Metrics* metrics_;
+  std::function<void(Action)> dispatch_;
 
   std::mutex mutex_;  // Guards everything below.
   std::condition_variable idle_;

@@ -46,7 +46,8 @@ Term::Term(Clients clients, const std::string& instance, SharedScheduler& schedu
            metrics::Metrics& metrics)
     : metrics_(&metrics),
       clients_(std::move(clients)),
-      binder_(*clients_.binds, scheduler, metrics, kMaxConcurrentBinds),
+      binder_(*clients_.binds, scheduler, metrics, kMaxConcurrentBinds,
+              [this](Action action) { Dispatch(std::move(action)); }),
       actions_(kActionWorkers, Performer(*clients_.actions, scheduler, instance)),
       events_(1, Performer(*clients_.events, scheduler, instance)) {}
 

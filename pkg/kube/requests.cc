@@ -85,11 +85,12 @@ ApiResult<std::optional<T>> GetUnbound(Client& client, const PodRef& pod, const 
 
 std::string VersionOf(json::Value object) { return object["metadata"]["resourceVersion"].Text(); }
 
-// Gives the pod's new resourceVersion.
-ApiResult<std::string> Resize(Client& client, const PodRef& pod, std::string_view version,
-                              const std::vector<CpuSize>& sizes) {
-  const Object patch{{"metadata", Object{{"uid", pod.uid}, {"resourceVersion", version}}},
-                     {"spec", ResizedSpec(sizes)}};
+// Gives the pod's new resourceVersion. A `version` is a precondition.
+ApiResult<std::string> Resize(Client& client, const PodRef& pod, const std::vector<CpuSize>& sizes,
+                              std::string_view version = "") {
+  Object metadata{{"uid", pod.uid}};
+  if (!version.empty()) metadata.Add("resourceVersion", version);
+  const Object patch{{"metadata", metadata}, {"spec", ResizedSpec(sizes)}};
   return client
       .Send({.operation = "resize",
              .method = "PATCH",
@@ -141,19 +142,14 @@ BindResult Bind(Client& client, const PodRef& pod, std::string_view node,
 
 ShrinkResult ShrinkCpu(Client& client, const PodRef& pod, int64_t millicores) {
   using enum ShrinkResult::Outcome;
-  struct Read {
-    std::string version;
-    Result<ShrinkPlan> plan;
-  };
-  const auto read = GetUnbound<Read>(client, pod, [&](json::Value stored) {
-    return Read{VersionOf(stored), PlanShrink(stored, millicores)};
-  });
+  const auto read = GetUnbound<Result<ShrinkPlan>>(
+      client, pod, [&](json::Value stored) { return PlanShrink(stored, millicores); });
   if (!read) return {kFailed, read.error().message};
   if (!*read) return {kFailed, "the pod is bound or gone"};
-  const auto& [version, plan] = **read;
+  const Result<ShrinkPlan>& plan = **read;
   if (!plan) return {kUnable, plan.error().message};
 
-  const ApiResult<std::string> resized = Resize(client, pod, version, plan->after);
+  const ApiResult<std::string> resized = Resize(client, pod, plan->after);
   if (resized) return {.version = *resized, .before = plan->before};
   if (IsLastingRefusal(resized.error())) return {kUnable, resized.error().message};
   return {.outcome = kFailed, .message = resized.error().message, .before = plan->before};
@@ -166,7 +162,7 @@ ApiResult<> RestoreCpu(Client& client, const PodRef& pod, const std::vector<CpuS
     restored = GetUnbound<std::string>(client, pod, VersionOf)
                    .and_then([&](const std::optional<std::string>& version) -> ApiResult<> {
                      if (!version) return {};
-                     return Resize(client, pod, *version, before).transform([](auto&&) {});
+                     return Resize(client, pod, before, *version).transform([](auto&&) {});
                    });
     if (restored) break;
   }

@@ -281,7 +281,8 @@ TEST(Binder, RefusesBindsBeyondItsLimitAtOnceAndThenRecovers) {
   Service service;
   service.Start();
   const auto client = kube::Client::Create(service.api().connection()).value();
-  controller::Binder binder(*client, service.controller().scheduler(), service.metrics(), 1);
+  controller::Binder binder(*client, service.controller().scheduler(), service.metrics(), 1,
+                            [](const Action&) {});
   const Pod slow{.name = "slow"};
   const Pod excess{.name = "excess"};
   service.Create(slow);
