@@ -2,8 +2,9 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(fairlead ${sources})
-target_link_libraries(fairlead PRIVATE fairlead_api fairlead_config fairlead_controller
-                                       fairlead_extender fairlead_log fairlead_webhook CLI11::CLI11)
+target_link_libraries(fairlead PRIVATE fairlead_api fairlead_calibrate fairlead_config
+                                       fairlead_controller fairlead_extender fairlead_log
+                                       fairlead_webhook CLI11::CLI11)
 target_compile_definitions(fairlead PRIVATE FAIRLEAD_VERSION="${PROJECT_VERSION}")
 # CLI11 is large and runs once, so optimizing it would only slow the build.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)

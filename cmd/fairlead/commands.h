@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 #include "pkg/base/result.h"
@@ -42,10 +43,18 @@ struct ServeOptions {
   log::Level log_level = log::Level::kInfo;
 };
 
+struct CalibrateOptions {
+  double seconds = 9;
+  std::string node;  // To annotate; may be empty.
+  std::filesystem::path kubeconfig;
+  bool hold = false;
+};
+
 [[nodiscard]] Result<> Serve(const ServeOptions& options);
 [[nodiscard]] Result<> Queues(const http::Url& server, Output output);
 [[nodiscard]] Result<> ConfigCheck(const config::Sources& sources, Output output);
 [[nodiscard]] Result<> ConfigConvert(const config::Sources& sources);
+[[nodiscard]] Result<> Calibrate(const CalibrateOptions& options, Output output);
 [[nodiscard]] Result<> Release(const ClusterOptions& options);
 
 }  // namespace fairlead::cmd

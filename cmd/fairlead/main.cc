@@ -57,9 +57,13 @@ CLI::Option* AddSources(CLI::App& command, const std::string& flag, config::Sour
   return file;
 }
 
+CLI::Option* AddKubeconfig(CLI::App& command, std::filesystem::path& file) {
+  return AddFile(command, "--kubeconfig", file,
+                 "Default: KUBECONFIG, else the pod's service account, else ~/.kube/config");
+}
+
 void AddCluster(CLI::App& command, ClusterOptions& cluster) {
-  AddFile(command, "--kubeconfig", cluster.kubeconfig,
-          "Default: KUBECONFIG, else the pod's service account, else ~/.kube/config");
+  AddKubeconfig(command, cluster.kubeconfig);
   command
       .add_option("--api-qps", cluster.api_qps,
                   "Requests per second to the API server, for binds and for other writes each; "
@@ -135,6 +139,25 @@ CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
   });
 }
 
+CLI::App* AddCalibrate(CLI::App& app, CalibrateOptions& options, Output& output) {
+  CLI::App& calibrate = *app.add_subcommand("calibrate", "Measure this machine's CPU speed");
+  calibrate.add_option("--seconds", options.seconds, "How long to measure")
+      ->type_name("N")
+      ->check([](const std::string& text) {
+        const double seconds = std::strtod(text.c_str(), nullptr);  // CLI::Range lets NaN pass.
+        return seconds >= 0.1 && seconds <= 600 ? "" : "not a number from 0.1 to 600";
+      })
+      ->capture_default_str();
+  CLI::Option* node =
+      calibrate.add_option("--annotate-node", options.node, "Write the scores to this node")
+          ->type_name("NAME")
+          ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
+  AddKubeconfig(calibrate, options.kubeconfig)->needs(node);
+  calibrate.add_flag("--hold", options.hold, "Then wait for SIGTERM, as a DaemonSet's pod must");
+  AddOutput(calibrate, output);
+  return &calibrate;
+}
+
 Result<int> Run(int argc, char** argv) {
   CLI::App app("Fairlead gives kube-scheduler the queues of Hadoop YARN.", "fairlead");
   app.set_version_flag("--version", std::format("fairlead {}", kVersion));
@@ -158,6 +181,9 @@ Result<int> Run(int argc, char** argv) {
   CLI::App* convert = config->add_subcommand("convert", "Print a file's settings as YAML");
   AddSources(*convert, "file", sources)->required();
 
+  CalibrateOptions calibrate_options;
+  const CLI::App* calibrate = AddCalibrate(app, calibrate_options, output);
+
   ClusterOptions cluster;
   CLI::App* release = app.add_subcommand("release", "Remove Fairlead's gate from all pods");
   AddCluster(*release, cluster);
@@ -172,6 +198,7 @@ Result<int> Run(int argc, char** argv) {
   if (queues->parsed()) return Queues(server, output).transform(success);
   if (check->parsed()) return ConfigCheck(sources, output).transform(success);
   if (convert->parsed()) return ConfigConvert(sources).transform(success);
+  if (calibrate->parsed()) return Calibrate(calibrate_options, output).transform(success);
   if (release->parsed()) return Release(cluster).transform(success);
   std::cerr << app.help();
   return kWrongUsage;

@@ -112,6 +112,18 @@ TEST_F(Cmd, PrintsItsVersionAndHelp) {
   EXPECT_THAT(help.Out(), HasSubstr("127.0.0.1:8888"));
 }
 
+TEST_F(Cmd, CalibrateAnnotatesItsNodeAndHoldsUntilSigterm) {
+  api_->Put(Kind::kNode, NodeJson("n1"));
+  Program calibrate({"calibrate", "--seconds=0.1", "--annotate-node=n1", "--hold",
+                     "--kubeconfig=" + kubeconfig_});
+  ASSERT_TRUE(calibrate.Logs("Annotated node n1"));
+  EXPECT_THAT(calibrate.Out(), HasSubstr("referenceScores"));
+  EXPECT_THAT(api_->Get(Kind::kNode, "n1").value(),
+              HasSubstr(R"("fairlead.io/cpu-scores":"integer=)"));
+  calibrate.Signal(SIGTERM);
+  EXPECT_EQ(calibrate.Wait(), 0);
+}
+
 TEST_F(Cmd, WrongUsageExitsWith2AndSaysWhat) {
   const std::vector<std::pair<Args, std::string>> cases = {
       {{}, "serve"},
@@ -120,6 +132,10 @@ TEST_F(Cmd, WrongUsageExitsWith2AndSaysWhat) {
       {{"config", "check"}, "file"},
       {{"queues", "--output=yaml"}, "--output"},
       {{"queues", "--server=ftp://127.0.0.1"}, "--server"},
+      {{"calibrate", "--seconds=0"}, "--seconds"},
+      {{"calibrate", "--seconds=nan"}, "--seconds"},
+      {{"calibrate", "--annotate-node", ""}, "empty"},
+      {{"calibrate", "--kubeconfig=k"}, "--annotate-node"},
       {{"serve", "--extender-listen=:0"}, "mutual TLS"},
       {{"serve", "--api-listen=8088"}, "--api-listen"},
       {Serve({"--extender-cert=c", "--extender-key=k", "--extender-client-ca=a"}), "client-name"},
