@@ -14,7 +14,12 @@ std::chrono::milliseconds Backoff(int failures) {
   return std::chrono::milliseconds(25 << std::min(failures, 8));
 }
 
-bool IsUngate(const Action& action) { return std::holds_alternative<action::Ungate>(action.what); }
+// These are retried without end, so the core can ask again while one still waits.
+bool Repeats(const Action& action, const Action& last) {
+  return action.what.index() == last.what.index() &&
+         (std::holds_alternative<action::Ungate>(action.what) ||
+          std::holds_alternative<action::Verify>(action.what));
+}
 
 }  // namespace
 
@@ -29,7 +34,7 @@ void ActionQueue::Add(Action action) {
   const auto [lane, is_new] = lanes_.try_emplace(action.pod.uid);
   std::deque<Action>& actions = lane->second.actions;
   // The first may be running, and so be too old to stand for the new one.
-  if (actions.size() > 1 && IsUngate(action) && IsUngate(actions.back())) return;
+  if (actions.size() > 1 && Repeats(action, actions.back())) return;
   actions.push_back(std::move(action));
   ++size_;
   if (is_new) Schedule(lane->first, steady_clock::now());

@@ -46,8 +46,8 @@ Progress Performer::operator()(const Action& action, int attempt) const {
                                    {"attempt", attempt},
                                    {"retry", retry}});
   }
-  // A forbidden ungate may stay so for long, and its grant cannot expire until it is reported.
-  if (!retry || !IsTransient(result.error())) Report(action, failed);
+  // An ungate may go on failing for long, and its grant cannot expire until it is reported.
+  if (!retry || !IsTransient(result.error()) || attempt >= kMaxAttempts) Report(action, failed);
   return retry ? Progress::kRetry : Progress::kDone;
 }
 

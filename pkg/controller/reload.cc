@@ -13,6 +13,13 @@ void LogWarnings(const config::Config& config) {
 }
 
 void Reload(Result<config::Config> loaded, SharedScheduler& scheduler, metrics::Metrics& metrics) {
+  const auto names =
+      scheduler.Read([](const Scheduler& core) { return core.settings().scheduler_names; });
+  // Whose a pod is gets decided when it is first seen, so those seen already would escape their
+  // queues.
+  if (loaded && loaded->settings.scheduler_names != names) {
+    loaded = Fail("schedulerNames has changed, which needs a restart");
+  }
   if (loaded) {
     const bool changed = scheduler.Change([&](Scheduler& core, TimePoint now) {
       if (core.settings() == loaded->settings) return false;  // Spares the grants in flight.

@@ -84,6 +84,7 @@ void Scheduler::Parts::ChangeNode(Node& node, std::optional<NodeInfo> info, Time
       ledger.SetClaim(*claimant, {});
     }
   }
+  parking.NodeChanged(node, now);
   // Revoking a grant can drop a node that has gone, so each is found again by its name.
   const std::string name = node.name();
   for (Container* container : std::vector(node.containers)) {
@@ -345,6 +346,13 @@ std::expected<void, Refusal> Scheduler::AdmitResize(const PodInfo& pod) {
   }
   parts_->ledger.CatchUp(Ledger::Precision::kWithinDrift);
   return AdmitGrowth(*container, pod.request);
+}
+
+void Scheduler::ExpectResize(const PodInfo& pod, TimePoint now) {
+  Container* container = parts_->pods.Find(pod.ref.uid);
+  if (container != nullptr && container->state == ContainerState::kRunning) {
+    parts_->pods.ExpectGrowth(*container, pod.request, now);
+  }
 }
 
 std::optional<Refusal> Scheduler::WhyWaiting(std::string_view uid) {

@@ -89,6 +89,10 @@ class Scheduler {
   [[nodiscard]] bool IsEnrolled(std::string_view ns) const;
   // `pod` as it would be after an in-place resize.
   [[nodiscard]] std::expected<void, Refusal> AdmitResize(const PodInfo& pod);
+  // The exception: charges an admitted resize for a few seconds, until the watch or a read shows
+  // whether it was made. Otherwise resizes that come together would each be given the same
+  // headroom.
+  void ExpectResize(const PodInfo& pod, TimePoint now);
 
   // None for a pod that is granted, bound, unknown or not ours.
   [[nodiscard]] std::optional<Refusal> WhyWaiting(std::string_view uid);

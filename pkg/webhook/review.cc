@@ -116,6 +116,7 @@ std::string Envelope(const json::Object& response) {
 Result<Review> DecodeReview(json::Value body) {
   const json::Value request = body["request"].Required();
   Review review{.uid = request["uid"].Required().Text(), .operation = DecodeOperation(request)};
+  review.dry_run = request["dryRun"].Bool();
   Result<> decoded = request.Check();
   if (decoded && review.operation == Review::Operation::kCreate) {
     decoded = DecodeCreate(request, review);

@@ -17,6 +17,7 @@ struct Review {
 
   std::string uid;
   Operation operation = Operation::kOther;
+  bool dry_run = false;
   PodInfo pod;  // As it would be afterwards.
 
   // A mirror pod from a kubelet, or a DaemonSet's pod from its controller. The caller's identity

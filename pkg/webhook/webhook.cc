@@ -22,6 +22,7 @@ using Decision = std::expected<Allowed, Refusal>;
 struct Circumstances {
   bool synced = false;
   bool sent_as_enrolled = false;
+  TimePoint now;
 };
 
 bool IsOurs(const Scheduler& core, const PodInfo& pod) {
@@ -50,13 +51,17 @@ Decision DecideCreate(Scheduler& core, Review& review, Circumstances circumstanc
   });
 }
 
-Decision DecideResize(Scheduler& core, const PodInfo& pod, Circumstances circumstances) {
+Decision DecideResize(Scheduler& core, const Review& review, Circumstances circumstances) {
+  const PodInfo& pod = review.pod;
   if (!IsOurs(core, pod)) return Allowed{};
   // Nothing checks a resize later, so one that cannot be checked now has to be tried again.
   if (!circumstances.synced) {
     return std::unexpected(Refusal{Cause::kNotActive, std::string(controller::kNotSynced)});
   }
-  return core.AdmitResize(pod).transform([] { return Allowed{Verdict::kAllowed}; });
+  return core.AdmitResize(pod).transform([&] {
+    if (!review.dry_run) core.ExpectResize(pod, circumstances.now);
+    return Allowed{Verdict::kAllowed};
+  });
 }
 
 Decision Decide(Scheduler& core, Review& review, Circumstances circumstances) {
@@ -64,7 +69,7 @@ Decision Decide(Scheduler& core, Review& review, Circumstances circumstances) {
     case Review::Operation::kCreate:
       return DecideCreate(core, review, circumstances);
     case Review::Operation::kResize:
-      return DecideResize(core, review.pod, circumstances);
+      return DecideResize(core, review, circumstances);
     case Review::Operation::kOther:
       break;
   }
@@ -83,8 +88,8 @@ http::Handler Handler(controller::SharedScheduler& scheduler, metrics::Metrics& 
                    {{"path", request.path}, {"error", review.error().message}});
       return http::Response::Text(review.error().message + '\n', 400);
     }
-    const Decision decision = scheduler.Read([&](Scheduler& core) {
-      return Decide(core, *review, {scheduler.synced(), sent_as_enrolled});
+    const Decision decision = scheduler.Change([&](Scheduler& core, TimePoint now) {
+      return Decide(core, *review, {scheduler.synced(), sent_as_enrolled, now});
     });
     if (!decision) {
       metrics.CountAdmission(Verdict::kDenied);

@@ -34,7 +34,8 @@ std::vector<Container*> Application::FirstGangMembers() const {
 }
 
 bool Application::CanStart(const Request& request) const {
-  if (request.ready.empty() || !request.shape().placeable) return false;
+  if (request.ready.empty() || !request.shape().placeable || request.lane().beyond_max)
+    return false;
   if (!request.key.gang) return true;
   if (gang.placing) return gang.granted + gang.binding + gang.landed < gang.size;
   return !gang.IsGathering() || ReadyGangMembers() >= gang.size;

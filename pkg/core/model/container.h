@@ -119,6 +119,8 @@ struct Container {
   Duration termination_grace{};
   // Set once it is terminating or evicted: after this it counts as stuck.
   std::optional<TimePoint> gone_by;
+  // Until then `request` may be ahead of the API server; a read after it clears this.
+  std::optional<TimePoint> growing_until;
   TimePoint spared_until;  // After a refused eviction.
 
   bool watched = false;  // Otherwise we know it only from a filter call or a read.

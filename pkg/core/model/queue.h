@@ -77,6 +77,10 @@ struct Queue {
     return parent != nullptr && IsCapacityPolicy(parent->rules.policy);
   }
 
+  [[nodiscard]] bool IsWithin(const Queue* ancestor) const {
+    return this == ancestor || (parent != nullptr && parent->IsWithin(ancestor));
+  }
+
   void Count(int64_t QueueCounters::* counter) {
     for (Queue* queue = this; queue != nullptr; queue = queue->parent) ++(queue->counters.*counter);
   }

@@ -45,6 +45,7 @@ struct Request {
   StringMap<ContainerLine> by_rack;
 
   Duration backoff{};  // Grows with each parking; a successful bind clears it.
+  TimePoint next_early_unpark;
   Agenda<Request>::Entry unpark;
   Agenda<Request>::Entry probation;
   Agenda<Request>::Entry locality_wait;
@@ -95,6 +96,7 @@ struct Lane {
 
   Agenda<Request> requests;     // All, oldest first.
   RankedSet<Request> eligible;  // Those that may be served now, in fair order.
+  bool beyond_max = false;      // One container alone is over a maximum of the leaf or above it.
   int64_t ungated_pods = 0;     // Pending, and visible to kube-scheduler.
 
   Agenda<Lane>::Entry shelved;

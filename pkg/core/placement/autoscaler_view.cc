@@ -24,6 +24,14 @@ bool CouldUse(const Queue& leaf, const Charge& more) {
   return true;
 }
 
+std::vector<Container*> FirstGated(const Request& request, size_t reach) {
+  std::vector<Container*> gated;
+  for (Container* container : request.ready | std::views::take(reach)) {
+    if (container->candidacy->IsGated()) gated.push_back(container);
+  }
+  return gated;
+}
+
 int64_t VisiblePods(const Lane& lane) {
   int64_t visible = 0;
   const auto& lanes = lane.leaf->lanes;
@@ -43,27 +51,23 @@ void AutoscalerView::Reveal(std::span<Lane* const> lanes) {
 }
 
 void AutoscalerView::Reveal(Lane& lane) {
-  int64_t allowance = settings_.autoscaler_visible_pods - VisiblePods(lane);
-  if (allowance <= 0) return;
-  const size_t reach = kLookAhead + static_cast<size_t>(settings_.autoscaler_visible_pods);
+  const int64_t bound = settings_.autoscaler_visible_pods;
+  const size_t reach = kLookAhead + static_cast<size_t>(bound);
   int64_t places = app_limits_.PlacesFor(*lane.leaf, lane.user->name).free;
   for (const Request* request : lane.requests.Items(reach)) {
+    const int64_t allowance = bound - VisiblePods(lane);
+    if (allowance <= 0) return;
     Application& app = *request->app;
     if (app.WaitsForMaster(*request) || (!app.runnable && places-- <= 0)) continue;
     if (request->StartsGang()) {
       if (lane.shape->full || app.gang.blocked.IsListed()) RevealGang(app);
-      allowance = settings_.autoscaler_visible_pods - VisiblePods(lane);
-    } else if (lane.shape->full) {
-      std::vector<Container*> gated;
-      for (Container* container : request->ready | std::views::take(reach)) {
-        if (container->candidacy->IsGated()) gated.push_back(container);
-      }
-      for (Container* container : gated) {
-        if (allowance-- <= 0 || !CouldUse(*lane.leaf, lane.shape->least_charge)) return;
-        handoff_.Ungate(*container);
-      }
+      continue;
     }
-    if (allowance <= 0) return;
+    if (!lane.shape->full) continue;
+    for (Container* container : FirstGated(*request, reach) | std::views::take(allowance)) {
+      if (!CouldUse(*lane.leaf, lane.shape->least_charge)) return;
+      handoff_.Ungate(*container);
+    }
   }
 }
 

@@ -80,28 +80,36 @@ void Reservations::Review(std::span<Lane* const> lanes, TimePoint last_review, T
     }
   }
   if (!settings_.reservations.enabled) return;
+  peers_.tree.RefreshShares();
 
   for (Lane* lane : lanes) {
     if (!lane->shape->placeable || peers_.quota.Check(*lane, lane->shape->least_charge)) continue;
-    if (!gang_has_reserved_) {
-      constexpr size_t kGangsTried = 16;
-      for (const Request* request : lane->requests.Items(kGangsTried)) {
-        const bool stuck = lane->shape->full || request->app->gang.blocked.IsListed();
-        if (!request->StartsGang() || !stuck || gang_has_reserved_) continue;
-        peers_.tree.RefreshShares();
-        if (HasTurn(*lane, claimants, last_review)) ReserveForGang(*request->app, now);
-      }
+    ReserveForGangsOf(*lane, last_review, now);
+    ReserveForLargePodsOf(*lane, last_review, now);
+  }
+}
+
+void Reservations::ReserveForGangsOf(const Lane& lane, TimePoint last_review, TimePoint now) {
+  constexpr size_t kGangsTried = 16;
+  for (const Request* request : lane.requests.Items(kGangsTried)) {
+    if (gang_has_reserved_) return;
+    const bool stuck = lane.shape->full || request->app->gang.blocked.IsListed();
+    if (request->StartsGang() && stuck && HasTurn(lane, peers_.ledger.claimants(), last_review)) {
+      ReserveForGang(*request->app, now);
     }
-    if (nodes_left_ <= 0 || !lane->shape->full || !IsLarge(*lane->shape)) continue;
-    peers_.tree.RefreshShares();
-    std::vector<Request*> requests;
-    lane->eligible.Find([&](Request& request) {
-      if (!request.StartsGang()) requests.push_back(&request);
-      return std::cmp_greater(requests.size(), claimants.size() + static_cast<size_t>(nodes_left_));
-    });
-    for (const Request* request : requests) {
-      if (nodes_left_ > 0 && HasTurn(*lane, claimants, last_review)) ReserveFor(*request, now);
-    }
+  }
+}
+
+void Reservations::ReserveForLargePodsOf(const Lane& lane, TimePoint last_review, TimePoint now) {
+  if (nodes_left_ <= 0 || !lane.shape->full || !IsLarge(*lane.shape)) return;
+  const Agenda<Container>& claimants = peers_.ledger.claimants();
+  std::vector<Request*> requests;
+  lane.eligible.Find([&](Request& request) {
+    if (!request.StartsGang()) requests.push_back(&request);
+    return requests.size() > claimants.size() + static_cast<size_t>(nodes_left_);
+  });
+  for (const Request* request : requests) {
+    if (nodes_left_ > 0 && HasTurn(lane, claimants, last_review)) ReserveFor(*request, now);
   }
 }
 

@@ -27,12 +27,14 @@ class Reservations {
  private:
   void ReviewAlone(Container& container, TimePoint now);
   void ReviewGang(Application& app, TimePoint now);
+  void ReserveForGangsOf(const Lane& lane, TimePoint last_review, TimePoint now);
+  void ReserveForLargePodsOf(const Lane& lane, TimePoint last_review, TimePoint now);
   void ReserveFor(const Request& request, TimePoint now);
   void ReserveForGang(Application& app, TimePoint now);
   [[nodiscard]] bool HasWaitedItsTurn(const Container& container, TimePoint now) const;
   [[nodiscard]] bool IsLarge(const Shape& shape) const;
-  [[nodiscard]] Node* NearestToFitting(const Container& container, const GangLayout& gang,
-                                       const Node* but);
+  [[nodiscard]] static Node* NearestToFitting(const Container& container, const GangLayout& gang,
+                                              const Node* but);
   [[nodiscard]] Duration GangPatience(const Gang& gang) const;
 
   const Settings& settings_;

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "pkg/core/queues/quota.h"
 
 namespace fairlead {
 namespace {
@@ -27,6 +30,12 @@ constexpr size_t kExclusionsKept = 32;
 
 bool WasAttempted(const Candidacy& candidacy) {
   return candidacy.dealings.asked || candidacy.pod.report.kind != SchedulerReport::Kind::kNone;
+}
+
+bool CouldGainFromRevoking(const Container& pending) {
+  const Shape& shape = pending.candidacy->request->shape();
+  const std::optional<Block> block = Quota::OverMax(*pending.app->queue, shape.least_charge);
+  return shape.placeable && (!block || block->queue->accounts.granted_pods > 0);
 }
 
 bool IsInUnboundGang(const Container& container) {
@@ -115,9 +124,11 @@ void Handoff::Conclude(Container& container) {
 
 bool Handoff::Reconsider(TimePoint now) {
   if (newcomers_.empty() || now < next_reconsideration_) return false;
-  while (newcomers_.Pop() != nullptr) {
+  bool worthwhile = false;
+  while (const Container* newcomer = newcomers_.Pop()) {
+    worthwhile = worthwhile || CouldGainFromRevoking(*newcomer);
   }
-  if (revocable_.empty()) return false;
+  if (!worthwhile || revocable_.empty()) return false;
   next_reconsideration_ = now + kReconsiderationInterval;
   while (Container* container = revocable_.First()) RevokeAlone(*container);
   return true;
@@ -135,7 +146,8 @@ void Handoff::Asked(Container& container, TimePoint now) {
       dealings.released = true;
     });
   }
-  if (dealings.parked) newcomers_.Add(container, dealings.newcomer);
+  if (container.state == ContainerState::kPending && dealings.parked)
+    newcomers_.Add(container, dealings.newcomer);
   parking_.Vouch(container);
 }
 
@@ -175,6 +187,8 @@ void Handoff::Reported(Container& container, bool first_attempt, TimePoint now) 
   if (kind == SchedulerReport::Kind::kNone) return;
   if (kind != SchedulerReport::Kind::kOurs) {
     liveness_.Heard(dealings.due_since, first_attempt && !dealings.asked, now);
+    // Or every new report on an old pod would look like a backlog.
+    if (container.state != ContainerState::kGranted) dealings.due_since = now;
   }
   if (candidacy.request == nullptr) return;
   // Our own refusal, or want of room, can be news from before the grant. Silence settles those.
@@ -194,14 +208,15 @@ void Handoff::Reported(Container& container, bool first_attempt, TimePoint now) 
   }
 }
 
-void Handoff::NodesChanged(TimePoint now) {
-  nodes_changed_at_ = now;
-  parking_.UnparkAll();
-}
-
 void Handoff::Ungate(Container& container) {
   outbox_.Send(container, action::Ungate{});
-  ledger_.Change(container, [&] { container.candidacy->dealings.released = true; });
+  const auto release = [&] { container.candidacy->dealings.released = true; };
+  // The accounts look at the gate of pending pods only.
+  if (container.state == ContainerState::kPending) {
+    ledger_.Change(container, release);
+  } else {
+    release();
+  }
 }
 
 void Handoff::ClearNomination(Container& container) {
@@ -253,11 +268,12 @@ void Handoff::Expire(Container& container, TimePoint now) {
     outbox_.Send(container, action::Wake{});
     return;
   }
-  // A pod with a device claim can be held back before its first attempt, with no word of it.
+  // A device claim, or a gate that we could not remove, holds a pod back with no word of it.
+  const bool is_new =
+      !WasAttempted(candidacy) && !candidacy.pod.wishes.has_claims && !candidacy.pod.gated;
   const bool excused = dealings.phase != Handover::kPassed &&
                        (liveness_.IsBehind(dealings.due_since, now) ||
-                        (!WasAttempted(candidacy) && !candidacy.pod.wishes.has_claims &&
-                         liveness_.MayYetReachNewPod(dealings.due_since, now)));
+                        (is_new && liveness_.MayYetReachNewPod(dealings.due_since, now)));
   if (excused) {
     timers_.Add(container, dealings.timer, now + seconds(1));
     return;

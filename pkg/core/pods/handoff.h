@@ -27,7 +27,8 @@ class Handoff {
   // Back to pending, with the rest of its gang if none of that has been bound.
   void Revoke(Container& container);
   void Park(Container& container, TimePoint now);
-  void Conclude(Container& container);  // It is being bound, so there is nothing more to wait for.
+  // It is being bound, so there is nothing more to wait for.
+  static void Conclude(Container& container);
 
   // Takes back the revocable grants if a pod has come since that got none. Pods that merely came
   // first, while kube-scheduler was down or behind, then do not keep the whole cluster.
@@ -38,7 +39,7 @@ class Handoff {
   void Passed(Container& container, TimePoint now);
   void NotOffered(Container& container, const std::string& nominated_node, TimePoint now);
   void Reported(Container& container, bool first_attempt, TimePoint now);
-  void NodesChanged(TimePoint now);
+  void NodesChanged(TimePoint now) { nodes_changed_at_ = now; }
 
   void Ungate(Container& container);  // With or without a grant.
   void ClearNomination(Container& container);

@@ -42,6 +42,13 @@ void Tally(const Container& container, int64_t times) {
   if (container.state == kRunning && !container.gone_by) gang.running += times;
 }
 
+bool IsBeyondMax(const Lane& lane) {
+  for (const Queue* queue = lane.leaf; queue != nullptr; queue = queue->parent) {
+    if (queue->entitlement.max.Exceeded({}, lane.shape->least_charge)) return true;
+  }
+  return false;
+}
+
 bool Lowers(const Charge& change) {
   bool lowers = false;
   change.ForEach([&](std::string_view, int64_t amount) { lowers = lowers || amount < 0; });
@@ -133,13 +140,7 @@ void Ledger::CatchUp(Precision precision) {
   const Charge& capacity = nodes_.capacity();
   const bool exact = precision == Precision::kExact;
   if (tree_.NeedsEntitling() || HasDrifted(tree_.cluster(), capacity, exact ? INT64_MAX : 1'000)) {
-    for (Queue* queue : tree_.Entitle(capacity)) {
-      queue->load.reset();
-      backlog_.Relist(*queue);
-      backlog_.Wake(queue->over_max);
-      backlog_.Wake(queue->over_user_limit);
-    }
-    backlog_.Wake(backlog_.hopeful());
+    Entitle(capacity);
   }
   if (HasDrifted(backlog_.ranking_basis(), capacity, 200)) backlog_.Rebase(capacity);
 }
@@ -284,6 +285,7 @@ void Ledger::JoinRequest(Container& container) {
     lane.leaf = app.queue;
     lane.user = app.user;
     lane.shape = &shape;
+    lane.beyond_max = IsBeyondMax(lane);
     shape.lanes.Add(lane, lane.in_shape);
   }
   const Request::Key key{&lane, container.priority, container.gang_member,
@@ -314,6 +316,23 @@ void Ledger::LeaveRequest(Container& container) {
   shapes_.Release(shape);
 }
 
+void Ledger::Entitle(const Charge& capacity) {
+  for (Queue* queue : tree_.Entitle(capacity)) {
+    queue->load.reset();
+    backlog_.Relist(*queue);
+    backlog_.Wake(queue->over_max);
+    backlog_.Wake(queue->over_user_limit);
+  }
+  backlog_.Wake(backlog_.hopeful());
+  tree_.root().Walk([&](Queue& queue) {
+    for (auto& [key, lane] : queue.lanes) {
+      if (lane.beyond_max == IsBeyondMax(lane)) continue;
+      lane.beyond_max = !lane.beyond_max;
+      for (const Request* request : lane.requests.Items()) Review(*request->app);
+    }
+  });
+}
+
 void Ledger::Refit(Shape& shape) {
   ShapeTable::Fit fit = ShapeTable::Assess(shape);
   if (fit.placeable == shape.placeable && fit.least_charge == shape.least_charge) return;
@@ -334,6 +353,7 @@ void Ledger::Refit(Shape& shape) {
   post_all(1);
   for (const Request* request : requests) {
     request->lane().shelved.Leave();
+    request->lane().beyond_max = IsBeyondMax(request->lane());
     Review(*request->app);
   }
 }

@@ -65,7 +65,7 @@ class Ledger {
     Node* claimed = nullptr;
   };
 
-  Standing Withdraw(Container& container);
+  static Standing Withdraw(Container& container);
   void Enter(Container& container, const Standing& before);
   void MoveRoom(Container& container, const Standing& before);
   void MoveClaim(Container& container, const Standing& before);
@@ -75,6 +75,7 @@ class Ledger {
   void LeaveApplication(Container& container, TimePoint now);
   void JoinRequest(Container& container);
   void LeaveRequest(Container& container);
+  void Entitle(const Charge& capacity);
   void Refit(Shape& shape);
 
   NodeTable& nodes_;

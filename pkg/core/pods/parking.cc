@@ -54,7 +54,14 @@ void Parking::Vouch(Container& container) {
   });
 }
 
-void Parking::UnparkAll() { RunTimers(kNever); }
+void Parking::NodeChanged(const Node& node, TimePoint now) {
+  for (Request* request : parked_.Items()) {
+    if (now < request->next_early_unpark || !request->shape().pool->Contains(node)) continue;
+    request->next_early_unpark = now + (2 * request->backoff);
+    request->unpark.Leave();
+    Unpark(*request);
+  }
+}
 
 void Parking::RunTimers(TimePoint now) {
   while (Request* request = parked_.Pop(now)) Unpark(*request);

@@ -21,7 +21,9 @@ class Parking {
   void EndProbation(TimePoint now);
 
   void Vouch(Container& container);  // kube-scheduler has found nodes for it.
-  void UnparkAll();
+  // Ends the backoff of those that could run there, but only once in a backoff: some clusters'
+  // nodes change all the time.
+  void NodeChanged(const Node& node, TimePoint now);
 
   void RunTimers(TimePoint now);
   [[nodiscard]] TimePoint NextDeadline() const { return parked_.NextTime(); }

@@ -61,7 +61,6 @@ Container* PodTable::Upsert(PodInfo pod, Source source, TimePoint now) {
   if (source == Source::kWatch) {
     container->watched = true;
     container->seen_in_list = list_;
-    if (container->state != kBinding) container->verification.Leave();
   } else if (!container->watched && !container->verification.IsListed()) {
     VerifyAt(*container, now + kWatchPatience);
   }
@@ -116,7 +115,6 @@ void PodTable::Land(Container& container) {
   }
   ledger_.Change(container, [&] { container.state = kRunning; });
   container.candidacy.reset();
-  if (container.watched) container.verification.Leave();
 }
 
 void PodTable::Unbind(Container& container, TimePoint now) {
@@ -131,6 +129,17 @@ void PodTable::Unbind(Container& container, TimePoint now) {
   // in case this one is refused every time.
   Place(container, now);
   if (container.state == kPending) parking_.ParkAlone(container, now);
+}
+
+void PodTable::ExpectGrowth(Container& container, const Resources& request, TimePoint now) {
+  const Resources growth = (request - container.request).AtLeastZero();
+  if (growth.IsZero()) return;
+  ledger_.Change(container, [&] {
+    container.request += growth;
+    container.charged_millicores = container.request.cpu;
+  });
+  container.growing_until = now + kVerifyAgainAfter;
+  VerifyAt(container, now + kVerifyAgainAfter);
 }
 
 void PodTable::Relieve(Node& node) {
@@ -195,7 +204,7 @@ void PodTable::VerifyAt(Container& container, TimePoint when) {
 
 void PodTable::RunTimers(TimePoint now) {
   while (Container* container = verifications_.Pop(now)) {
-    if (container->watched && container->state != kBinding) continue;
+    if (container->watched && container->state != kBinding && !container->growing_until) continue;
     outbox_.Send(*container, action::Verify{});
     // The read may never be made, as when this replica loses its Lease.
     VerifyAt(*container, now + kVerifyAgainAfter);
@@ -229,6 +238,12 @@ void PodTable::UpdateBound(Container& container, PodInfo pod, TimePoint now) {
   if (pod.charge && !Intake::IsUsable(*pod.charge)) pod.charge.reset();
   const bool as_we_bound_it = container.state == kBinding && container.node->name() == pod.node;
   if (as_we_bound_it) Land(container);
+
+  if (container.growing_until > now) {
+    pod.request += (container.request - pod.request).AtLeastZero();
+  } else {
+    container.growing_until.reset();
+  }
 
   // Once a charge is on record, only a resize changes it: no label or annotation does.
   const bool settled =
@@ -334,7 +349,7 @@ void PodTable::Detach(Container& container, TimePoint now) {
   const bool has_grant = container.state == kGranted ||
                          (container.state == kBinding && container.candidacy->request != nullptr);
   if (has_grant) handoff_.Revoke(container);
-  if (container.candidacy) handoff_.Conclude(container);
+  if (container.candidacy) Handoff::Conclude(container);
   if (container.state != kUnplaced) ledger_.Remove(container, now);
 }
 

@@ -47,6 +47,8 @@ class PodTable {
   void Land(Container& container);
   void Unbind(Container& container, TimePoint now);
 
+  void ExpectGrowth(Container& container, const Resources& request, TimePoint now);
+
   // Revokes grants on the node until what is bound there fits.
   void Relieve(Node& node);
 

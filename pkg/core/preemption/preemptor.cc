@@ -17,7 +17,21 @@ constexpr Duration kSparedFor = std::chrono::minutes(1);
 
 // A request that kube-scheduler has let down might not use the room, and would evict again and
 // again.
-bool IsTrusted(const Request& request) { return request.backoff == Duration::zero(); }
+bool MayPreempt(const Request& request) {
+  const Application& app = *request.app;
+  return app.runnable && app.CanStart(request) && !app.WaitsForMaster(request) &&
+         !request.locality_wait.IsListed() && request.backoff == Duration::zero();
+}
+
+// The request's first containers, in the sets that start together.
+std::vector<std::vector<Container*>> StartingGroups(const Request& request) {
+  if (request.StartsGang()) return {request.app->FirstGangMembers()};
+  std::vector<std::vector<Container*>> groups;
+  for (Container* container : request.ready | std::views::take(kPlansPerRound)) {
+    groups.push_back({container});
+  }
+  return groups;
+}
 
 }  // namespace
 
@@ -74,19 +88,8 @@ void Preemptor::PlanFor(const Lane& lane, Round& round) {
   }
   for (const Request* request : lane.requests.Items(kRequestsPerLane)) {
     Application& app = *request->app;
-    if (!app.runnable || !app.CanStart(*request) || app.WaitsForMaster(*request) ||
-        request->locality_wait.IsListed() || !IsTrusted(*request)) {
-      continue;
-    }
-    std::vector<std::vector<Container*>> groups;
-    if (request->StartsGang()) {
-      groups.push_back(app.FirstGangMembers());
-    } else {
-      for (Container* container : request->ready | std::views::take(kPlansPerRound)) {
-        groups.push_back({container});
-      }
-    }
-    for (const std::vector<Container*>& group : groups) {
+    if (!MayPreempt(*request)) continue;
+    for (const std::vector<Container*>& group : StartingGroups(*request)) {
       if (round.plans.size() >= kPlansPerRound) return;
       if (group.front()->candidacy->claim.kind != Claim::Kind::kReservation) continue;
       const std::optional<Ground> ground = round.starvation.GroundFor(app, LeastCharge(group));

@@ -5,6 +5,9 @@
 namespace fairlead {
 namespace {
 
+// One that holds exactly its due has nothing to give.
+constexpr double kJustAbove = 1.0002;
+
 double Threshold(const Queue& leaf) {
   constexpr double kDefault = 0.5;
   return leaf.rules.preemption.fair_share_threshold.value_or(kDefault);
@@ -18,13 +21,6 @@ double WeightOf(const Application& app) {
 
 void RunClock(TimePoint& since, bool running, TimePoint now) {
   since = running ? std::min(since, now) : kNever;
-}
-
-bool IsWithin(const Queue& queue, const Queue& ancestor) {
-  for (const Queue* at = &queue; at != nullptr; at = at->parent) {
-    if (at == &ancestor) return true;
-  }
-  return false;
 }
 
 }  // namespace
@@ -78,6 +74,22 @@ std::optional<Ground> Starvation::GroundFor(Application& app, const Charge& want
   return std::nullopt;
 }
 
+bool Starvation::HasDonor(const Application& claimant, Ground ground,
+                          const Departures& departures) {
+  if (ground == Ground::kApplication) {
+    return std::ranges::any_of(claimant.queue->apps, [&](const auto& entry) {
+      const Application& app = entry.second;
+      const Charge held = departures.Remaining(app);
+      // An application's only pod is all that it has, so it stays unless the share is nothing.
+      return &app != &claimant && held.pods > 0 &&
+             !IsBelow(held.pods > 1 ? held : Charge{}, ShareOf(app, kJustAbove));
+    });
+  }
+  const Queue* root = claimant.queue;
+  while (root->parent != nullptr) root = root->parent;
+  return HasDonorBelow(*root, *claimant.queue, departures);
+}
+
 bool Starvation::MayTake(const Container& victim, const Application& claimant, Ground ground,
                          const Departures& departures) {
   if (victim.state != ContainerState::kRunning || victim.gone_by || now_ < victim.spared_until) {
@@ -93,12 +105,8 @@ bool Starvation::MayTake(const Container& victim, const Application& claimant, G
     return &app != &claimant && app.Priority() <= claimant.Priority() &&
            !IsBelow(departures.Remaining(app) - loss, ShareOf(app, 1));
   }
-  for (const Queue* queue = app.queue; !IsWithin(*claimant.queue, *queue); queue = queue->parent) {
-    const Charge after = departures.Remaining(*queue) - loss;
-    if (IsBelow(after, Guarantee(*queue)) ||
-        (!queue->IsUnderCapacityPolicy() && IsBelow(after, {queue->fair_share}))) {
-      return false;
-    }
+  for (const Queue* queue = app.queue; !claimant.queue->IsWithin(queue); queue = queue->parent) {
+    if (IsShort(*queue, departures.Remaining(*queue) - loss, 1)) return false;
   }
   return true;
 }
@@ -107,6 +115,24 @@ Target Starvation::Guarantee(const Queue& queue) const {
   return {
       .amounts = queue.entitlement.guaranteed,
       .calculator = queue.IsUnderCapacityPolicy() ? settings_.calculator : Calculator::kDominant};
+}
+
+bool Starvation::IsShort(const Queue& queue, const Charge& held, double factor) const {
+  Target guarantee = Guarantee(queue);
+  guarantee.factor = factor;
+  return IsBelow(held, guarantee) ||
+         (!queue.IsUnderCapacityPolicy() && IsBelow(held, {queue.fair_share, factor}));
+}
+
+bool Starvation::HasDonorBelow(const Queue& queue, const Queue& claimant,
+                               const Departures& departures) const {
+  if (queue.accounts.running_pods == 0 || !queue.rules.preemption.allow_from) return false;
+  if (!claimant.IsWithin(&queue) && IsShort(queue, departures.Remaining(queue), kJustAbove))
+    return false;
+  return (&queue != &claimant && !queue.apps.empty()) ||
+         std::ranges::any_of(queue.children, [&](const auto& child) {
+           return HasDonorBelow(*child.second, claimant, departures);
+         });
 }
 
 Target Starvation::ShareOf(const Application& app, double factor) {

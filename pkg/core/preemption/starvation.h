@@ -43,11 +43,17 @@ class Starvation {
 
   // Why the application may preempt for `wanted`, on top of what is promised to it already.
   [[nodiscard]] std::optional<Ground> GroundFor(Application& app, const Charge& wanted);
+  // Whether anyone has more than their due, so that a search for victims is worth making.
+  [[nodiscard]] bool HasDonor(const Application& claimant, Ground ground,
+                              const Departures& departures);
   [[nodiscard]] bool MayTake(const Container& victim, const Application& claimant, Ground ground,
                              const Departures& departures);
 
  private:
   [[nodiscard]] Target Guarantee(const Queue& queue) const;
+  [[nodiscard]] bool IsShort(const Queue& queue, const Charge& held, double factor) const;
+  [[nodiscard]] bool HasDonorBelow(const Queue& queue, const Queue& claimant,
+                                   const Departures& departures) const;
   [[nodiscard]] Target ShareOf(const Application& app, double factor);
   [[nodiscard]] bool HasLasted(TimePoint since, std::optional<Duration> timeout) const;
 

@@ -29,13 +29,6 @@ bool Relieves(const Container& victim, const Resources& request, const Resources
   return relieves;
 }
 
-bool IsChargedTo(const Container& container, const Queue* queue) {
-  for (const Queue* at = container.app->queue; at != nullptr; at = at->parent) {
-    if (at == queue) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 VictimSearch::VictimSearch(Starvation& starvation, const std::vector<Node*>& nodes, TimePoint now)
@@ -68,6 +61,7 @@ std::optional<Clearing> VictimSearch::Find(const Container& claimant, Ground gro
   };
   if (first_choice != nullptr && pool.Contains(*first_choice) && consider(*first_choice))
     return best;
+  if (!starvation_.HasDonor(*claimant.app, ground, departures_)) return best;
   const bool found_preferred = !candidacy.preference.IsEmpty() && pool.Scan([&](Node& node) {
     return LocalityOf(candidacy.preference, node) == Locality::kNode && consider(node);
   }) != nullptr;
@@ -111,7 +105,7 @@ std::optional<Clearing> VictimSearch::ClearOn(Node& node, const Container& claim
   for (Container* victim : candidates) {
     if (is_clear()) break;
     const bool helps = Relieves(*victim, claimant.request, room) ||
-                       IsChargedTo(*victim, StillOverMax(*app.queue, charge));
+                       victim->app->queue->IsWithin(StillOverMax(*app.queue, charge));
     if (!helps || !starvation_.MayTake(*victim, app, ground, departures_)) continue;
     leave(*victim, 1);
     clearing.victims.push_back(victim);

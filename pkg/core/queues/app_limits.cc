@@ -110,7 +110,9 @@ void AppLimits::SetRunnable(Application& app, bool runnable) {
   app.runnable = runnable;
   app.held.Leave();
   app.user->running_apps += change;
-  if ((running_by_user_[app.user->name] += change) == 0) running_by_user_.erase(app.user->name);
+  int64_t& running = running_by_user_[app.user->name];
+  running += change;
+  if (running == 0) running_by_user_.erase(app.user->name);
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     queue->running_apps += change;
   }

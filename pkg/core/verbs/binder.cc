@@ -52,7 +52,7 @@ std::expected<BindPermit, Refusal> Binder::Begin(Container& container, std::stri
       if (container.state == kGranted) peers_.handoff.Revoke(container);
       return std::unexpected(std::move(*refusal));
     }
-    peers_.handoff.Conclude(container);
+    Handoff::Conclude(container);
     peers_.ledger.Hold(container, *node, kBinding);
     pods_.Relieve(*node);
   }

@@ -45,6 +45,11 @@ Refusal Diagnose(const Container& container, const AppLimits& app_limits, Quota&
   const Shape& shape = request.shape();
 
   if (!shape.placeable) return WhyNoNodeFits(shape);
+  if (request.lane().beyond_max) {
+    if (const std::optional<Block> block = Quota::OverMax(*app.queue, shape.least_charge)) {
+      return block->AsRefusal();
+    }
+  }
   if (candidacy.dealings.parked) {
     return {Cause::kParked, "kube-scheduler did not place it or a pod like it, so it backs off"};
   }

@@ -61,9 +61,9 @@ bool TrySwap(Container& container, Node& there, Ledger& ledger) {
   const std::vector<Container*> partners = SwapPartners(container, there);
   if (partners.empty()) return false;
   Node& here = *container.node;
-  const auto place = [&](Node& own, Node& theirs) {
-    ledger.Hold(container, own, ContainerState::kGranted);
-    for (Container* partner : partners) ledger.Hold(*partner, theirs, ContainerState::kGranted);
+  const auto place = [&](Node& first, Node& second) {
+    ledger.Hold(container, first, ContainerState::kGranted);
+    for (Container* partner : partners) ledger.Hold(*partner, second, ContainerState::kGranted);
   };
   const auto is_over = [](const Container* moved) {
     return Quota::OverMaxInstead(*moved->app->queue, moved->Charged(), moved->Charged())

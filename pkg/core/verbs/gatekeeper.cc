@@ -34,11 +34,6 @@ Charge VisibleDemand(const Queue& queue) {
 
 std::expected<Admission, Refusal> Gatekeeper::Admit(const PodInfo& pod) {
   if (!intake_.IsOurs(pod)) return Admission::kNotOurs;
-  if (!pod.node.empty()) {
-    return std::unexpected(Refusal{
-        Cause::kInvalid,
-        "spec.nodeName would bypass its queue; use a nodeSelector on kubernetes.io/hostname"});
-  }
   // A queue that is created only to judge this pod is due for removal at once.
   const std::expected<Ledger::Home, Refusal> home = intake_.HomeFor(pod, kLongAgo);
   std::expected<Admission, Refusal> verdict = Admission::kGate;

@@ -70,10 +70,12 @@ TEST(Controller, KeepsUngatingThroughFailuresAndCountsThem) {
   EXPECT_EQ(service.Metric(R"(fairlead_apiserver_errors_total{operation="ungate"})"), 5);
 }
 
-TEST(Controller, APodWhoseUngateIsForbiddenLosesItsGrantAndIsUngatedLater) {
+class FailingUngate : public testing::TestWithParam<int> {};
+
+TEST_P(FailingUngate, LosesItsGrantAndIsMadeLater) {
   Service service(QueueA(1));
   service.Start();
-  service.api().Inject({.method = "PATCH", .target = "/stuck", .times = -1, .status = 403});
+  service.api().Inject({.method = "PATCH", .target = "/stuck", .times = -1, .status = GetParam()});
   const Pod stuck{.name = "stuck", .gates = {kOurGate}};
   const Pod next{.name = "next"};
   service.Create(stuck);
@@ -85,6 +87,8 @@ TEST(Controller, APodWhoseUngateIsForbiddenLosesItsGrantAndIsUngatedLater) {
   service.api().ClearFaults();
   EXPECT_TRUE(Eventually([&] { return !service.IsGated(stuck); }));
 }
+
+INSTANTIATE_TEST_SUITE_P(Controller, FailingUngate, testing::Values(403, 500));
 
 TEST(Controller, RecordsTheChargeOfAPodBoundWithoutUs) {
   Service service;

@@ -163,6 +163,7 @@ TEST(Reload, IsAllOrNothingAndSaysWhichInMetrics) {
   EXPECT_EQ(service.Metric("fairlead_config_last_reload_successful"), 1);
   EXPECT_EQ(service.Metric(R"(fairlead_config_reloads_total{outcome="refused"})"), 1);
   EXPECT_EQ(service.Metric(R"(fairlead_config_reloads_total{outcome="applied"})"), 1);
+  EXPECT_EQ(reload(QueueA(8) + "schedulerNames: [fairlead, other]\n"), 6);
 }
 
 }  // namespace

@@ -145,6 +145,52 @@ TEST(Parking, SilenceEndsAGrantAndTheBackoffGrows) {
   EXPECT_THAT(cluster.Bound(), ElementsAre("broken"));
 }
 
+TEST(Parking, AGateThatCannotBeRemovedDoesNotKeepItsGrant) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=1");
+  cluster.AddJob("forbidden", "", 1, "cpu=1", Gate);
+  ASSERT_THAT(cluster.core().Advance(cluster.now()), SizeIs(1));
+  cluster.core().Announced("forbidden-0", cluster.now());
+  cluster.AddJob("next", "", 1, "cpu=1", Gate);
+  cluster.RunFor(3s);
+  EXPECT_THAT(cluster.Bound(), ElementsAre("next-0"));
+}
+
+TEST(Parking, NewReportsOnAnOldPodDoNotExcuseSilence) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=1");
+  cluster.AddJob("giant", "", 1, "cpu=9");
+  cluster.RunFor(10s);
+  cluster.Add(MakePod("broken", "")).hidden_check = Nowhere;
+  cluster.pod("broken").info.report.kind =
+      SchedulerReport::Kind::kElsewhere;  // So it stays silent.
+  cluster.pod("broken").info.wishes.has_claims = true;
+  cluster.Update("broken", [](PodInfo&) {});
+  cluster.AddJob("sound", "", 1, "cpu=1", Gate);
+  for (uint64_t second = 0; second < 8; ++second) {
+    PodInfo giant = cluster.pod("giant-0").info;
+    giant.report.message_hash = second + 1;
+    cluster.core().UpsertPod(giant, cluster.now());
+    cluster.RunFor(1s);
+  }
+  EXPECT_THAT(cluster.Bound(), ElementsAre("sound-0"));
+}
+
+TEST(Parking, AChangeOfNodesEndsABackoffButConstantChangeDoesNot) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=1");
+  ModelCluster::Pod& broken = cluster.Add(MakePod("broken", ""));
+  broken.hidden_check = Nowhere;
+  cluster.RunFor(5min);
+  ASSERT_EQ(cluster.Why("broken").cause, Cause::kParked);
+  const int writes = broken.writes;
+  for (int second = 0; second < 60; ++second) {
+    cluster.AddNode(MakeNode("n0", "cpu=1", 1, {{"tick", std::to_string(second)}}));
+    cluster.RunFor(1s);
+  }
+  EXPECT_EQ(broken.writes, writes + 1);
+}
+
 TEST(Parking, ALineOfBrokenPodsDoesNotKeepASoundOneOut) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=1");

@@ -105,6 +105,21 @@ TEST(AppLimits, HoldPerQueueAndPerUserAndReleaseByStartTime) {
   EXPECT_THAT(cluster.Bound(), ElementsAre("a2-0", "b1-0"));
 }
 
+TEST(AppLimits, APodThatAloneIsOverTheMaximumTakesNoPlace) {
+  ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=50%"), .max_running_apps = 1})}));
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("large", "q", 1, "cpu=5");
+  cluster.AddJob("small", "q", 1);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("small-0"));
+  EXPECT_EQ(cluster.Why("large-0").cause, Cause::kQueueMax);
+
+  cluster.Finish("small-0");
+  cluster.AddNode(MakeNode("more", "cpu=2"));
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("large-0"));
+}
+
 struct Drivers {
   int cpus;
   int apps;
@@ -336,11 +351,21 @@ TEST(Admission, RefusesWhatWouldGetRoundALimit) {
   EXPECT_EQ(core.Admit(MakePod("more", "a", "cpu=1", "job")), Admission::kLetThrough);
   EXPECT_EQ(core.Admit(MakePod("second", "a")).error().text,
             "queue root.a has its maximum of 1 applications");
-  PodInfo pinned = MakePod("pinned", "a", "cpu=1", "job");
-  pinned.node = "n";
-  EXPECT_THAT(core.Admit(pinned).error().text, HasSubstr("spec.nodeName"));
   EXPECT_TRUE(core.AdmitResize(MakePod("job-0", "a", "cpu=2")));
   EXPECT_FALSE(core.AdmitResize(MakePod("job-0", "a", "cpu=2001m")));
+}
+
+TEST(Admission, ResizesThatComeTogetherDoNotShareTheHeadroom) {
+  ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=10")})}));
+  cluster.AddNodes(1, "cpu=32");
+  cluster.AddJob("job", "a", 2);
+  cluster.Settle();
+  cluster.core().ExpectResize(MakePod("job-0", "a", "cpu=7"), cluster.now());
+  cluster.Update("job-0", [](PodInfo&) {});  // An event from before the resize.
+  EXPECT_FALSE(cluster.core().AdmitResize(MakePod("job-1", "a", "cpu=7")));
+
+  cluster.RunFor(3s);  // The first was never made.
+  EXPECT_EQ(cluster.Queue("root.a").used, Charged("vcores=2,pods=2"));
 }
 
 int64_t Visible(const ModelCluster& cluster) {

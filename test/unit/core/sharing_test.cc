@@ -190,7 +190,7 @@ TEST(Sharing, CapacityLeavesOutUnusableNodesAndOtherSchedulersPods) {
   cluster.Add(daemon);
   cluster.AddJob("job", "", 8);
   cluster.Settle();
-  EXPECT_EQ(cluster.core().View().capacity.cpu, (8 - 3) * 2 * kMicrosPerVcore);
+  EXPECT_EQ(cluster.core().View().capacity.cpu, kMicrosPerVcore * (8 - 3) * 2);
   EXPECT_THAT(cluster.Bound("job"), SizeIs(5));
   EXPECT_EQ(cluster.Queue("root").used, Charged("vcores=10,pods=5"));
 }
