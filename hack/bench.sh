@@ -3,6 +3,6 @@
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-build core_bench e2e_bench
+build core_bench cluster_bench
 build/bin/core_bench
-exec build/bin/e2e_bench
+exec build/bin/cluster_bench

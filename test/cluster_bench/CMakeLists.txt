@@ -1,0 +1,2 @@
+add_executable(cluster_bench cluster_bench.cc)
+target_link_libraries(cluster_bench PRIVATE fairlead_rig)
