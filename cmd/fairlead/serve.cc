@@ -90,7 +90,7 @@ Servers MakeServers(const ServeOptions& options, Controller& controller,
   metrics::AddRoutes(
       servers.Add("metrics", options.metrics, for_readers), metrics,
       [&controller] { return controller.Snapshot(); },
-      [&controller] { return controller.scheduler().synced(); });
+      [&controller] { return controller.IsReady(); });
   if (options.webhook.HasTls()) {
     webhook::AddRoutes(
         servers.Add("webhook", options.webhook,

@@ -104,16 +104,23 @@ void Controller::Stop() {
   if (const auto term = CurrentTerm()) term->binder().Drain(kBindDrain);
   follower_ = {};
   EndTerm();
+  {
+    // Before their client is shut down, which they would report as a fault.
+    const std::scoped_lock lock(mutex_);
+    watches_.reset();
+  }
   if (reader_) reader_->Shutdown();
   lease_.reset();
-  const std::scoped_lock lock(mutex_);
-  watches_.reset();
 }
 
 Result<> Controller::Bind(const PodRef& pod, std::string_view node) {
   if (const auto term = CurrentTerm()) return term->binder().Bind(pod, node);
   metrics_->CountRefusal(metrics::Verb::kBind, Cause::kNotActive);
   return Fail("this replica is not active");
+}
+
+bool Controller::IsReady() {
+  return scheduler_.Read([this](const Scheduler&) { return scheduler_.synced(); });
 }
 
 metrics::Snapshot Controller::Snapshot() {

@@ -34,6 +34,8 @@ class Controller {
 
   [[nodiscard]] SharedScheduler& scheduler() { return scheduler_; }
 
+  [[nodiscard]] bool IsReady();  // Waits for the core's lock.
+
   // Both are thread-safe. Bind is Binder::Bind, and fails on a standby.
   [[nodiscard]] Result<> Bind(const PodRef& pod, std::string_view node);
   [[nodiscard]] metrics::Snapshot Snapshot();

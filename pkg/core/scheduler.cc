@@ -4,6 +4,7 @@
 #include <chrono>
 #include <numeric>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "pkg/core/placement/autoscaler_view.h"
@@ -134,8 +135,11 @@ Scheduler::~Scheduler() = default;
 
 void Scheduler::Reconfigure(Settings settings, TimePoint now) {
   Parts& parts = *parts_;
-  StringMap<QueueCounters> counters;
-  parts.tree.root().Walk([&](const Queue& queue) { counters[queue.path] = queue.counters; });
+  const auto history = [](Queue& queue) {
+    return std::tie(queue.counters, queue.below_guarantee_since, queue.below_fair_share_since);
+  };
+  StringMap<std::tuple<QueueCounters, TimePoint, TimePoint>> histories;
+  parts.tree.root().Walk([&](Queue& queue) { histories[queue.path] = history(queue); });
   parts.pods.Rehouse(
       [&] {
         parts.settings = std::move(settings);
@@ -143,7 +147,10 @@ void Scheduler::Reconfigure(Settings settings, TimePoint now) {
         parts.nodes.Rerate();
       },
       now);
-  parts.tree.root().Walk([&](Queue& queue) { queue.counters = counters[queue.path]; });
+  parts.tree.root().Walk([&](Queue& queue) {
+    if (const auto kept = histories.find(queue.path); kept != histories.end())
+      history(queue) = kept->second;
+  });
   parts.placement_inputs_changed = true;
 }
 
@@ -153,6 +160,7 @@ void Scheduler::SetActive(bool active, TimePoint now) {
   Parts& parts = *parts_;
   if (active == parts.outbox.IsOpen()) return;
   parts.outbox.SetOpen(active);
+  parts.preemptor.DisownWarnings();
   // Lists come in any order, and writes asked for earlier may never have been made.
   parts.pods.PlaceUnbound(
       [&](Container& container) {

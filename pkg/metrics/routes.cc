@@ -1,5 +1,6 @@
 #include "pkg/metrics/routes.h"
 
+#include <tuple>
 #include <utility>
 
 namespace fairlead::metrics {
@@ -10,8 +11,10 @@ void AddRoutes(http::Server& server, const Metrics& metrics, std::function<Snaps
     return http::Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                           .body = metrics.Render(snapshot())};
   });
-  server.Route("GET", "/healthz",
-               [](const http::Request&) { return http::Response::Text("ok\n"); });
+  server.Route("GET", "/healthz", [is_ready](const http::Request&) {
+    std::ignore = is_ready();  // That it returns is what counts.
+    return http::Response::Text("ok\n");
+  });
   server.Route("GET", "/readyz", [is_ready = std::move(is_ready)](const http::Request&) {
     return is_ready() ? http::Response::Text("ok\n")
                       : http::Response::Text("still reading the cluster\n", 503);

@@ -76,7 +76,7 @@ Service::Service(std::string_view config_yaml)
   api::AddRoutes(server_, controller_.scheduler());
   metrics::AddRoutes(
       server_, metrics_, [this] { return controller_.Snapshot(); },
-      [this] { return controller_.scheduler().synced(); });
+      [this] { return controller_.IsReady(); });
   OrThrow(server_.Start());
 }
 

@@ -16,6 +16,7 @@ struct Accounts {
   Charge ungated;        // The part of `pending` that kube-scheduler can see.
   Charge ungated_unfit;  // By pending containers that it can see and that fit no node, at speed 1.
   Charge promised;       // The part of `pending` that others are being preempted for.
+  Charge saved;          // The part of `pending` that a starving gang is saving up.
 
   int64_t pending_pods = 0;
   int64_t granted_pods = 0;  // Granted or binding.
@@ -31,6 +32,7 @@ struct Accounts {
     ungated.Add(other.ungated, times);
     ungated_unfit.Add(other.ungated_unfit, times);
     promised.Add(other.promised, times);
+    saved.Add(other.saved, times);
     pending_pods += other.pending_pods * times;
     granted_pods += other.granted_pods * times;
     running_pods += other.running_pods * times;

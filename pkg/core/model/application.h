@@ -24,11 +24,13 @@ struct Gang {
 
   bool placing = false;  // From its grant until `size` members have landed, or it is given up.
   int64_t landed = 0;
+  bool has_run = false;  // Then members that stay too few are what is left of it, and may start.
   Agenda<Application>::Entry blocked;  // It did not fit, and nothing has come free since.
   Agenda<Application>::Entry timer;
   std::optional<Refusal> obstacle;  // Why it last failed to fit.
 
   // Each time that it gives up its reservations, it pauses, and then holds out twice as long.
+  Agenda<Application>::Entry reserving;
   int32_t reservations_given_up = 0;
   TimePoint next_reservation;
 

@@ -38,6 +38,9 @@ struct Claim {
   Kind kind = Kind::kReservation;
   TimePoint expires = kNever;
   double least_shortfall = 1;  // A reservation's best progress so far.
+  bool saves_quota = false;    // A gang's does, and may have no node until there is enough.
+
+  [[nodiscard]] bool HoldsQuota() const { return saves_quota || kind != Kind::kReservation; }
 };
 
 // How far a grant has got with kube-scheduler.

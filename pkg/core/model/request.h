@@ -44,7 +44,8 @@ struct Request {
   StringMap<ContainerLine> by_node;
   StringMap<ContainerLine> by_rack;
 
-  Duration backoff{};  // Grows with each parking; a successful bind clears it.
+  Duration backoff{};          // Grows with each parking; a successful bind clears it.
+  bool preempted_for = false;  // Since its last successful bind.
   TimePoint next_early_unpark;
   Agenda<Request>::Entry unpark;
   Agenda<Request>::Entry probation;

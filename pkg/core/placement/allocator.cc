@@ -49,8 +49,7 @@ void Allocator::ServeClaims(const Node& node, TimePoint now) {
     if (claim.node != &node) continue;  // It has just gone with its gang.
     const Request& request = *claimant->candidacy->request;
     Application& app = *request.app;
-    const Promises promises =
-        claim.kind == Claim::Kind::kReservation ? Promises::kCount : Promises::kIgnore;
+    const Promises promises = claim.HoldsQuota() ? Promises::kIgnore : Promises::kCount;
     if (app.runnable && claimant->request.FitsIn(node.room + node.claimed - claimed_earlier)) {
       if (request.StartsGang()) {
         if (!app.gang.blocked.IsListed()) peers_.gangs.TryToPlace(app, now);

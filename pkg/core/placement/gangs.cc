@@ -1,6 +1,7 @@
 #include "pkg/core/placement/gangs.h"
 
 #include <algorithm>
+#include <chrono>
 #include <format>
 #include <utility>
 #include <vector>
@@ -9,6 +10,14 @@ namespace fairlead {
 namespace {
 
 const Shape& ShapeOf(const Container& member) { return member.candidacy->request->shape(); }
+
+int64_t PendingMembers(const Application& app) {
+  int64_t pending = 0;
+  for (const Request& request : app.requests) {
+    if (request.key.gang) pending += std::ssize(request.ready) + std::ssize(request.parked);
+  }
+  return pending;
+}
 
 // Lends the members the room that they have claimed, or with 1, takes it back.
 void TakeClaimsOnTrial(std::span<Container* const> members, int64_t times) {
@@ -28,11 +37,7 @@ Charge LeastCharge(std::span<Container* const> members) {
 }
 
 std::optional<Refusal> WhyGangWaits(const Application& app) {
-  int64_t pending = 0;
-  for (const Request& request : app.requests) {
-    if (request.key.gang) pending += std::ssize(request.ready) + std::ssize(request.parked);
-  }
-  if (pending < app.gang.size) {
+  if (PendingMembers(app) < app.gang.size) {
     return Refusal{Cause::kGang, std::format("its gang of {} pods is incomplete", app.gang.size)};
   }
   if (app.ReadyGangMembers() < app.gang.size) {
@@ -42,9 +47,31 @@ std::optional<Refusal> WhyGangWaits(const Application& app) {
 }
 
 void Gangs::Gathering(Application& app, TimePoint now) {
-  if (app.gang.IsGathering() && !app.gang.timer.IsListed()) {
-    timers_.Add(app, app.gang.timer, now + settings_.gang_timeout);
-  }
+  while (const Memory* old = memories_.Pop(now)) have_run_.erase(have_run_.find(old->key));
+  app.gang.has_run = app.gang.has_run || have_run_.contains({app.ns, app.name});
+  if (!app.gang.timer.IsListed()) timers_.Add(app, app.gang.timer, now + settings_.gang_timeout);
+}
+
+void Gangs::MemberEnds(Application& app, TimePoint now) {
+  constexpr Duration kLongestJobBackoff = std::chrono::minutes(10);
+  Memory& memory = have_run_[{app.ns, app.name}];
+  memory.key = {app.ns, app.name};
+  memories_.Add(memory, memory.expiry, now + kLongestJobBackoff);
+  // Replacements for the whole gang get a full timeout to gather.
+  if (!app.gang.placing) app.gang.timer.Leave();
+  Gathering(app, now);
+}
+
+std::optional<Gangs::Placing> Gangs::PlacingOf(const Application& app) {
+  if (!app.gang.placing) return std::nullopt;
+  return Placing{app.gang.size, app.gang.landed, app.gang.timer.time()};
+}
+
+void Gangs::Resume(Application& app, const Placing& placing) {
+  app.gang.size = placing.size;
+  app.gang.placing = true;
+  app.gang.landed = placing.landed;
+  timers_.Add(app, app.gang.timer, placing.deadline);
 }
 
 void Gangs::TryToPlace(Application& app, TimePoint now) {
@@ -95,21 +122,29 @@ void Gangs::RunTimers(TimePoint now) {
       }
       continue;
     }
-    if (!app->gang.IsGathering()) continue;
-    const Refusal why = WhyGangWaits(*app).value_or(
-        Refusal{Cause::kGang, "there is no room or quota for its whole gang"});
-    app->containers.ForEach([&](const Container& member) {
-      if (member.gang_member && member.state == ContainerState::kPending) {
-        outbox_.Send(member, action::Notify{"GangTimedOut", why.text});
-      }
-    });
+    if (app->gang.IsGathering()) TimeOut(*app);
   }
 }
 
+void Gangs::TimeOut(Application& app) {
+  const int64_t members = PendingMembers(app);
+  if (app.gang.has_run && members > 0 && members < app.gang.size) {
+    app.gang.size = members;
+    ledger_.Review(app);
+    return;
+  }
+  const Refusal why = WhyGangWaits(app).value_or(
+      Refusal{Cause::kGang, "there is no room or quota for its whole gang"});
+  app.containers.ForEach([&](const Container& member) {
+    if (member.gang_member && member.state == ContainerState::kPending) {
+      outbox_.Send(member, action::Notify{"GangTimedOut", why.text});
+    }
+  });
+}
+
 std::expected<GangLayout, Refusal> Gangs::Plan(std::span<Container* const> members) {
-  const Promises promises = members.front()->candidacy->claim.kind == Claim::Kind::kReservation
-                                ? Promises::kCount
-                                : Promises::kIgnore;
+  const Promises promises =
+      members.front()->candidacy->claim.HoldsQuota() ? Promises::kIgnore : Promises::kCount;
   if (const std::optional<Block> block = OverQuota(members, promises)) {
     Refusal refusal = block->AsRefusal();
     refusal.text = "with its whole gang, " + refusal.text;

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <expected>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 
 #include "pkg/base/agenda.h"
 #include "pkg/core/model/outbox.h"
@@ -28,6 +31,17 @@ class Gangs {
 
   void Gathering(Application& app, TimePoint now);  // A member has come.
 
+  void MemberEnds(Application& app, TimePoint now);  // One that ran.
+
+  // A gang that is half placed stays so through a reload.
+  struct Placing {
+    int64_t size = 0;
+    int64_t landed = 0;
+    TimePoint deadline;
+  };
+  [[nodiscard]] static std::optional<Placing> PlacingOf(const Application& app);
+  void Resume(Application& app, const Placing& placing);
+
   // Grants a complete gang, or else sets it aside until Unblock.
   void TryToPlace(Application& app, TimePoint now);
   void Unblock();
@@ -43,6 +57,7 @@ class Gangs {
   [[nodiscard]] std::expected<GangLayout, Refusal> Plan(std::span<Container* const> members);
   [[nodiscard]] Node* FindSeat(const Container& member, const GangLayout& layout,
                                const Charge& others, Promises promises);
+  void TimeOut(Application& app);
   void GiveUpPartial(Application& app, TimePoint now);
 
   const Settings& settings_;
@@ -53,6 +68,15 @@ class Gangs {
   Outbox& outbox_;
   Agenda<Application> blocked_;
   Agenda<Application> timers_;
+
+  // Gangs that have run lately, by namespace and name. An application is gone with its last pod,
+  // which can be before the replacement for a failed member comes.
+  struct Memory {
+    std::pair<std::string, std::string> key;
+    Agenda<Memory>::Entry expiry;
+  };
+  std::map<std::pair<std::string, std::string>, Memory> have_run_;
+  Agenda<Memory> memories_;
 };
 
 // Why a gathering gang does not start, if the gang itself is the reason.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "pkg/core/policy/standing.h"
@@ -69,32 +70,32 @@ void Reservations::Review(std::span<Lane* const> lanes, TimePoint last_review, T
   const Agenda<Container>& claimants = peers_.ledger.claimants();
   nodes_left_ = static_cast<int64_t>(std::ceil(static_cast<double>(peers_.nodes.totals().usable) *
                                                settings_.reservations.max_node_share));
-  gang_has_reserved_ = false;
-  const Application* reviewed_gang = nullptr;
+  for (Application* gang : reserving_gangs_.Items()) ReviewGang(*gang, now);
   for (Container* container : claimants.Items()) {
-    if (!IsReservation(container->candidacy->claim)) continue;
-    if (!container->candidacy->request->StartsGang()) {
-      ReviewAlone(*container, now);
-    } else if (std::exchange(reviewed_gang, container->app) != container->app) {
-      ReviewGang(*container->app, now);
-    }
+    const Claim& claim = container->candidacy->claim;
+    if (IsReservation(claim) && !claim.saves_quota) ReviewAlone(*container, now);
   }
   if (!settings_.reservations.enabled) return;
   peers_.tree.RefreshShares();
 
   for (Lane* lane : lanes) {
-    if (!lane->shape->placeable || peers_.quota.Check(*lane, lane->shape->least_charge)) continue;
-    ReserveForGangsOf(*lane, last_review, now);
-    ReserveForLargePodsOf(*lane, last_review, now);
+    if (!lane->shape->placeable) continue;
+    const bool over_limit = peers_.quota.Check(*lane, lane->shape->least_charge).has_value();
+    ReserveForGangsOf(*lane, over_limit, last_review, now);
+    if (!over_limit) ReserveForLargePodsOf(*lane, last_review, now);
   }
 }
 
-void Reservations::ReserveForGangsOf(const Lane& lane, TimePoint last_review, TimePoint now) {
+void Reservations::ReserveForGangsOf(const Lane& lane, bool over_limit, TimePoint last_review,
+                                     TimePoint now) {
   constexpr size_t kGangsTried = 16;
   for (const Request* request : lane.requests.Items(kGangsTried)) {
-    if (gang_has_reserved_) return;
-    const bool stuck = lane.shape->full || request->app->gang.blocked.IsListed();
-    if (request->StartsGang() && stuck && HasTurn(lane, peers_.ledger.claimants(), last_review)) {
+    if (!reserving_gangs_.empty()) return;
+    const bool stuck = over_limit || lane.shape->full || request->app->gang.blocked.IsListed();
+    // Any pod that its leaf has just started went ahead of the gang, whatever its shape.
+    if (request->StartsGang() && stuck &&
+        (lane.leaf->last_granted_at >= last_review ||
+         HasTurn(lane, peers_.ledger.claimants(), last_review))) {
       ReserveForGang(*request->app, now);
     }
   }
@@ -114,14 +115,18 @@ void Reservations::ReserveForLargePodsOf(const Lane& lane, TimePoint last_review
 }
 
 void Reservations::Cancel(Container& container) {
-  if (!container.candidacy->request->StartsGang()) {
+  if (container.candidacy->claim.saves_quota) {
+    CancelGang(*container.app);
+  } else {
     peers_.ledger.SetClaim(container, {});
-    return;
   }
-  for (Container* member : container.app->containers.Items()) {
-    if (member->gang_member && member->candidacy && IsReservation(member->candidacy->claim)) {
+}
+
+void Reservations::CancelGang(Application& app) {
+  app.gang.reserving.Leave();
+  for (Container* member : app.containers.Items()) {
+    if (member->candidacy && member->candidacy->claim.saves_quota)
       peers_.ledger.SetClaim(*member, {});
-    }
   }
 }
 
@@ -147,35 +152,38 @@ void Reservations::ReviewAlone(Container& container, TimePoint now) {
 
 void Reservations::ReviewGang(Application& app, TimePoint now) {
   const std::vector<Container*> members = app.FirstGangMembers();
-  bool intact = app.runnable && std::ssize(members) == app.gang.size &&
-                !peers_.gangs.OverQuota(members, Promises::kCount);
-  TimePoint expires = TimePoint::min();
-  for (const Container* member : members) {
-    Claim& claim = member->candidacy->claim;
-    intact = intact && IsReservation(claim);
-    if (!intact) break;
-    if (const double shortfall = ShortfallOfClaims(*claim.node);
-        shortfall < claim.least_shortfall) {
-      claim.least_shortfall = shortfall;
-      claim.expires = now + GangPatience(app.gang);
-    }
-    expires = std::max(expires, claim.expires);
-  }
-  if (intact && now < expires && !gang_has_reserved_) {
-    gang_has_reserved_ = true;
+  const auto is_saving = [](const Container* member) {
+    return member->candidacy->claim.saves_quota;
+  };
+  if (!app.runnable || !app.gang.IsGathering() || std::ssize(members) < app.gang.size ||
+      !std::ranges::all_of(members, is_saving)) {
+    CancelGang(app);
     return;
   }
-  if (intact) {
-    ++app.gang.reservations_given_up;
-    app.gang.next_reservation = now + settings_.gang_timeout;
-    outbox_.Send(*members.front(),
-                 action::Notify{"GangTimedOut",
-                                "the nodes reserved for its gang came no nearer to fitting it, so "
-                                "they are given up for a while"});
+  // What it saves keeps its own lane out of the backlog, so it is tried from here.
+  peers_.gangs.TryToPlace(app, now);
+  const bool has_nodes = members.front()->candidacy->claim.node != nullptr;
+  const bool has_quota = app.gang.placing || !peers_.gangs.OverQuota(members, Promises::kIgnore);
+  if (app.gang.placing || has_nodes != has_quota) {
+    CancelGang(app);
+    if (!app.gang.placing) ReserveForGang(app, now);
+    return;
   }
-  for (Container* claimant : peers_.ledger.claimants().Items()) {
-    if (claimant->app == &app && IsReservation(claimant->candidacy->claim)) Cancel(*claimant);
+  for (const Container* member : members) {
+    Claim& claim = member->candidacy->claim;
+    if (has_nodes && ShortfallOfClaims(*claim.node) < claim.least_shortfall) {
+      claim.least_shortfall = ShortfallOfClaims(*claim.node);
+      reserving_gangs_.Add(app, app.gang.reserving, now + GangPatience(app.gang));
+    }
   }
+  if (now < app.gang.reserving.time()) return;
+  ++app.gang.reservations_given_up;
+  app.gang.next_reservation = now + settings_.gang_timeout;
+  outbox_.Send(*members.front(),
+               action::Notify{"GangTimedOut",
+                              "what was reserved for its gang came no nearer to fitting it, so it "
+                              "is given up for a while"});
+  CancelGang(app);
 }
 
 void Reservations::ReserveFor(const Request& request, TimePoint now) {
@@ -209,27 +217,32 @@ void Reservations::ReserveForGang(Application& app, TimePoint now) {
   if (!app.runnable || app.AwaitsMaster() || now < app.gang.next_reservation ||
       std::ssize(members) < app.gang.size || !std::ranges::all_of(members, may_reserve) ||
       !IsBelowItsShare(app, peers_.ledger.claimants()) ||
-      peers_.gangs.OverQuota(members, Promises::kCount)) {
+      Quota::IsBeyondMax(*app.queue, LeastCharge(members))) {
     return;
   }
+  const std::optional<Block> block = peers_.gangs.OverQuota(members, Promises::kCount);
+  if (block && block->cause != Cause::kQueueMax) return;
   GangLayout layout;
   for (Container* member : members) {
-    Node* node = NearestToFitting(*member, layout, nullptr);
-    if (node == nullptr) {
-      Cancel(*member);
+    // While it lacks quota, it keeps no node from other queues.
+    Node* node = block ? nullptr : NearestToFitting(*member, layout, nullptr);
+    if (!block && node == nullptr) {
+      CancelGang(app);
       app.gang.next_reservation = now + settings_.reservations.delay;
       return;
     }
-    layout.Add(*member, *node);
-    peers_.ledger.SetClaim(*member, {.node = node, .expires = now + GangPatience(app.gang)});
+    if (node != nullptr) layout.Add(*member, *node);
+    peers_.ledger.SetClaim(*member, {.node = node, .saves_quota = true});
   }
-  gang_has_reserved_ = true;
+  reserving_gangs_.Add(app, app.gang.reserving, now + GangPatience(app.gang));
 }
 
-// A pod that kube-scheduler has let down might never use the node.
+// A pod that kube-scheduler has let down might never use the node. One that has since been reported
+// to lack only room gets one more chance.
 bool Reservations::HasWaitedItsTurn(const Container& container, TimePoint now) const {
   const Candidacy& candidacy = *container.candidacy;
-  return candidacy.dealings.parks == 0 &&
+  const int32_t forgiven = candidacy.pod.report.kind == SchedulerReport::Kind::kNoRoom ? 1 : 0;
+  return candidacy.dealings.parks <= forgiven &&
          now >= candidacy.pending_since + settings_.reservations.delay;
 }
 
@@ -259,7 +272,7 @@ Node* Reservations::NearestToFitting(const Container& container, const GangLayou
     if (unclaimed &&
         container.request.FitsIn(node.info.allocatable - node.foreign - node.claimed) &&
         !candidacy.Excludes(node) && gang.Allows(container, node) &&
-        !Quota::OverMax(*container.app->queue, request.shape().ChargeOn(node))) {
+        !Quota::OverMax(*container.app->queue, request.shape().ChargeOn(node), Promises::kIgnore)) {
       nearest = &node;
       least = distance;
     }

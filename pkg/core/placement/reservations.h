@@ -10,8 +10,8 @@
 namespace fairlead {
 
 // Keeps a stream of small pods from starving a large pod or a gang: it claims the nodes that are
-// nearest to fitting it, and what comes free there is kept for it. At most one gang has
-// reservations at a time, so two can never hold pieces against each other.
+// nearest to fitting it, and what comes free there is kept for it. A gang saves up quota too. At
+// most one gang has reservations at a time, so two can never hold pieces against each other.
 class Reservations {
  public:
   Reservations(const Settings& settings, const Allocator::Peers& peers, Outbox& outbox)
@@ -25,9 +25,10 @@ class Reservations {
   void Cancel(Container& container);
 
  private:
+  void CancelGang(Application& app);
   void ReviewAlone(Container& container, TimePoint now);
   void ReviewGang(Application& app, TimePoint now);
-  void ReserveForGangsOf(const Lane& lane, TimePoint last_review, TimePoint now);
+  void ReserveForGangsOf(const Lane& lane, bool over_limit, TimePoint last_review, TimePoint now);
   void ReserveForLargePodsOf(const Lane& lane, TimePoint last_review, TimePoint now);
   void ReserveFor(const Request& request, TimePoint now);
   void ReserveForGang(Application& app, TimePoint now);
@@ -40,9 +41,8 @@ class Reservations {
   const Settings& settings_;
   Allocator::Peers peers_;
   Outbox& outbox_;
-  // These two are counted afresh in each review.
-  int64_t nodes_left_ = 0;
-  bool gang_has_reserved_ = false;
+  int64_t nodes_left_ = 0;               // Counted afresh in each review.
+  Agenda<Application> reserving_gangs_;  // At most one, by when it gives up.
 };
 
 }  // namespace fairlead

@@ -65,6 +65,7 @@ void Handoff::Grant(Container& container, Node& node, Tenure tenure, TimePoint n
   const Candidacy& candidacy = *container.candidacy;
   Dealings& dealings = container.candidacy->dealings;
   const Shape& shape = candidacy.request->shape();
+  if (candidacy.claim.kind != Claim::Kind::kReservation) candidacy.request->preempted_for = true;
   ledger_.Hold(container, node, ContainerState::kGranted);
   container.ends_by = shape.key.lifetime ? now + *shape.key.lifetime : kNever;
   container.app->queue->last_granted_shape_id = shape.id;

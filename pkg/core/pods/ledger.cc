@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "pkg/core/queues/quota.h"
+
 namespace fairlead {
 namespace {
 
@@ -26,6 +28,7 @@ Accounts EntryOf(const Container& container) {
       (shape.placeable ? entry.ungated : entry.ungated_unfit) = shape.least_charge;
     }
     if (candidacy.claim.kind != Claim::Kind::kReservation) entry.promised = entry.pending;
+    if (candidacy.claim.saves_quota) entry.saved = entry.pending;
   }
   return entry;
 }
@@ -43,10 +46,7 @@ void Tally(const Container& container, int64_t times) {
 }
 
 bool IsBeyondMax(const Lane& lane) {
-  for (const Queue* queue = lane.leaf; queue != nullptr; queue = queue->parent) {
-    if (queue->entitlement.max.Exceeded({}, lane.shape->least_charge)) return true;
-  }
-  return false;
+  return Quota::IsBeyondMax(*lane.leaf, lane.shape->least_charge);
 }
 
 bool Lowers(const Charge& change) {
@@ -223,7 +223,7 @@ void Ledger::Post(Application& app, const Accounts& change) {
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     queue->accounts.Add(change, 1);
   }
-  if (!Lowers(change.used) && !Lowers(change.promised)) return;
+  if (!Lowers(change.used) && !Lowers(change.promised) && !Lowers(change.saved)) return;
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     backlog_.Wake(queue->over_max);
   }

@@ -79,6 +79,8 @@ void PodTable::Remove(std::string_view uid, TimePoint now) {
   Container& container = *entry->second;
   if (Application* app = container.app) {
     if (container.state == kRunning) {
+      // A gang that we evicted half placed has not run.
+      if (container.gang_member && !container.gone_by) gangs_.MemberEnds(*app, now);
       ++app->completed_containers;
       app->queue->Count(&QueueCounters::completed_containers);
     }
@@ -106,7 +108,10 @@ void PodTable::EndList(TimePoint now) {
 
 void PodTable::Land(Container& container) {
   const Candidacy& candidacy = *container.candidacy;
-  if (candidacy.request != nullptr) candidacy.request->backoff = {};
+  if (Request* request = candidacy.request) {
+    request->backoff = {};
+    request->preempted_for = false;
+  }
   if (!candidacy.preference.IsEmpty()) {
     constexpr std::array kCounters = {&QueueCounters::node_local, &QueueCounters::rack_local,
                                       &QueueCounters::off_rack};
@@ -175,6 +180,7 @@ void PodTable::Rehouse(const std::function<void()>& rebuild, TimePoint now) {
     ChargeRecord record;
     ContainerState state;
     std::string node;
+    std::optional<Gangs::Placing> placing;
   };
   std::vector<Container*> housed;
   for (const auto& [uid, container] : containers_) {
@@ -184,7 +190,8 @@ void PodTable::Rehouse(const std::function<void()>& rebuild, TimePoint now) {
   std::vector<Bound> bound;
   for (Container* container : housed) {
     if (container->state == kBinding || container->state == kRunning) {
-      bound.push_back({container, RecordOf(*container), container->state, container->node->name()});
+      bound.push_back({container, RecordOf(*container), container->state, container->node->name(),
+                       Gangs::PlacingOf(*container->app)});
     }
   }
   for (Container* container : housed) {
@@ -192,8 +199,9 @@ void PodTable::Rehouse(const std::function<void()>& rebuild, TimePoint now) {
     ledger_.Remove(*container, now);
   }
   rebuild();
-  for (const auto& [container, record, state, node] : bound) {
+  for (const auto& [container, record, state, node, placing] : bound) {
     ChargeOnRecord(*container, record, state, nodes_.FindOrAdd(node));
+    if (placing && container->gang_member) gangs_.Resume(*container->app, *placing);
   }
   PlaceUnbound([](const Container&) { return true; }, now);
 }
@@ -239,11 +247,7 @@ void PodTable::UpdateBound(Container& container, PodInfo pod, TimePoint now) {
   const bool as_we_bound_it = container.state == kBinding && container.node->name() == pod.node;
   if (as_we_bound_it) Land(container);
 
-  if (container.growing_until > now) {
-    pod.request += (container.request - pod.request).AtLeastZero();
-  } else {
-    container.growing_until.reset();
-  }
+  ReviseExpectations(container, pod, now);
 
   // Once a charge is on record, only a resize changes it: no label or annotation does.
   const bool settled =
@@ -272,6 +276,20 @@ void PodTable::UpdateBound(Container& container, PodInfo pod, TimePoint now) {
     ChargeUnrecorded(container, now);
   }
   Relieve(*container.node);
+}
+
+// Squares what we expect of a bound pod with what it shows.
+void PodTable::ReviseExpectations(Container& container, PodInfo& pod, TimePoint now) {
+  // An eviction is dropped with the other queued writes when this replica stops being active.
+  if (container.gone_by && !pod.terminating && !outbox_.IsOpen()) {
+    ledger_.Change(container, [&] { container.gone_by.reset(); });
+    container.victim.Leave();
+  }
+  if (container.growing_until > now) {
+    pod.request += (container.request - pod.request).AtLeastZero();
+  } else {
+    container.growing_until.reset();
+  }
 }
 
 void PodTable::Place(Container& container, TimePoint now) {

@@ -66,6 +66,7 @@ class PodTable {
  private:
   void UpdateUnbound(Container& container, PodInfo pod, TimePoint now);
   void UpdateBound(Container& container, PodInfo pod, TimePoint now);
+  void ReviseExpectations(Container& container, PodInfo& pod, TimePoint now);
   void Place(Container& container, TimePoint now);
   void Refuse(Container& container, Refusal refusal);
   void ChargeUnrecorded(Container& container, TimePoint now);

@@ -15,12 +15,18 @@ constexpr size_t kRequestsPerLane = 256;
 // A pod whose eviction was refused, as by a disruption budget, is left alone for this long.
 constexpr Duration kSparedFor = std::chrono::minutes(1);
 
-// A request that kube-scheduler has let down might not use the room, and would evict again and
-// again.
+// A request that was given freed room, and could not use it, would evict again and again.
 bool MayPreempt(const Request& request) {
   const Application& app = *request.app;
   return app.runnable && app.CanStart(request) && !app.WaitsForMaster(request) &&
-         !request.locality_wait.IsListed() && request.backoff == Duration::zero();
+         !request.locality_wait.IsListed() &&
+         !(request.preempted_for && request.backoff > Duration::zero());
+}
+
+bool MayPreempt(const Container& container) {
+  const Candidacy& candidacy = *container.candidacy;
+  return candidacy.claim.kind == Claim::Kind::kReservation &&
+         candidacy.pod.report.kind != SchedulerReport::Kind::kElsewhere;
 }
 
 // The request's first containers, in the sets that start together.
@@ -42,7 +48,9 @@ void Preemptor::Review(std::span<Lane* const> lanes, TimePoint now) {
   peers_.tree.root().Walk([&](Queue& queue) {
     if (queue.leaf) round.starvation.Observe(queue);
   });
-  if (IsWorthwhile()) {
+  // Evictions lower the utilization themselves, so plans under way go on below the threshold.
+  round.may_begin = IsWorthwhile();
+  if (round.may_begin || !round.earlier_nodes.empty()) {
     for (const Lane* lane : lanes) PlanFor(*lane, round);
   }
   CarryOut(round);
@@ -53,6 +61,10 @@ void Preemptor::SawWarning(Container& container) {
   if (!container.victim.IsListed() && !container.gone_by) {
     warned_.Add(container, container.victim, kNever);
   }
+}
+
+void Preemptor::DisownWarnings() {
+  for (Container* victim : warned_.Items()) warned_.Add(*victim, victim->victim, kNever);
 }
 
 void Preemptor::EvictionRefused(Container& container, TimePoint now) {
@@ -91,7 +103,9 @@ void Preemptor::PlanFor(const Lane& lane, Round& round) {
     if (!MayPreempt(*request)) continue;
     for (const std::vector<Container*>& group : StartingGroups(*request)) {
       if (round.plans.size() >= kPlansPerRound) return;
-      if (group.front()->candidacy->claim.kind != Claim::Kind::kReservation) continue;
+      if (!MayPreempt(*group.front()) ||
+          !(round.may_begin || round.earlier_nodes.contains(group.front())))
+        continue;
       const std::optional<Ground> ground = round.starvation.GroundFor(app, LeastCharge(group));
       if (!ground) break;
       // What cannot be cleared for one pod cannot be for the next of its lane.

@@ -28,6 +28,7 @@ class Preemptor {
   void Review(std::span<Lane* const> lanes, TimePoint now);  // `lanes` are in fair order.
 
   void SawWarning(Container& container);  // Perhaps one of an earlier process.
+  void DisownWarnings();  // They may not have been written, or been taken back since.
   void EvictionRefused(Container& container, TimePoint now);
 
   [[nodiscard]] bool HasWarnings() const { return !warned_.empty(); }
@@ -46,6 +47,7 @@ class Preemptor {
     std::unordered_map<const Container*, Claim> reservations_kept;  // Through a dry run.
     std::vector<Plan> plans;
     TimePoint now;
+    bool may_begin = false;
   };
 
   [[nodiscard]] bool IsWorthwhile() const;

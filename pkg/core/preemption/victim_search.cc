@@ -33,10 +33,15 @@ bool Relieves(const Container& victim, const Resources& request, const Resources
 
 VictimSearch::VictimSearch(Starvation& starvation, const std::vector<Node*>& nodes, TimePoint now)
     : starvation_(starvation), now_(now) {
-  for (const Node* node : nodes) {
+  for (Node* node : nodes) {
+    bool emptying = false;
     for (const Container* container : node->containers) {
-      if (container->gone_by) departures_.Add(*container, 1);
+      if (!container->gone_by) continue;
+      departures_.Add(*container, 1);
+      if (container->gone_by <= now) stuck_.Add(*container, 1);
+      emptying = emptying || container->gone_by > now;
     }
+    if (emptying) emptying_nodes_.push_back(node);
   }
 }
 
@@ -61,6 +66,10 @@ std::optional<Clearing> VictimSearch::Find(const Container& claimant, Ground gro
   };
   if (first_choice != nullptr && pool.Contains(*first_choice) && consider(*first_choice))
     return best;
+  for (Node* node : emptying_nodes_) {
+    if (pool.Contains(*node) && claimant.request.FitsIn(ExpectedRoom(*node)) && consider(*node))
+      return best;
+  }
   if (!starvation_.HasDonor(*claimant.app, ground, departures_)) return best;
   const bool found_preferred = !candidacy.preference.IsEmpty() && pool.Scan([&](Node& node) {
     return LocalityOf(candidacy.preference, node) == Locality::kNode && consider(node);
@@ -139,8 +148,9 @@ Resources VictimSearch::ExpectedRoom(const Node& node) const {
 const Queue* VictimSearch::StillOverMax(const Queue& leaf, const Charge& charge) const {
   for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
     const Limit& max = queue->entitlement.max;
-    if (!max.bounds().empty() &&
-        max.Exceeded(departures_.Remaining(*queue) + queue->accounts.promised, charge)) {
+    if (max.bounds().empty()) continue;
+    const Charge stuck = queue->accounts.used - stuck_.Remaining(*queue);
+    if (max.Exceeded(departures_.Remaining(*queue) + stuck + queue->accounts.promised, charge)) {
       return queue;
     }
   }

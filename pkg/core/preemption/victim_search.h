@@ -36,6 +36,8 @@ class VictimSearch {
   Starvation& starvation_;
   TimePoint now_;
   Departures departures_;
+  Departures stuck_;                   // Those of them whose quota is not counted on.
+  std::vector<Node*> emptying_nodes_;  // Room that is coming free costs no eviction.
   std::unordered_set<const Container*> chosen_;
 };
 

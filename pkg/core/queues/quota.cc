@@ -65,12 +65,17 @@ std::optional<Block> Quota::OverMax(Queue& leaf, const Charge& charge, Promises 
     const Accounts& accounts = queue->accounts;
     const Limit& max = queue->entitlement.max;
     const std::optional<std::string_view> resource =
-        promises == Promises::kCount && accounts.promised.pods > 0
-            ? max.Exceeded(accounts.used + accounts.promised, charge)
+        promises == Promises::kCount && accounts.promised.pods + accounts.saved.pods > 0
+            ? max.Exceeded(accounts.used + accounts.promised + accounts.saved, charge)
             : max.Exceeded(accounts.used, charge);
     if (resource) return Block{Cause::kQueueMax, queue, std::string(*resource)};
   }
   return std::nullopt;
+}
+
+bool Quota::IsBeyondMax(const Queue& leaf, const Charge& charge) {
+  return leaf.entitlement.max.Exceeded({}, charge) ||
+         (leaf.parent != nullptr && IsBeyondMax(*leaf.parent, charge));
 }
 
 std::optional<Block> Quota::OverMaxInstead(Queue& leaf, const Charge& held, const Charge& charge) {

@@ -20,7 +20,8 @@ struct Block {
   [[nodiscard]] Refusal AsRefusal() const;
 };
 
-// Whether quota that is promised to preemptors counts as used. For them it does not.
+// Whether quota that is promised to preemptors, or saved by a gang, counts as used. For them it
+// does not.
 enum class Promises : uint8_t { kCount, kIgnore };
 
 // The limits on what a leaf may be granted: maxima, user limits and the master share.
@@ -34,6 +35,8 @@ class Quota {
 
   [[nodiscard]] static std::optional<Block> OverMax(Queue& leaf, const Charge& charge,
                                                     Promises promises = Promises::kCount);
+  // Whether the charge is over a maximum all by itself.
+  [[nodiscard]] static bool IsBeyondMax(const Queue& leaf, const Charge& charge);
   // For a container that is charged `held` now, and would be charged `charge` instead.
   [[nodiscard]] static std::optional<Block> OverMaxInstead(Queue& leaf, const Charge& held,
                                                            const Charge& charge);

@@ -286,6 +286,31 @@ TEST(Gangs, ALargeOneIsNotStarvedBySmallPods) {
   EXPECT_THAT(cluster.Bound("gang"), SizeIs(16));
 }
 
+TEST(Gangs, OneSavesUpQuotaWithoutHoldingNodes) {
+  ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=10")})}));
+  StreamSmallPods(cluster, 4, {"q"});
+  cluster.AddJob("gang", "q", 8, "cpu=1", InGangOf(8));
+  cluster.RunFor(10s);
+  EXPECT_EQ(cluster.core().View().reserved_nodes, 0);
+  cluster.RunFor(56s);
+  EXPECT_THAT(cluster.Bound("gang"), SizeIs(8));
+  EXPECT_THAT(cluster.Bound("small"), SizeIs(2));
+}
+
+TEST(Gangs, TheLastReplacementStartsAfterTheTimeout) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=4");
+  cluster.AddJob("gang", "", 3, "cpu=1", InGangOf(3));
+  cluster.Settle();
+  for (const std::string& name : cluster.Bound()) cluster.Finish(name);
+  cluster.RunFor(10s);
+  cluster.AddJob("gang", "", 1, "cpu=1", InGangOf(3));
+  cluster.RunFor(59s);
+  EXPECT_THAT(cluster.Bound(), IsEmpty());
+  cluster.RunFor(1s);
+  EXPECT_THAT(cluster.Bound(), SizeIs(1));
+}
+
 class GangSeparation : public testing::TestWithParam<GangWishes> {};
 
 TEST_P(GangSeparation, PutsMembersOnDifferentNodes) {
@@ -345,12 +370,14 @@ TEST(Gangs, AreParkedWhole) {
   EXPECT_EQ(cluster.Queue("root").used, Charge{});
 }
 
-TEST(Gangs, APartlyPlacedOneIsEvictedAfterTheTimeout) {
+TEST(Gangs, APartlyPlacedOneIsEvictedAfterTheTimeoutThroughAReloadToo) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=4");
   cluster.AddJob("gang", "", 3, "cpu=1", InGangOf(3));
   cluster.pod("gang-2").hidden_check = [](const NodeInfo&) { return false; };
-  cluster.RunFor(59s);
+  cluster.RunFor(30s);
+  cluster.Reconfigure({});
+  cluster.RunFor(29s);
   EXPECT_THAT(cluster.Bound(), ElementsAre("gang-0", "gang-1"));
   cluster.RunFor(2s);
   EXPECT_THAT(cluster.evictions, ElementsAre("gang-0", "gang-1"));

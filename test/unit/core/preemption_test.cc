@@ -194,6 +194,68 @@ TEST_F(Preemption, DoesNotEvictAgainForAPodThatCannotUseTheRoom) {
   EXPECT_THAT(cluster_.evictions, SizeIs(1));
 }
 
+TEST_F(Preemption, APodThatOnceLackedAVolumeStillPreempts) {
+  Start(FourEach(), 1);
+  cluster_.RunFor(2s);
+  cluster_.scheduler_is_up = false;
+  cluster_.Update("b-0", [](PodInfo& pod) { pod.report.kind = SchedulerReport::Kind::kElsewhere; });
+  cluster_.RunFor(1min);
+  EXPECT_THAT(cluster_.evictions, IsEmpty());
+  cluster_.scheduler_is_up = true;
+  cluster_.RunFor(1min);
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(1));
+}
+
+TEST_F(Preemption, FreedRoomIsHeldBelowTheUtilizationThreshold) {
+  Settings settings = FourEach();
+  settings.preemption.utilization_threshold = 0.8;
+  Start(settings, 0);
+  RecreateVictims(cluster_);
+  cluster_.AddJob("large", "b", 1, "cpu=4");
+  cluster_.RunFor(27s);
+  ASSERT_THAT(cluster_.evictions, SizeIs(4));
+  for (int i = 0; i < 3; ++i) cluster_.Finish(cluster_.evictions.at(i));
+  cluster_.RunFor(5min);
+  EXPECT_THAT(cluster_.Bound("large"), SizeIs(1));
+  EXPECT_THAT(cluster_.evictions, SizeIs(4));
+}
+
+TEST_F(Preemption, AStuckVictimsQuotaIsNotCountedOn) {
+  const QueueRules four{.guaranteed = Spec("vcores=4")};
+  Start(Preempting({Parent("p", {.max = Spec("vcores=8")}, {Leaf("a", four), Leaf("b", four)})}),
+        1);
+  cluster_.AddNode(MakeNode("other", "cpu=8"));
+  cluster_.never_terminating = {"executor-6"};
+  cluster_.RunFor(5min);
+  EXPECT_THAT(cluster_.Bound("b"), SizeIs(1));
+}
+
+TEST_F(Preemption, AnEvictionThatWasDroppedWithTheLeaseIsMadeLater) {
+  Start(FourEach(), 1);
+  cluster_.RunFor(24s);
+  Scheduler& core = cluster_.core();
+  const std::vector<Action> dropped = core.Advance(cluster_.now() + 2s);
+  ASSERT_TRUE(std::holds_alternative<action::Evict>(dropped.at(0).what));
+  core.SetActive(false, cluster_.now());
+  cluster_.RunFor(3s);
+  cluster_.Update("executor-6", [](PodInfo&) {});  // The list that a takeover begins with.
+  core.SetActive(true, cluster_.now());
+  cluster_.RunFor(40s);
+  EXPECT_THAT(cluster_.evictions, ElementsAre("executor-6"));
+}
+
+TEST(PreemptionOnNodes, WaitsForRoomThatIsComingFree) {
+  ModelCluster cluster(Preempting({Leaf("a"), Leaf("b", {.guaranteed = Spec("vcores=1")})}));
+  cluster.AddNodes(2, "cpu=4");
+  cluster.AddJob("a", "a", 8, "cpu=1", [](PodInfo& pod) { pod.termination_grace = 10min; });
+  cluster.Settle();
+  ASSERT_EQ(cluster.NodeOf("a-1"), "n1");
+  cluster.Update("a-1", [](PodInfo& pod) { pod.terminating = true; });
+  cluster.AddJob("b", "b", 1);
+  cluster.RunFor(5min);
+  EXPECT_THAT(cluster.evictions, IsEmpty());
+}
+
 TEST(PreemptionWithinALeaf, GivesAStarvedApplicationItsPart) {
   Settings settings = Preempting({Leaf("q")});
   settings.root.rules.preemption = {.fair_share_timeout = 10s, .fair_share_threshold = 1};

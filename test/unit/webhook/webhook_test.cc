@@ -61,9 +61,10 @@ class Webhook : public testing::Test {
         {{"operation", "CREATE"}, {"userInfo", user}, {"object", json::Encoded::Raw(pod.Json())}});
   }
 
-  std::string Resize(const Pod& from, const Pod& to) {
+  std::string Resize(const Pod& from, const Pod& to, bool dry_run = false) {
     return Review("/mutate", {{"operation", "UPDATE"},
                               {"subResource", "resize"},
+                              {"dryRun", dry_run},
                               {"oldObject", json::Encoded::Raw(from.Json())},
                               {"object", json::Encoded::Raw(to.Json())}});
   }
@@ -175,13 +176,18 @@ TEST_F(Webhook, DeniesAResizePastTheMaximum) {
   service_.Start();
   const Pod pod{.name = "p", .node = "n1"};
   service_.Create(pod);
-  EXPECT_EQ(Resize(pod, {.name = "p", .requests = R"("cpu":"2")", .node = "n1"}), kUnchanged);
+  const Pod doubled{.name = "p", .requests = R"("cpu":"2")", .node = "n1"};
+  EXPECT_EQ(Resize(pod, doubled, /*dry_run=*/true), kUnchanged);
   Pod larger{.name = "p", .requests = R"("cpu":"3")", .node = "n1"};
   EXPECT_THAT(Resize(pod, larger), AllOf(StartsWith("denied"), HasSubstr("root.a")));
   larger.scheduler = kOther;  // The API server would discard this change, and keep the size.
   EXPECT_THAT(Resize(pod, larger), StartsWith("denied"));
   EXPECT_EQ(Resize(larger, larger), kUnchanged);
   EXPECT_EQ(service_.Used(), 1);
+
+  // One that is allowed counts at once, before the watch shows it.
+  EXPECT_EQ(Resize(pod, doubled), kUnchanged);
+  EXPECT_EQ(service_.Used(), 2);
 }
 
 TEST_F(Webhook, AMalformedReviewGetsA400ThatNamesTheField) {
