@@ -16,11 +16,22 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(Threads REQUIRED)
 
+# Parsing the standard headers is half the time of compiling or linting a file, so it is done once.
+set(standard_headers
+    <algorithm> <array> <chrono> <condition_variable> <expected> <filesystem> <format> <functional>
+    <map> <memory> <mutex> <optional> <ranges> <set> <span> <string> <thread> <unordered_map>
+    <variant> <vector>)
+file(CONFIGURE OUTPUT empty.cc CONTENT "")
+add_library(product_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+target_precompile_headers(product_headers PRIVATE ${standard_headers})
+set(precompiled product_headers)
+
 # Each folder of pkg/ is one library, fairlead_NAME, of all the sources below it.
 function(fairlead_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   add_library(fairlead_${name} STATIC ${sources})
+  target_precompile_headers(fairlead_${name} REUSE_FROM ${precompiled})
   target_link_libraries(fairlead_${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 

@@ -30,6 +30,7 @@ use_environment() {
     cp environment.yml "$installed"
   fi
   export PATH=$env_dir/bin:$PATH
+  export CCACHE_SLOPPINESS=pch_defines,time_macros # Or it caches nothing built with precompiled headers.
 }
 
 # conda-forge's Prometheus comes without promtool, so this unpacks Debian's. It needs no root.

@@ -10,7 +10,17 @@ echo "ShellCheck and clang-format"
 shellcheck hack/*.sh .ci/run
 sources "$@" | xargs -0 clang-format --dry-run --Werror
 
+# precompile HEADER. clang-tidy cannot read GCC's precompiled headers, but takes its own
+# kind when that lies beside them.
+precompile() {
+  clang++-22 --target="$(uname -m)-conda-linux-gnu" -std=c++23 -O2 -isystem "$env_dir/include" \
+    -fpch-instantiate-templates -w -x c++-header "$1" -o "$1.pch"
+}
+
 echo "clang-tidy"
+precompile build/CMakeFiles/product_headers.dir/cmake_pch.hxx
+precompile build/test/CMakeFiles/test_headers.dir/cmake_pch.hxx
 sources "$@" | grep -z '\.cc$' |
-  xargs -0 -n 1 -P "$jobs" clang-tidy --quiet -p build --extra-arg="-isystem$env_dir/include"
+  xargs -0 -n 1 -P "$jobs" clang-tidy --quiet -p build \
+    --extra-arg=-O2 --extra-arg="-isystem$env_dir/include"
 echo "No findings"

@@ -1,11 +1,17 @@
 find_package(GTest REQUIRED)
 
-# One test program, NAME_test, of all the sources below the calling folder. Test code is not
-# optimized, which halves its build time; the code under test is.
+# Test code is not optimized, which halves its build time; the code under test is.
+add_compile_options(-O0)
+add_library(test_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
+target_precompile_headers(test_headers PRIVATE ${standard_headers} <gmock/gmock.h>)
+target_link_libraries(test_headers PRIVATE GTest::gmock)
+set(precompiled test_headers)
+
+# One test program, NAME_test, of all the sources below the calling folder.
 function(fairlead_test name label)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name}_test ${sources})
-  target_compile_options(${name}_test PRIVATE -O0)
+  target_precompile_headers(${name}_test REUSE_FROM ${precompiled})
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gmock_main)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()

@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(fairlead ${sources})
+target_precompile_headers(fairlead REUSE_FROM ${precompiled})
 target_link_libraries(fairlead PRIVATE fairlead_api fairlead_calibrate fairlead_config
                                        fairlead_controller fairlead_extender fairlead_log
                                        fairlead_webhook CLI11::CLI11)

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(conformance ${sources})
-target_compile_options(conformance PRIVATE -O0)
+target_precompile_headers(conformance REUSE_FROM ${precompiled})
 target_link_libraries(conformance PRIVATE fairlead_config fairlead_json)
 
 add_test(NAME conformance.cases COMMAND conformance ${CMAKE_CURRENT_SOURCE_DIR}/cases)

@@ -4,6 +4,6 @@ add_executable(helm_test ${sources})
 target_link_libraries(helm_test PRIVATE fairlead_rig fairlead_config GTest::gmock GTest::gmock_main)
 target_compile_definitions(helm_test PRIVATE
   FAIRLEAD_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fairlead" FAIRLEAD_SOURCE="${PROJECT_SOURCE_DIR}")
-target_precompile_headers(helm_test PRIVATE <gmock/gmock.h> <filesystem> <format> <thread>)
+target_precompile_headers(helm_test REUSE_FROM ${precompiled})
 add_test(NAME helm COMMAND helm_test)
 set_tests_properties(helm PROPERTIES LABELS e2e TIMEOUT 900)

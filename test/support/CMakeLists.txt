@@ -1,4 +1,3 @@
 find_package(OpenSSL REQUIRED)
 
 fairlead_library(test_support PUBLIC fairlead_kube PRIVATE OpenSSL::Crypto)
-target_compile_options(fairlead_test_support PRIVATE -O0)
