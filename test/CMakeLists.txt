@@ -2,9 +2,9 @@ find_package(GTest REQUIRED)
 
 # Test code is not optimized, which halves its build time; the code under test is.
 add_compile_options(-O0)
+link_libraries(GTest::gmock)  # Whatever uses the precompiled headers needs their definitions.
 add_library(test_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cc)
 target_precompile_headers(test_headers PRIVATE ${standard_headers} <gmock/gmock.h>)
-target_link_libraries(test_headers PRIVATE GTest::gmock)
 set(precompiled test_headers)
 
 # One test program, NAME_test, of all the sources below the calling folder.
@@ -12,7 +12,7 @@ function(fairlead_test name label)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
   add_executable(${name}_test ${sources})
   target_precompile_headers(${name}_test REUSE_FROM ${precompiled})
-  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock GTest::gmock_main)
+  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock_main)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
