@@ -4,6 +4,15 @@
 source "$(dirname "$0")/lib.sh"
 
 pattern=${2:-}
+
+# Not through ctest, which would hold the output back for minutes. GoogleTest exits with 0 when it
+# runs nothing, so its closing line is checked too.
+run_program() {
+  build "$1"
+  "build/bin/$1" --gtest_filter="*$pattern*" | tee "build/$1.log"
+  grep -q '^\[  PASSED  \] [1-9]' "build/$1.log" || die "No test of $1 ran"
+}
+
 case ${1:-} in
   unit)
     build all
@@ -11,14 +20,11 @@ case ${1:-} in
       --parallel "$jobs" --output-on-failure --progress
     ;;
   e2e)
-    # Not through ctest, which would hold the output back for minutes.
-    build e2e_test
-    exec build/bin/e2e_test --gtest_filter="*$pattern*" --gtest_fail_if_no_test_selected
+    run_program e2e_test
     ;;
   helm)
     use_promtool
-    build helm_test
-    exec build/bin/helm_test --gtest_filter="*$pattern*" --gtest_fail_if_no_test_selected
+    run_program helm_test
     ;;
   *) die "usage: hack/test.sh unit|e2e|helm [PATTERN]" ;;
 esac
