@@ -3,10 +3,10 @@
 #include <format>
 #include <utility>
 
+#include "pkg/core/names.h"
 #include "pkg/http/client.h"
 #include "pkg/json/reader.h"
 #include "pkg/json/writer.h"
-#include "pkg/metrics/names.h"
 
 namespace fairlead::api {
 namespace {
@@ -40,8 +40,8 @@ json::Object QueueJson(const QueueView& queue) {
       {"parent", queue.parent},
       {"leaf", queue.leaf},
       {"created", queue.created},
-      {"state", metrics::QueueStateName(queue.state)},
-      {"policy", metrics::PolicyName(queue.policy)},
+      {"state", QueueStateName(queue.state)},
+      {"policy", PolicyName(queue.policy)},
       {"weight", queue.weight},
       {"used", ChargeJson(queue.used)},
       {"usedCpus", Amount(kCpu, queue.used_millicores)},

@@ -31,15 +31,15 @@ enum class Cause : uint8_t {
   kUserLimit,
   kQueueMax,
   kNoRoom,
-  kInLine,  // Others go first.
+  kReservation,  // It has claimed room on a node, and waits for that to come free.
+  kInLine,       // Others go first.
   kLocality,
   kGang,
   kNodeNotOffered,  // Its planned node was not in kube-scheduler's sample.
+  kGranted,         // It has quota and room, and kube-scheduler has yet to place it.
   kParked,          // kube-scheduler did not take it when it had a grant.
   kBinding,         // It is bound, or a bind is not settled yet.
 };
-
-[[nodiscard]] std::string_view CauseName(Cause cause);  // In snake_case, for labels and JSON.
 
 struct Refusal {
   Cause cause = Cause::kInLine;

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "pkg/core/inspection.h"
 #include "pkg/core/nodes/node_table.h"
 #include "pkg/core/queues/queue_tree.h"
 #include "pkg/core/views.h"

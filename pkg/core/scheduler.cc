@@ -363,6 +363,12 @@ void Scheduler::ExpectResize(const PodInfo& pod, TimePoint now) {
   }
 }
 
+std::optional<std::string_view> Scheduler::PlannedNode(std::string_view uid) const {
+  const Container* container = parts_->pods.Find(uid);
+  if (container == nullptr || container->state != ContainerState::kGranted) return std::nullopt;
+  return container->node->name();
+}
+
 std::optional<Refusal> Scheduler::WhyWaiting(std::string_view uid) {
   const Container* container = parts_->pods.Find(uid);
   if (container == nullptr || container->HoldsQuota() ||
@@ -383,9 +389,9 @@ ClusterView Scheduler::View() {
   return view;
 }
 
-std::vector<ApplicationView> Scheduler::Applications() {
+Page<ApplicationView, ApplicationKey> Scheduler::Applications(const ApplicationQuery&, TimePoint) {
   parts_->ledger.CatchUp(Ledger::Precision::kExact);
-  return ViewApplications(parts_->tree, parts_->nodes);
+  return {ViewApplications(parts_->tree, parts_->nodes)};
 }
 
 }  // namespace fairlead

@@ -10,6 +10,7 @@
 
 #include "pkg/base/time.h"
 #include "pkg/core/decisions.h"
+#include "pkg/core/inspection.h"
 #include "pkg/core/objects.h"
 #include "pkg/core/settings.h"
 #include "pkg/core/views.h"
@@ -94,10 +95,20 @@ class Scheduler {
   // headroom.
   void ExpectResize(const PodInfo& pod, TimePoint now);
 
+  // Where a granted pod has room. The view lasts until the next change.
+  [[nodiscard]] std::optional<std::string_view> PlannedNode(std::string_view uid) const;
+
   // None for a pod that is granted, bound, unknown or not ours.
   [[nodiscard]] std::optional<Refusal> WhyWaiting(std::string_view uid);
   [[nodiscard]] ClusterView View();
-  [[nodiscard]] std::vector<ApplicationView> Applications();  // By queue, namespace and name.
+  // None for a pod that we do not know.
+  [[nodiscard]] std::optional<ExplainedPod> Explain(std::string_view ns, std::string_view name,
+                                                    TimePoint now);
+  // In the order of the queue tree, and then by namespace and name.
+  [[nodiscard]] Page<ApplicationView, ApplicationKey> Applications(const ApplicationQuery& query,
+                                                                   TimePoint now);
+  [[nodiscard]] Page<PodView, PodKey> Pods(const PodQuery& query);  // Unbound ones first.
+  [[nodiscard]] Page<NodeView, std::string> Nodes(const NodeQuery& query) const;  // By name.
 
  private:
   struct Parts;

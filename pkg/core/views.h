@@ -1,12 +1,11 @@
 #pragma once
 
-// Copies of the core's state, for metrics and the API.
+// Copies of the queues' state, for metrics and the API.
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "pkg/base/time.h"
 #include "pkg/core/limit.h"
 #include "pkg/core/settings.h"
 #include "pkg/resource/resources.h"
@@ -52,8 +51,8 @@ struct QueueView {
   int64_t granted_pods = 0;  // Granted or binding.
   int64_t running_pods = 0;
   int64_t reserving_pods = 0;
-  bool starved =
-      false;  // A leaf with pending pods, below its guarantee or its fair-share threshold.
+  // A leaf with pending pods, below its guarantee or its fair-share threshold.
+  bool starved = false;
   QueueCounters counters;
 };
 
@@ -68,23 +67,6 @@ struct ClusterView {
   int64_t stuck_victims = 0;      // Evicted, and still there well after their grace period.
   int64_t unplaced_pods = 0;      // Ours, but in no queue: malformed or refused by placement.
   std::vector<QueueView> queues;  // Depth first, siblings by name.
-};
-
-struct ApplicationView {
-  std::string ns;
-  std::string name;
-  std::string queue;
-  std::string user;
-  int32_t priority = 0;
-  TimePoint start;
-  bool runnable = false;
-  Charge used;
-  Charge pending;
-  Charge headroom;
-  int64_t pending_pods = 0;
-  int64_t live_pods = 0;
-  int64_t completed_pods = 0;
-  std::vector<std::string> reserved_nodes;
 };
 
 }  // namespace fairlead

@@ -11,6 +11,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include "pkg/core/names.h"
 #include "pkg/metrics/snapshot_families.h"
 #include "pkg/metrics/wait_histograms.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "pkg/metrics/names.h"
+#include "pkg/core/names.h"
 
 namespace fairlead::metrics {
 namespace {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pkg/core/decisions.h"
+#include "pkg/core/names.h"
 #include "pkg/core/objects.h"
 #include "pkg/core/settings.h"
 

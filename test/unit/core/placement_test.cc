@@ -185,7 +185,9 @@ TEST(Reservations, TakeTheNearestNodeAndMoveWhenItStalls) {
   cluster.AddJob("stays", "", 3, "cpu=1", OnNode("n0"));
   cluster.AddJob("lingers", "", 1, "cpu=1", OnNode("n1"));
   cluster.AddJob("large", "", 1, "cpu=8");
-  const auto reserved = [&] { return cluster.core().Applications().at(0).reserved_nodes; };
+  const auto reserved = [&] {
+    return cluster.core().Applications({}, cluster.now()).items.at(0).reserved_nodes;
+  };
   cluster.RunFor(10s);
   EXPECT_THAT(reserved(), ElementsAre("n1"));
   cluster.RunFor(1min);

@@ -201,7 +201,7 @@ TEST(Applications, ShowConsumptionHeadroomAndCompletion) {
   cluster.AddJob("job", "q", 3);
   cluster.Settle();
   cluster.Finish("job-0");
-  const ApplicationView app = cluster.core().Applications().at(0);
+  const ApplicationView app = cluster.core().Applications({}, cluster.now()).items.at(0);
   EXPECT_EQ(app.used, Charged("vcores=2,pods=2"));
   EXPECT_EQ(app.headroom.cpu, 4 * kMicrosPerVcore);
   EXPECT_EQ(app.live_pods, 2);
@@ -209,7 +209,7 @@ TEST(Applications, ShowConsumptionHeadroomAndCompletion) {
 
   cluster.Finish("job-1");
   cluster.Finish("job-2");
-  EXPECT_THAT(cluster.core().Applications(), IsEmpty());
+  EXPECT_THAT(cluster.core().Applications({}, cluster.now()).items, IsEmpty());
   EXPECT_EQ(cluster.Queue("root.q").counters.completed_apps, 1);
 }
 

@@ -1,0 +1,151 @@
+#pragma once
+
+// Copies of applications, pods and nodes, a page at a time, and why a pod waits.
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pkg/base/time.h"
+#include "pkg/core/decisions.h"
+#include "pkg/core/objects.h"
+#include "pkg/core/placement/locality.h"
+#include "pkg/resource/resources.h"
+#include "pkg/resource/selector.h"
+#include "pkg/resource/vcore.h"
+
+namespace fairlead {
+
+// The work for one page is bounded, so with a filter it can be short or empty and not the last.
+template <class Item, class Key>
+struct Page {
+  std::vector<Item> items;
+  std::optional<Key> next;  // The next query's `after`. None on the last page.
+};
+
+inline constexpr size_t kDefaultPageSize = 200;
+
+// The one cause that holds a pod back. Its sentences start in lower case and have no full stop.
+struct Explanation {
+  // A limit on one resource, in the units of Charge.
+  struct Figures {
+    std::string resource;
+    int64_t used = 0;
+    int64_t asked = 0;
+    int64_t limit = 0;
+  };
+
+  Refusal refusal;     // As in its Event.
+  std::string detail;  // The live numbers.
+  std::string remedy;  // What would lift it.
+
+  // The same for programs, where the cause has them.
+  std::string queue;  // Whose limit it is.
+  std::optional<Figures> figures;
+  std::optional<int64_t> pods_ahead;  // In its own queue.
+  std::optional<TimePoint> until;     // When a wait or a backoff ends.
+};
+
+enum class PodState : uint8_t { kWaiting, kGranted, kBinding, kRunning, kForeign };
+
+struct PodView {
+  PodRef ref;
+  PodState state = PodState::kWaiting;
+  std::string queue;  // Both are empty for a pod that is in no queue.
+  std::string application;
+  TimePoint created;
+  int32_t priority = 0;
+  bool master = false;
+  bool gated = false;
+  Resources request;
+  Charge charge;               // Zero until it is granted.
+  std::string node;            // Planned or bound; while it waits, reserved.
+  std::optional<Refusal> why;  // While it waits or is granted.
+};
+
+struct ExplainedPod {
+  PodView pod;
+  std::optional<Explanation> explanation;  // Exactly when `pod.why` is set.
+};
+
+struct ApplicationKey {
+  std::string queue;  // The full path.
+  std::string ns;
+  std::string name;
+  friend auto operator<=>(const ApplicationKey&, const ApplicationKey&) = default;
+};
+
+struct PodKey {
+  bool bound = false;
+  std::string ns;
+  std::string name;
+  friend auto operator<=>(const PodKey&, const PodKey&) = default;
+};
+
+struct PodQuery {
+  std::optional<ApplicationKey> application;  // None asks for our pods that are in no queue.
+  std::optional<PodKey> after;
+  size_t limit = kDefaultPageSize;
+};
+
+struct ApplicationView {
+  std::string ns;
+  std::string name;
+  std::string queue;
+  std::string user;
+  int32_t priority = 0;
+  TimePoint start;
+  bool runnable = false;
+  Charge used;
+  Charge pending;
+  Charge headroom;
+  int64_t pending_pods = 0;
+  int64_t live_pods = 0;
+  int64_t completed_pods = 0;
+  std::vector<std::string> reserved_nodes;
+  // The least local level that its waiting pods may have now. None if they have no preference.
+  std::optional<Locality> locality;
+  // By its bound pods. Those that ended before this process started are not counted.
+  double vcore_seconds = 0;
+  double memory_byte_seconds = 0;
+
+  std::string next_pod;        // The first of its waiting pods; empty if none waits.
+  std::optional<Refusal> why;  // That pod's.
+};
+
+// An empty text matches all.
+struct ApplicationQuery {
+  std::string queue;  // A full path; its descendants match too.
+  std::string ns;
+  std::string name;
+  std::string user;
+  bool only_waiting = false;  // Those with a waiting pod.
+  std::optional<ApplicationKey> after;
+  size_t limit = kDefaultPageSize;
+};
+
+struct NodeView {
+  std::string name;
+  std::string rack;
+  bool usable = false;  // Neither cordoned, nor tainted as not ready or unreachable.
+  CpuRating rating;
+  Resources allocatable;
+  Resources used;     // By our granted and bound pods.
+  Resources foreign;  // By other schedulers' pods.
+  Resources reserved;
+  int64_t used_microvcores = 0;  // What queues are charged for `used`.
+  std::vector<PodRef> reserved_for;
+};
+
+struct NodeQuery {
+  Selector labels;
+  std::string name_contains;
+  bool only_reserved = false;
+  std::optional<std::string> after;
+  size_t limit = kDefaultPageSize;
+};
+
+}  // namespace fairlead
