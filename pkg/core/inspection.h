@@ -45,7 +45,7 @@ struct Explanation {
   // The same for programs, where the cause has them.
   std::string queue;  // Whose limit it is.
   std::optional<Figures> figures;
-  std::optional<int64_t> pods_ahead;  // In its own queue.
+  std::optional<int64_t> pods_ahead;  // At least this many, in its own queue.
   std::optional<TimePoint> until;     // When a wait or a backoff ends.
 };
 

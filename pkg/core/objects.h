@@ -138,7 +138,7 @@ struct SchedulerReport {
     kElsewhere,  // Unschedulable for other causes only, such as a volume or an affinity.
   };
   Kind kind = Kind::kNone;
-  uint64_t message_hash = 0;
+  std::string message;
   friend bool operator==(const SchedulerReport&, const SchedulerReport&) = default;
 };
 

@@ -129,7 +129,8 @@ bool Scheduler::Parts::NeedsReview() const {
          (tree.root().accounts.pending_pods > 0 || preemptor.HasWarnings() || ledger.IsBehind());
 }
 
-Scheduler::Scheduler(Settings settings) : parts_(std::make_unique<Parts>(std::move(settings))) {}
+Scheduler::Scheduler(Settings settings, WaitingEvents)
+    : parts_(std::make_unique<Parts>(std::move(settings))) {}
 
 Scheduler::~Scheduler() = default;
 

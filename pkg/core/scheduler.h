@@ -26,7 +26,10 @@ namespace fairlead {
 // After any change, call Advance, and again at NextDeadline.
 class Scheduler {
  public:
-  explicit Scheduler(Settings settings);
+  // Whether waiting pods get an Event with their cause. It changes no decision.
+  enum class WaitingEvents : uint8_t { kOn, kOff };
+
+  explicit Scheduler(Settings settings, WaitingEvents events = WaitingEvents::kOn);
   ~Scheduler();
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;

@@ -27,23 +27,28 @@ struct Microvcores {
   static constexpr std::string_view kName = kVcores;
 };
 
+// The resources beyond CPU, memory and pod slots: sorted by name, with no zeros. Most pods have
+// none, so these stay out of line and Amounts stays quick.
+using OtherAmounts = std::vector<std::pair<std::string, int64_t>>;
+[[nodiscard]] int64_t GetOther(const OtherAmounts& amounts, std::string_view name);
+void SetOther(OtherAmounts& amounts, std::string_view name, int64_t amount);
+void AddOthers(OtherAmounts& amounts, const OtherAmounts& more, int64_t times);
+[[nodiscard]] bool OthersFit(const OtherAmounts& asked, const OtherAmounts& room);
+
 // An amount of every resource; one that is not named is zero. Memory is in bytes, the processor in
 // `CpuUnit`, and the rest in whole units.
 template <class CpuUnit>
 struct Amounts {
-  using Entry = std::pair<std::string, int64_t>;
-
   int64_t cpu = 0;
   int64_t memory = 0;
   int64_t pods = 0;
-  std::vector<Entry> others;  // Sorted by name, with no zeros. Change it through Set.
+  OtherAmounts others;  // Change it through Set.
 
   [[nodiscard]] int64_t Get(std::string_view name) const {
     if (name == CpuUnit::kName) return cpu;
     if (name == kMemory) return memory;
     if (name == kPods) return pods;
-    const auto entry = std::ranges::find(others, name, &Entry::first);
-    return entry == others.end() ? 0 : entry->second;
+    return GetOther(others, name);
   }
 
   void Set(std::string_view name, int64_t amount) {
@@ -54,10 +59,7 @@ struct Amounts {
     } else if (name == kPods) {
       pods = amount;
     } else {
-      std::erase_if(others, [&](const Entry& entry) { return entry.first == name; });
-      if (amount == 0) return;
-      others.emplace(std::ranges::lower_bound(others, name, std::less{}, &Entry::first), name,
-                     amount);
+      SetOther(others, name, amount);
     }
   }
 
@@ -72,19 +74,19 @@ struct Amounts {
   // Looks only at what is asked for, so room that is overdrawn in another resource still serves.
   [[nodiscard]] bool FitsIn(const Amounts& room) const {
     return (cpu == 0 || cpu <= room.cpu) && (memory == 0 || memory <= room.memory) &&
-           (pods == 0 || pods <= room.pods) && std::ranges::all_of(others, [&](const Entry& entry) {
-             return entry.second <= room.Get(entry.first);
-           });
+           (pods == 0 || pods <= room.pods) && (others.empty() || OthersFit(others, room.others));
   }
 
-  [[nodiscard]] bool IsZero() const { return *this == Amounts{}; }
+  [[nodiscard]] bool IsZero() const {
+    return cpu == 0 && memory == 0 && pods == 0 && others.empty();
+  }
 
   // Adds `other` `times` times; a negative number subtracts.
   Amounts& Add(const Amounts& other, int64_t times) {
     cpu += other.cpu * times;
     memory += other.memory * times;
     pods += other.pods * times;
-    for (const auto& [name, amount] : other.others) Set(name, Get(name) + (amount * times));
+    if (!other.others.empty()) AddOthers(others, other.others, times);
     return *this;
   }
 

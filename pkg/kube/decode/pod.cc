@@ -37,14 +37,13 @@ SchedulerReport ReadReport(json::Value status) {
   const auto condition = FindItem(status["conditions"], "type", "PodScheduled");
   if (!condition || (*condition)["status"].View() != "False") return {};
   const std::string_view reason = (*condition)["reason"].View();
-  const std::string_view message = (*condition)["message"].View();
-  const uint64_t hash = std::hash<std::string_view>{}(message);
-  if (reason == "SchedulerError") return {kError, hash};
+  const std::string message((*condition)["message"].View());
+  if (reason == "SchedulerError") return {kError, message};
   if (reason != "Unschedulable") return {};
-  if (message.contains(kRefusalPrefix)) return {kOurs, hash};
+  if (message.contains(kRefusalPrefix)) return {kOurs, message};
   const bool too_full = message.contains("Insufficient ") || message.contains("Too many pods") ||
                         message.contains("no nodes available to schedule pods");
-  return {too_full ? kNoRoom : kElsewhere, hash};
+  return {too_full ? kNoRoom : kElsewhere, message};
 }
 
 void ReadUnbound(json::Value pod, PodKeys& pod_keys, PodInfo& info) {

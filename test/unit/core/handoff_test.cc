@@ -169,7 +169,7 @@ TEST(Parking, NewReportsOnAnOldPodDoNotExcuseSilence) {
   cluster.AddJob("sound", "", 1, "cpu=1", Gate);
   for (uint64_t second = 0; second < 8; ++second) {
     PodInfo giant = cluster.pod("giant-0").info;
-    giant.report.message_hash = second + 1;
+    giant.report.message = std::to_string(second);
     cluster.core().UpsertPod(giant, cluster.now());
     cluster.RunFor(1s);
   }

@@ -239,7 +239,7 @@ void ModelCluster::Attempt(Pod& pod) {
       Bind(pod, std::string(offer.at(answer.passed.back())));
       return;
     }
-    report = {kOurs, StringHash{}(answer.refusal.value_or(Refusal{}).text)};
+    report = {kOurs, answer.refusal.value_or(Refusal{}).text};
   }
   Report(pod, report);
 }
@@ -284,7 +284,7 @@ void ModelCluster::Bind(Pod& pod, const std::string& node) {
   if (on_bound) on_bound(pod.info);
 }
 
-void ModelCluster::Report(Pod& pod, SchedulerReport report) {
+void ModelCluster::Report(Pod& pod, const SchedulerReport& report) {
   if (pod.info.report == report && pod.info.nominated_node.empty()) return;
   pod.info.report = report;
   pod.info.nominated_node.clear();

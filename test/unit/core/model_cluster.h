@@ -81,7 +81,7 @@ class ModelCluster {
   [[nodiscard]] bool IsFeasible(const Pod& pod, const NodeInfo& node) const;
   [[nodiscard]] std::vector<std::string_view> Sample(const Pod& pod);
   void Bind(Pod& pod, const std::string& node);
-  void Report(Pod& pod, SchedulerReport report);
+  void Report(Pod& pod, const SchedulerReport& report);
 
   Settings settings_;
   std::unique_ptr<Scheduler> core_;
