@@ -7,12 +7,13 @@
 #include <tuple>
 #include <utility>
 
+#include "pkg/core/inspect/cluster_view.h"
+#include "pkg/core/inspect/listings.h"
 #include "pkg/core/placement/autoscaler_view.h"
 #include "pkg/core/placement/backfill.h"
 #include "pkg/core/placement/reservations.h"
 #include "pkg/core/pods/pod_table.h"
 #include "pkg/core/preemption/preemptor.h"
-#include "pkg/core/report.h"
 #include "pkg/core/verbs/binder.h"
 #include "pkg/core/verbs/diagnosis.h"
 #include "pkg/core/verbs/filter.h"
@@ -32,13 +33,12 @@ std::vector<size_t> AllPositions(size_t count) {
   return positions;
 }
 
-Refusal NotActive() { return {Cause::kNotActive, "this replica is not active"}; }
-
 }  // namespace
 
 // Each part depends only on those above it.
 struct Scheduler::Parts {
-  explicit Parts(Settings initial) : settings(std::move(initial)) {}
+  Parts(Settings initial, WaitingEvents events)
+      : settings(std::move(initial)), waiting_events(events) {}
 
   void ChangeNode(Node& node, std::optional<NodeInfo> info, TimePoint now);
   void PlaceAgain(TimePoint now);
@@ -46,6 +46,7 @@ struct Scheduler::Parts {
   [[nodiscard]] bool NeedsReview() const;
 
   Settings settings;
+  WaitingEvents waiting_events;
   Outbox outbox;
   NodeTable nodes{settings};
   QueueTree tree{settings};
@@ -59,9 +60,12 @@ struct Scheduler::Parts {
   Handoff handoff{ledger, parking, outbox};
   Gangs gangs{settings, nodes, quota, ledger, handoff, outbox};
   DelayScheduler delays{settings, nodes, ledger};
-  PodTable pods{nodes, intake, ledger, parking, handoff, gangs, outbox};
   Allocator::Peers peers{nodes,  tree,    shapes,  backlog, app_limits, quota,
                          ledger, parking, handoff, gangs,   delays};
+  Explainer explainer{peers, outbox};
+  Narrator narrator{explainer, outbox};
+  PodTable pods{nodes, intake, ledger, parking, handoff, gangs, narrator, outbox};
+  Listings listings{peers, pods, explainer};
   Allocator allocator{peers};
   Reservations reservations{settings, peers, outbox};
   Preemptor preemptor{settings, peers, reservations, outbox};
@@ -129,8 +133,8 @@ bool Scheduler::Parts::NeedsReview() const {
          (tree.root().accounts.pending_pods > 0 || preemptor.HasWarnings() || ledger.IsBehind());
 }
 
-Scheduler::Scheduler(Settings settings, WaitingEvents)
-    : parts_(std::make_unique<Parts>(std::move(settings))) {}
+Scheduler::Scheduler(Settings settings, WaitingEvents events)
+    : parts_(std::make_unique<Parts>(std::move(settings), events)) {}
 
 Scheduler::~Scheduler() = default;
 
@@ -216,7 +220,7 @@ void Scheduler::EndList(Kind kind, TimePoint now) {
   if (kind == Kind::kPod) parts_->pods.EndList(now);
   if (kind != Kind::kNode) return;
   std::vector<std::string> missing;
-  for (const Node* node : parts_->nodes.All()) {
+  for (const auto& [name, node] : parts_->nodes.by_name()) {
     if (node->known && node->seen_in_list != parts_->node_list) missing.push_back(node->name());
   }
   for (const std::string& name : missing) RemoveNode(name, now);
@@ -235,8 +239,10 @@ std::vector<Action> Scheduler::Advance(TimePoint now) {
   parts.parking.RunTimers(now);
   parts.gangs.RunTimers(now);
   parts.delays.RunTimers(now);
-  if (parts.NeedsReview() && now >= parts.last_review + kReviewInterval) parts.Review(now);
+  const bool reviews = parts.NeedsReview() && now >= parts.last_review + kReviewInterval;
+  if (reviews) parts.Review(now);
   parts.allocator.Run(now);
+  if (reviews && parts.waiting_events == WaitingEvents::kOn) parts.narrator.Run(now);
   parts.handoff.Announce();
   return parts.outbox.Take();
 }
@@ -377,7 +383,7 @@ std::optional<Refusal> Scheduler::WhyWaiting(std::string_view uid) {
     return std::nullopt;
   }
   parts_->ledger.CatchUp(Ledger::Precision::kWithinDrift);
-  return Diagnose(*container, parts_->app_limits, parts_->quota);
+  return Diagnose(*container, parts_->app_limits, parts_->quota).refusal;
 }
 
 ClusterView Scheduler::View() {
@@ -390,9 +396,29 @@ ClusterView Scheduler::View() {
   return view;
 }
 
-Page<ApplicationView, ApplicationKey> Scheduler::Applications(const ApplicationQuery&, TimePoint) {
-  parts_->ledger.CatchUp(Ledger::Precision::kExact);
-  return {ViewApplications(parts_->tree, parts_->nodes)};
+std::optional<ExplainedPod> Scheduler::Explain(std::string_view ns, std::string_view name,
+                                               TimePoint now) {
+  const Container* container = parts_->pods.FindByName(ns, name);
+  if (container == nullptr) return std::nullopt;
+  parts_->ledger.CatchUp(Ledger::Precision::kWithinDrift);
+  ExplainedPod explained{parts_->listings.ViewOf(*container)};
+  if (explained.pod.why) explained.explanation = parts_->explainer.Explain(*container, now);
+  return explained;
+}
+
+Page<ApplicationView, ApplicationKey> Scheduler::Applications(const ApplicationQuery& query,
+                                                              TimePoint now) {
+  parts_->ledger.CatchUp(Ledger::Precision::kWithinDrift);
+  return parts_->listings.Applications(query, now);
+}
+
+Page<PodView, PodKey> Scheduler::Pods(const PodQuery& query) {
+  parts_->ledger.CatchUp(Ledger::Precision::kWithinDrift);
+  return parts_->listings.Pods(query);
+}
+
+Page<NodeView, std::string> Scheduler::Nodes(const NodeQuery& query) const {
+  return parts_->listings.Nodes(query);
 }
 
 }  // namespace fairlead

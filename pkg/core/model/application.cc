@@ -1,10 +1,27 @@
 #include "pkg/core/model/application.h"
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
 #include <tuple>
 
 namespace fairlead {
+
+void History::Meter(const Container& container, TimePoint now) {
+  const double seconds =
+      std::max(std::chrono::duration<double>(now - container.metered_until).count(), 0.0);
+  const Charge charge = container.Charged();
+  vcore_seconds += InBaseUnits(kVcores, charge.cpu) * seconds;
+  memory_byte_seconds += static_cast<double>(charge.memory) * seconds;
+}
+
+int64_t Application::PendingGangMembers() const {
+  int64_t members = 0;
+  for (const Request& request : requests) {
+    if (request.key.gang) members += std::ssize(request.ready) + std::ssize(request.parked);
+  }
+  return members;
+}
 
 int64_t Application::ReadyGangMembers() const {
   int64_t members = 0;

@@ -44,6 +44,16 @@ struct LocalityWait {
   int64_t nodes_passed = 0;  // In each heartbeat of the present wait.
 };
 
+// What an application has done so far. It survives a reload.
+struct History {
+  int64_t completed_containers = 0;
+  double vcore_seconds = 0;
+  double memory_byte_seconds = 0;
+
+  // Adds what a running container has used since its `metered_until`.
+  void Meter(const Container& container, TimePoint now);
+};
+
 struct Application {
   std::string ns;
   std::string name;
@@ -55,7 +65,7 @@ struct Application {
   Agenda<Container> containers;
   std::list<Request> requests;
   Accounts accounts;
-  int64_t completed_containers = 0;
+  History history;
 
   bool runnable = false;  // It has one of the limited places for running applications.
   bool asking = false;    // Runnable, with pending demand.
@@ -68,6 +78,7 @@ struct Application {
 
   [[nodiscard]] int32_t Priority() const { return priorities.rbegin()->first; }
   [[nodiscard]] int64_t ReadyGangMembers() const;
+  [[nodiscard]] int64_t PendingGangMembers() const;  // With the parked ones.
   // The ready members that start the gang, largest first; fewer than its size if it is incomplete.
   [[nodiscard]] std::vector<Container*> FirstGangMembers() const;
 

@@ -84,12 +84,20 @@ struct Preference {
   [[nodiscard]] bool IsEmpty() const { return nodes.empty() && racks.empty(); }
 };
 
+// The Events about why a pod waits. Causes are hashed, and zero is none.
+struct Narration {
+  size_t seen = 0;  // At the last look.
+  size_t told = 0;
+  TimePoint told_at;
+  Agenda<Container>::Entry next_look;
+};
+
 // What a container needs only until its charge is on record. Bound pods are many, and do without.
 struct Candidacy {
   PodInfo pod;
   Request* request = nullptr;       // While pending, granted or binding.
   std::optional<Refusal> unplaced;  // While unplaced.
-  size_t told = 0;                  // A hash of the last refusal that went out as an Event.
+  Narration narration;
   TimePoint pending_since;
   Preference preference;
   Claim claim;
@@ -118,6 +126,7 @@ struct Container {
   Speed speed;
   int64_t charged_millicores = 0;  // Below the request while it is being right-sized.
 
+  TimePoint metered_until;  // While it runs: what it used before is in its application's history.
   TimePoint ends_by = kNever;  // By its activeDeadlineSeconds.
   Duration termination_grace{};
   // Set once it is terminating or evicted: after this it counts as stuck.

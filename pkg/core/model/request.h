@@ -100,6 +100,10 @@ struct Lane {
   bool beyond_max = false;      // One container alone is over a maximum of the leaf or above it.
   int64_t ungated_pods = 0;     // Pending, and visible to kube-scheduler.
 
+  Agenda<Container> to_narrate;  // Its containers, by when their cause is looked at next.
+  Agenda<Container> to_confirm;  // Those whose cause is new, in place of that.
+  Agenda<Lane>::Entry narration_turn;
+
   Agenda<Lane>::Entry shelved;
   Agenda<Lane>::Entry in_shape;
   const Request* head = nullptr;  // The first of `eligible`, while the leaf lists this lane.

@@ -1,5 +1,7 @@
 #include "pkg/core/nodes/node_pool.h"
 
+#include <ranges>
+
 namespace fairlead {
 
 double PolicyOrder(NodePolicy policy, const Node& node) {
@@ -38,6 +40,17 @@ void NodePool::Remove(Node& node) {
 
 void NodePool::RoomChanged(PoolMember& member) {
   if (!std::exchange(member.stale, true)) stale_.push_back(&member);
+}
+
+Resources NodePool::MostRoom() {
+  CatchUp();
+  const RoomSummary::Amounts& room = order_.summary().room;
+  Resources most{.cpu = room[0], .memory = room[1], .pods = room[2]};
+  for (const auto& [name, amount] :
+       std::views::zip(eligibility_.resources, room | std::views::drop(3))) {
+    most.Set(name, amount);
+  }
+  return most;
 }
 
 RoomSummary::Amounts NodePool::Flatten(const Resources& resources) const {

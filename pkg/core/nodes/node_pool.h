@@ -81,6 +81,9 @@ class NodePool {
   // The same, among all nodes, whatever their room.
   Node* Scan(auto&& accept) { return Find({}, kAnySpeed, accept); }
 
+  // The most room that any one node has, resource by resource. The pool must have a node.
+  [[nodiscard]] Resources MostRoom();
+
   // The distinct speeds and sizes of its nodes, with how many have each.
   using Kinds = std::map<std::pair<Speed, Resources>, int64_t>;
   [[nodiscard]] const Kinds& kinds() const { return kinds_; }

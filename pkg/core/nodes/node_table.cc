@@ -1,6 +1,7 @@
 #include "pkg/core/nodes/node_table.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace fairlead {
@@ -31,23 +32,21 @@ const Node* NodeTable::FindByHostname(std::string_view hostname) const {
   return node == by_hostname_.end() ? Find(hostname) : node->second;
 }
 
-std::vector<Node*> NodeTable::All() {
-  std::vector<Node*> all;
-  all.reserve(nodes_.size());
-  for (auto& [name, node] : nodes_) all.push_back(&node);
-  std::ranges::sort(all, {}, &Node::name);
-  return all;
+std::vector<Node*> NodeTable::All() const {
+  return std::ranges::to<std::vector>(by_name_ | std::views::values);
 }
 
 Node& NodeTable::FindOrAdd(std::string_view name) {
   if (Node* node = Find(name)) return *node;
-  Node& node = nodes_[std::string(name)];
+  auto& [key, node] = *nodes_.try_emplace(std::string(name)).first;
   node.info.name = name;
+  by_name_.emplace(key, &node);
   return node;
 }
 
 void NodeTable::DropIfUnused(Node& node) {
   if (!node.known && node.containers.empty() && node.claimants.empty()) {
+    by_name_.erase(node.name());
     nodes_.erase(nodes_.find(node.name()));
   }
 }
@@ -81,7 +80,7 @@ void NodeTable::Describe(Node& node, std::optional<NodeInfo> info) {
 
 void NodeTable::Rerate() {
   pools_.clear();
-  for (Node* node : All()) {
+  for (const auto& [name, node] : by_name_) {
     if (node->known) Describe(*node, node->info);
   }
 }
@@ -110,12 +109,9 @@ NodePool& NodeTable::PoolFor(const Eligibility& eligibility) {
   pool.unused.Leave();
   if (is_new) {
     ++next_pool_id_;
-    std::vector<Node*> allowed;
-    for (auto& [name, node] : nodes_) {
-      if (eligibility.Allows(node)) allowed.push_back(&node);
+    for (const auto& [name, node] : by_name_) {
+      if (eligibility.Allows(*node)) pool.Add(*node);
     }
-    std::ranges::sort(allowed, {}, &Node::name);
-    for (Node* node : allowed) pool.Add(*node);
   }
   return pool;
 }
@@ -125,6 +121,14 @@ void NodeTable::Release(NodePool& pool) {
   if (unused_pools_.size() > kUnusedPoolsKept) {
     pools_.erase(pools_.find(unused_pools_.Pop()->eligibility()));
   }
+}
+
+std::optional<Speed> NodeTable::FastestAllowed(const Eligibility& eligibility) {
+  NodePool& pool = PoolFor(eligibility);
+  std::optional<Speed> fastest;
+  if (!pool.kinds().empty()) fastest = pool.kinds().rbegin()->first.first;
+  if (pool.shapes.empty()) Release(pool);
+  return fastest;
 }
 
 void NodeTable::Count(const Node& node, int64_t times) {

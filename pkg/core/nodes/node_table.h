@@ -36,7 +36,8 @@ class NodeTable {
   [[nodiscard]] Node* Find(std::string_view name);
   [[nodiscard]] const Node* Find(std::string_view name) const;
   [[nodiscard]] const Node* FindByHostname(std::string_view hostname) const;
-  [[nodiscard]] std::vector<Node*> All();  // By name.
+  [[nodiscard]] std::vector<Node*> All() const;  // By name.
+  [[nodiscard]] const std::map<std::string_view, Node*>& by_name() const { return by_name_; }
 
   // A pod can be bound to a node that we have not seen yet, or no longer see.
   Node& FindOrAdd(std::string_view name);
@@ -56,6 +57,9 @@ class NodeTable {
   NodePool& PoolFor(const Eligibility& eligibility);
   void Release(NodePool& pool);  // Once it has no shapes.
 
+  // The highest speed among the nodes that it allows; none if there are none.
+  [[nodiscard]] std::optional<Speed> FastestAllowed(const Eligibility& eligibility);
+
   // What has happened since the last call, one item at a time.
   Node* PopGainedRoom() { return gained_room_.Pop(); }
   NodePool* PopChangedPool() { return changed_pools_.Pop(); }
@@ -66,6 +70,7 @@ class NodeTable {
   const Settings& settings_;
   Totals totals_;
   StringMap<Node> nodes_;
+  std::map<std::string_view, Node*> by_name_;  // Keyed by views of the keys of nodes_.
   StringMap<Node*> by_hostname_;
   std::map<Eligibility, NodePool> pools_;
   uint64_t next_pool_id_ = 0;

@@ -49,7 +49,7 @@ void Allocator::ServeClaims(const Node& node, TimePoint now) {
     if (claim.node != &node) continue;  // It has just gone with its gang.
     const Request& request = *claimant->candidacy->request;
     Application& app = *request.app;
-    const Promises promises = claim.HoldsQuota() ? Promises::kIgnore : Promises::kCount;
+    const Promises promises = PromisesFor(*claimant);
     if (app.runnable && claimant->request.FitsIn(node.room + node.claimed - claimed_earlier)) {
       if (request.StartsGang()) {
         if (!app.gang.blocked.IsListed()) peers_.gangs.TryToPlace(app, now);

@@ -13,15 +13,10 @@ namespace {
 constexpr size_t kLookAhead = 64;
 
 // Whether the maxima leave room for `more`, on top of all that is running or visible.
-bool CouldUse(const Queue& leaf, const Charge& more) {
-  for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
-    const Accounts& accounts = queue->accounts;
-    if (queue->entitlement.max.Exceeded(accounts.used + accounts.ungated + accounts.ungated_unfit,
-                                        more)) {
-      return false;
-    }
-  }
-  return true;
+bool CouldUse(Queue& leaf, const Charge& more) {
+  return !FirstOverMax(leaf, more, [](const Queue& queue) {
+    return queue.accounts.used + queue.accounts.ungated + queue.accounts.ungated_unfit;
+  });
 }
 
 std::vector<Container*> FirstGated(const Request& request, size_t reach) {

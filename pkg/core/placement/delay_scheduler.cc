@@ -143,19 +143,24 @@ LocalityContext DelayScheduler::ContextOf(const Request& request, TimePoint now)
           .pending = std::ssize(request.ready)};
 }
 
-void DelayScheduler::Sleep(Request& request, TimePoint now) {
+TimePoint DelayScheduler::RelaxesAt(const Request& request, TimePoint now) const {
   const LocalitySettings& settings = settings_.locality;
   const LocalityWait& wait = request.app->locality[request.key.priority];
-  TimePoint until;
-  if (const auto* delays = std::get_if<TimeDelays>(&settings.delays)) {
-    until = wait.ladder.RelaxesAt(*delays);
-  } else {
-    const int64_t needed =
-        wait.ladder.OpportunitiesToRelax(settings.delays, ContextOf(request, now));
+  if (const auto* delays = std::get_if<TimeDelays>(&settings.delays))
+    return wait.ladder.RelaxesAt(*delays);
+  const int64_t needed = wait.ladder.OpportunitiesToRelax(settings.delays, ContextOf(request, now));
+  return wait.counted_until +
+         ((needed - 1) / std::max<int64_t>(wait.nodes_passed, 1) * settings.heartbeat);
+}
+
+void DelayScheduler::Sleep(Request& request, TimePoint now) {
+  const LocalitySettings& settings = settings_.locality;
+  TimePoint until = RelaxesAt(request, now);
+  if (!std::holds_alternative<TimeDelays>(settings.delays)) {
     // More nodes may have room by then, so a long wait is looked at again on the way.
     constexpr int64_t kMostHeartbeatsSlept = 4;
-    const int64_t further = (needed - 1) / std::max<int64_t>(wait.nodes_passed, 1);
-    until = wait.counted_until + (std::min(further, kMostHeartbeatsSlept) * settings.heartbeat);
+    const TimePoint counted = request.app->locality[request.key.priority].counted_until;
+    until = std::min(until, counted + (kMostHeartbeatsSlept * settings.heartbeat));
   }
   sleepers_.Add(request, request.locality_wait, std::max(until, now + Duration(1)));
   ledger_.Review(*request.app);

@@ -26,6 +26,10 @@ class DelayScheduler {
   [[nodiscard]] std::optional<Seat> Choose(Request& request, Node& best, const NodeTest& affordable,
                                            TimePoint now);
 
+  // When a sleeping request will settle for less. By opportunities, that is if as many nodes go on
+  // having room.
+  [[nodiscard]] TimePoint RelaxesAt(const Request& request, TimePoint now) const;
+
   void GainedRoom(const Node& node);
   void RunTimers(TimePoint now);
   [[nodiscard]] TimePoint NextDeadline() const { return sleepers_.NextTime(); }

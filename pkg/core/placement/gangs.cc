@@ -11,14 +11,6 @@ namespace {
 
 const Shape& ShapeOf(const Container& member) { return member.candidacy->request->shape(); }
 
-int64_t PendingMembers(const Application& app) {
-  int64_t pending = 0;
-  for (const Request& request : app.requests) {
-    if (request.key.gang) pending += std::ssize(request.ready) + std::ssize(request.parked);
-  }
-  return pending;
-}
-
 // Lends the members the room that they have claimed, or with 1, takes it back.
 void TakeClaimsOnTrial(std::span<Container* const> members, int64_t times) {
   for (const Container* member : members) {
@@ -37,7 +29,7 @@ Charge LeastCharge(std::span<Container* const> members) {
 }
 
 std::optional<Refusal> WhyGangWaits(const Application& app) {
-  if (PendingMembers(app) < app.gang.size) {
+  if (app.PendingGangMembers() < app.gang.size) {
     return Refusal{Cause::kGang, std::format("its gang of {} pods is incomplete", app.gang.size)};
   }
   if (app.ReadyGangMembers() < app.gang.size) {
@@ -127,7 +119,7 @@ void Gangs::RunTimers(TimePoint now) {
 }
 
 void Gangs::TimeOut(Application& app) {
-  const int64_t members = PendingMembers(app);
+  const int64_t members = app.PendingGangMembers();
   if (app.gang.has_run && members > 0 && members < app.gang.size) {
     app.gang.size = members;
     ledger_.Review(app);
@@ -143,8 +135,7 @@ void Gangs::TimeOut(Application& app) {
 }
 
 std::expected<GangLayout, Refusal> Gangs::Plan(std::span<Container* const> members) {
-  const Promises promises =
-      members.front()->candidacy->claim.HoldsQuota() ? Promises::kIgnore : Promises::kCount;
+  const Promises promises = PromisesFor(*members.front());
   if (const std::optional<Block> block = OverQuota(members, promises)) {
     Refusal refusal = block->AsRefusal();
     refusal.text = "with its whole gang, " + refusal.text;

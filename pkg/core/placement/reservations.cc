@@ -217,7 +217,7 @@ void Reservations::ReserveForGang(Application& app, TimePoint now) {
   if (!app.runnable || app.AwaitsMaster() || now < app.gang.next_reservation ||
       std::ssize(members) < app.gang.size || !std::ranges::all_of(members, may_reserve) ||
       !IsBelowItsShare(app, peers_.ledger.claimants()) ||
-      Quota::IsBeyondMax(*app.queue, LeastCharge(members))) {
+      Quota::BeyondMax(*app.queue, LeastCharge(members))) {
     return;
   }
   const std::optional<Block> block = peers_.gangs.OverQuota(members, Promises::kCount);

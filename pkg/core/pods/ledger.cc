@@ -46,7 +46,7 @@ void Tally(const Container& container, int64_t times) {
 }
 
 bool IsBeyondMax(const Lane& lane) {
-  return Quota::IsBeyondMax(*lane.leaf, lane.shape->least_charge);
+  return Quota::BeyondMax(*lane.leaf, lane.shape->least_charge).has_value();
 }
 
 bool Lowers(const Charge& change) {
@@ -305,7 +305,9 @@ void Ledger::JoinRequest(Container& container) {
 void Ledger::LeaveRequest(Container& container) {
   Request* request =
       container.candidacy ? std::exchange(container.candidacy->request, {}) : nullptr;
-  if (request == nullptr || --request->members > 0) return;
+  if (request == nullptr) return;
+  container.candidacy->narration.next_look.Leave();
+  if (--request->members > 0) return;
   Lane& lane = request->lane();
   backlog_.Unlist(*request);
   container.app->requests.remove_if([&](const Request& other) { return &other == request; });

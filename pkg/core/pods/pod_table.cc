@@ -24,6 +24,17 @@ auto PlacementOf(const PodInfo& pod) {
                   pod.active_deadline, pod.gated_by_others, pod.terminating);
 }
 
+size_t HashOfName(std::string_view ns, std::string_view name) {
+  return (StringHash{}(ns) * 31) + StringHash{}(name);
+}
+
+// Call before a running container's charge changes or ends.
+void Meter(Container& container, TimePoint now) {
+  if (container.state != kRunning) return;
+  container.app->history.Meter(container, now);
+  container.metered_until = now;
+}
+
 bool IsOverdrawn(const Node& node, const Resources& in) {
   bool overdrawn = false;
   in.ForEach([&](std::string_view resource, int64_t) {
@@ -45,6 +56,16 @@ Container* PodTable::Find(std::string_view uid) const {
   return entry == containers_.end() ? nullptr : entry->second.get();
 }
 
+Container* PodTable::FindByName(std::string_view ns, std::string_view name) const {
+  Container* newest = nullptr;
+  for (auto [entry, end] = by_name_.equal_range(HashOfName(ns, name)); entry != end; ++entry) {
+    Container* pod = entry->second;
+    if (pod->ref.ns != ns || pod->ref.name != name) continue;
+    if (newest == nullptr || pod->created > newest->created) newest = pod;
+  }
+  return newest;
+}
+
 Container* PodTable::Upsert(PodInfo pod, Source source, TimePoint now) {
   Container* container = Find(pod.ref.uid);
   if (container == nullptr) {
@@ -56,6 +77,7 @@ Container* PodTable::Upsert(PodInfo pod, Source source, TimePoint now) {
     container->priority = pod.priority;
     container->termination_grace = pod.termination_grace;
     if (!intake_.IsOurs(pod)) container->state = kForeign;
+    by_name_.emplace(HashOfName(pod.ref.ns, pod.ref.name), container);
     containers_.emplace(container->ref.uid, std::move(owned));
   }
   if (source == Source::kWatch) {
@@ -81,10 +103,11 @@ void PodTable::Remove(std::string_view uid, TimePoint now) {
     if (container.state == kRunning) {
       // A gang that we evicted half placed has not run.
       if (container.gang_member && !container.gone_by) gangs_.MemberEnds(*app, now);
-      ++app->completed_containers;
+      Meter(container, now);
+      ++app->history.completed_containers;
       app->queue->Count(&QueueCounters::completed_containers);
     }
-    if (app->containers.size() == 1 && app->completed_containers > 0) {
+    if (app->containers.size() == 1 && app->history.completed_containers > 0) {
       app->queue->Count(&QueueCounters::completed_apps);
     }
   }
@@ -93,6 +116,9 @@ void PodTable::Remove(std::string_view uid, TimePoint now) {
     container.candidacy->pod.nominated_node.clear();
   }
   Detach(container, now);
+  auto named = by_name_.equal_range(HashOfName(container.ref.ns, container.ref.name)).first;
+  while (named->second != &container) ++named;
+  by_name_.erase(named);
   containers_.erase(entry);
 }
 
@@ -106,7 +132,7 @@ void PodTable::EndList(TimePoint now) {
   }
 }
 
-void PodTable::Land(Container& container) {
+void PodTable::Land(Container& container, TimePoint now) {
   const Candidacy& candidacy = *container.candidacy;
   if (Request* request = candidacy.request) {
     request->backoff = {};
@@ -118,6 +144,7 @@ void PodTable::Land(Container& container) {
     const Locality locality = LocalityOf(candidacy.preference, *container.node);
     container.app->queue->Count(kCounters.at(std::to_underlying(locality)));
   }
+  container.metered_until = now;
   ledger_.Change(container, [&] { container.state = kRunning; });
   container.candidacy.reset();
 }
@@ -139,6 +166,7 @@ void PodTable::Unbind(Container& container, TimePoint now) {
 void PodTable::ExpectGrowth(Container& container, const Resources& request, TimePoint now) {
   const Resources growth = (request - container.request).AtLeastZero();
   if (growth.IsZero()) return;
+  Meter(container, now);
   ledger_.Change(container, [&] {
     container.request += growth;
     container.charged_millicores = container.request.cpu;
@@ -188,7 +216,10 @@ void PodTable::Rehouse(const std::function<void()>& rebuild, TimePoint now) {
   }
   housed = OldestFirst(std::move(housed));
   std::vector<Bound> bound;
+  std::vector<std::pair<const Container*, History>> histories;
   for (Container* container : housed) {
+    if (container == container->app->containers.First())
+      histories.emplace_back(container, container->app->history);
     if (container->state == kBinding || container->state == kRunning) {
       bound.push_back({container, RecordOf(*container), container->state, container->node->name(),
                        Gangs::PlacingOf(*container->app)});
@@ -204,6 +235,9 @@ void PodTable::Rehouse(const std::function<void()>& rebuild, TimePoint now) {
     if (placing && container->gang_member) gangs_.Resume(*container->app, *placing);
   }
   PlaceUnbound([](const Container&) { return true; }, now);
+  for (const auto& [container, history] : histories) {
+    if (container->app != nullptr) container->app->history = history;
+  }
 }
 
 void PodTable::VerifyAt(Container& container, TimePoint when) {
@@ -245,20 +279,24 @@ void PodTable::UpdateUnbound(Container& container, PodInfo pod, TimePoint now) {
 void PodTable::UpdateBound(Container& container, PodInfo pod, TimePoint now) {
   if (pod.charge && !Intake::IsUsable(*pod.charge)) pod.charge.reset();
   const bool as_we_bound_it = container.state == kBinding && container.node->name() == pod.node;
-  if (as_we_bound_it) Land(container);
+  if (as_we_bound_it) Land(container, now);
 
   ReviseExpectations(container, pod, now);
 
   // Once a charge is on record, only a resize changes it: no label or annotation does.
   const bool settled =
       container.state == kForeign || (container.state == kRunning && !container.candidacy);
-  if (!settled) Detach(container, now);
+  if (!settled) {
+    Detach(container, now);
+    container.metered_until = pod.started.value_or(now);
+  }
   Node& node = nodes_.FindOrAdd(pod.node);
   if (pod.active_deadline) {
     container.ends_by = pod.started.value_or(now) + *pod.active_deadline + pod.termination_grace;
   }
   if (!settled || container.node != &node || container.request != pod.request ||
       container.charged_millicores != pod.request.cpu || (pod.terminating && !container.gone_by)) {
+    Meter(container, now);
     ledger_.Change(container, [&] {
       if (settled) container.node = &node;
       container.request = pod.request;
@@ -309,7 +347,6 @@ void PodTable::Place(Container& container, TimePoint now) {
   }
   candidacy.unplaced.reset();
   candidacy.retry.Leave();
-  candidacy.told = 0;
   if (candidacy.pending_since == TimePoint{}) candidacy.pending_since = now;
   container.request = pod.request;
   container.priority = pod.priority;
@@ -317,6 +354,7 @@ void PodTable::Place(Container& container, TimePoint now) {
   container.gang_member = pod.wishes.gang.size > 1;
   ledger_.Enqueue(container, *home);
   handoff_.Arrived(container, now);
+  narrator_.Follow(container, now);
   if (container.gang_member) gangs_.Gathering(*container.app, now);
 }
 
@@ -327,7 +365,8 @@ void PodTable::Refuse(Container& container, Refusal refusal) {
   const bool needs_mending =
       refusal.cause != Cause::kHeldElsewhere && refusal.cause != Cause::kNotActive;
   const size_t hash = StringHash{}(refusal.text);
-  if (needs_mending && outbox_.IsOpen() && std::exchange(candidacy.told, hash) != hash) {
+  if (needs_mending && outbox_.IsOpen() && std::exchange(candidacy.narration.told, hash) != hash) {
+    candidacy.narration.told_at = {};  // So that any cause is news once it has a queue.
     outbox_.Send(container, action::Notify{"Refused", refusal.text});
     // Its condition quotes an earlier refusal, until kube-scheduler asks again.
     if (candidacy.pod.report.kind == SchedulerReport::Kind::kOurs) {

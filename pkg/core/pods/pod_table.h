@@ -8,8 +8,10 @@
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "pkg/base/agenda.h"
+#include "pkg/core/inspect/narrator.h"
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/placement/gangs.h"
 #include "pkg/core/pods/handoff.h"
@@ -25,16 +27,20 @@ class PodTable {
   enum class Source : uint8_t { kWatch, kDirect };  // Direct: a filter call or a read.
 
   PodTable(NodeTable& nodes, Intake& intake, Ledger& ledger, Parking& parking, Handoff& handoff,
-           Gangs& gangs, Outbox& outbox)
+           Gangs& gangs, Narrator& narrator, Outbox& outbox)
       : nodes_(nodes),
         intake_(intake),
         ledger_(ledger),
         parking_(parking),
         handoff_(handoff),
         gangs_(gangs),
+        narrator_(narrator),
         outbox_(outbox) {}
 
   [[nodiscard]] Container* Find(std::string_view uid) const;
+  // The newer, while a pod and its successor are both known.
+  [[nodiscard]] Container* FindByName(std::string_view ns, std::string_view name) const;
+  [[nodiscard]] std::vector<Container*> Unplaced() const { return unplaced_.Items(); }
   [[nodiscard]] int64_t UnplacedCount() const { return std::ssize(unplaced_); }
 
   // Null for late news of a pod that has gone.
@@ -44,7 +50,7 @@ class PodTable {
   void EndList(TimePoint now);
 
   // A binding container has turned out bound, or not.
-  void Land(Container& container);
+  void Land(Container& container, TimePoint now);
   void Unbind(Container& container, TimePoint now);
 
   void ExpectGrowth(Container& container, const Resources& request, TimePoint now);
@@ -82,10 +88,12 @@ class PodTable {
   Parking& parking_;
   Handoff& handoff_;
   Gangs& gangs_;
+  Narrator& narrator_;
   Outbox& outbox_;
 
   // Keyed by a view of the container's own UID.
   std::unordered_map<std::string_view, std::unique_ptr<Container>> containers_;
+  std::unordered_multimap<size_t, Container*> by_name_;  // By a hash of the namespace and name.
   uint64_t list_ = 0;
   Agenda<Container> candidates_;  // All that have a candidacy, oldest first.
   Agenda<Container> unplaced_;

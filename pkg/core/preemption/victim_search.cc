@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "pkg/core/nodes/node_pool.h"
+#include "pkg/core/queues/quota.h"
 
 namespace fairlead {
 namespace {
@@ -145,16 +146,12 @@ Resources VictimSearch::ExpectedRoom(const Node& node) const {
   return room;
 }
 
-const Queue* VictimSearch::StillOverMax(const Queue& leaf, const Charge& charge) const {
-  for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
-    const Limit& max = queue->entitlement.max;
-    if (max.bounds().empty()) continue;
-    const Charge stuck = queue->accounts.used - stuck_.Remaining(*queue);
-    if (max.Exceeded(departures_.Remaining(*queue) + stuck + queue->accounts.promised, charge)) {
-      return queue;
-    }
-  }
-  return nullptr;
+const Queue* VictimSearch::StillOverMax(Queue& leaf, const Charge& charge) const {
+  const std::optional<Block> block = FirstOverMax(leaf, charge, [&](const Queue& queue) {
+    const Charge stuck = queue.accounts.used - stuck_.Remaining(queue);
+    return departures_.Remaining(queue) + stuck + queue.accounts.promised;
+  });
+  return block ? block->queue : nullptr;
 }
 
 }  // namespace fairlead

@@ -31,7 +31,7 @@ class VictimSearch {
   [[nodiscard]] std::optional<Clearing> ClearOn(Node& node, const Container& claimant,
                                                 Ground ground);
   [[nodiscard]] Resources ExpectedRoom(const Node& node) const;
-  [[nodiscard]] const Queue* StillOverMax(const Queue& leaf, const Charge& charge) const;
+  [[nodiscard]] const Queue* StillOverMax(Queue& leaf, const Charge& charge) const;
 
   Starvation& starvation_;
   TimePoint now_;

@@ -58,22 +58,25 @@ void AppLimits::StartHeld() {
 
 AppLimits::Places AppLimits::PlacesFor(const Queue& leaf, std::string_view user) const {
   Places places;
-  const auto apply = [&](std::optional<int64_t> most, int64_t running, const Queue* queue) {
-    if (most && *most - running < places.free) places = {*most - running, queue};
+  const auto apply = [&](std::optional<int64_t> most, int64_t running, std::string_view setting,
+                         const Queue* queue = nullptr) {
+    if (most && *most - running < places.free) places = {*most - running, *most, setting, queue};
   };
   for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
-    apply(queue->rules.max_running_apps, queue->running_apps, queue);
+    apply(queue->rules.max_running_apps, queue->running_apps, "maxRunningApps", queue);
     // The webhook refuses applications beyond this; those that got past it wait.
-    apply(queue->rules.max_apps, queue->running_apps, queue);
+    apply(queue->rules.max_apps, queue->running_apps, "maxApps", queue);
   }
   const auto in_leaf = leaf.users.find(user);
   apply(leaf.rules.max_apps_per_user,
-        in_leaf == leaf.users.end() ? 0 : in_leaf->second.running_apps, nullptr);
+        in_leaf == leaf.users.end() ? 0 : in_leaf->second.running_apps, "maxAppsPerUser");
   const auto own = settings_.max_running_apps_by_user.find(user);
   const auto running = running_by_user_.find(user);
   apply(own == settings_.max_running_apps_by_user.end() ? settings_.max_running_apps_per_user
                                                         : own->second,
-        running == running_by_user_.end() ? 0 : running->second, nullptr);
+        running == running_by_user_.end() ? 0 : running->second,
+        own == settings_.max_running_apps_by_user.end() ? "maxRunningAppsPerUser"
+                                                        : "maxRunningAppsByUser");
   return places;
 }
 

@@ -21,6 +21,8 @@ class AppLimits {
  public:
   struct Places {
     int64_t free = INT64_MAX;
+    int64_t most = INT64_MAX;
+    std::string_view setting;         // The limit's key in the configuration.
     const Queue* limiting = nullptr;  // Null if it is the user's limit, or there is none.
   };
 

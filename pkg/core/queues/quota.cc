@@ -17,14 +17,17 @@ double WeightOf(const UserLimits& limits, const QueueUser& user) {
   return weight == limits.weights.end() ? 1 : weight->second;
 }
 
-// Whether `asked` takes `held` past `share` of `base`, in a resource that it asks for.
-bool OverShare(const Charge& held, const Charge& asked, const Charge& base, double share) {
+// The first resource that `asked` asks for, and in which it takes `held` past `share` of `base`.
+std::optional<Explanation::Figures> OverShare(const Charge& held, const Charge& asked,
+                                              const Charge& base, double share) {
   constexpr double kRoundingSlack = 1 + 1e-12;
-  bool over = false;
+  std::optional<Explanation::Figures> over;
   asked.ForEach([&](std::string_view resource, int64_t amount) {
     const auto whole = static_cast<double>(base.Get(resource));
-    over = over || (whole > 0 && static_cast<double>(held.Get(resource) + amount) >
-                                     whole * share * kRoundingSlack);
+    const auto limit = static_cast<int64_t>(whole * share * kRoundingSlack);
+    if (!over && whole > 0 && held.Get(resource) + amount > limit) {
+      over = {std::string(resource), held.Get(resource), amount, limit};
+    }
   });
   return over;
 }
@@ -43,7 +46,8 @@ double UserPartOfMasters(const Queue& leaf, const UserLimits& limits, const Queu
 
 Refusal Block::AsRefusal() const {
   if (cause == Cause::kQueueMax) {
-    return {cause, std::format("queue {} would exceed its maximum of {}", queue->path, resource)};
+    return {cause,
+            std::format("queue {} would exceed its maximum of {}", queue->path, figures.resource)};
   }
   if (cause == Cause::kUserLimit) {
     return {cause, std::format("its user is at the user limit of queue {}", queue->path)};
@@ -61,65 +65,64 @@ std::optional<Block> Quota::Check(const Lane& lane, const Charge& charge, Promis
 }
 
 std::optional<Block> Quota::OverMax(Queue& leaf, const Charge& charge, Promises promises) {
-  for (Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
-    const Accounts& accounts = queue->accounts;
-    const Limit& max = queue->entitlement.max;
-    const std::optional<std::string_view> resource =
-        promises == Promises::kCount && accounts.promised.pods + accounts.saved.pods > 0
-            ? max.Exceeded(accounts.used + accounts.promised + accounts.saved, charge)
-            : max.Exceeded(accounts.used, charge);
-    if (resource) return Block{Cause::kQueueMax, queue, std::string(*resource)};
-  }
-  return std::nullopt;
+  return FirstOverMax(leaf, charge, [&](const Queue& queue) {
+    const Accounts& accounts = queue.accounts;
+    return promises == Promises::kCount ? accounts.used + accounts.promised + accounts.saved
+                                        : accounts.used;
+  });
 }
 
-bool Quota::IsBeyondMax(const Queue& leaf, const Charge& charge) {
-  return leaf.entitlement.max.Exceeded({}, charge) ||
-         (leaf.parent != nullptr && IsBeyondMax(*leaf.parent, charge));
+std::optional<Block> Quota::BeyondMax(Queue& leaf, const Charge& charge) {
+  std::optional<Block> block = FirstOverMax(leaf, charge, [](const Queue&) { return Charge{}; });
+  if (block) block->figures.used = block->queue->accounts.used.Get(block->figures.resource);
+  return block;
 }
 
 std::optional<Block> Quota::OverMaxInstead(Queue& leaf, const Charge& held, const Charge& charge) {
-  for (Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
-    const Limit& max = queue->entitlement.max;
-    if (max.bounds().empty()) continue;
-    if (const auto resource = max.Exceeded(queue->accounts.used - held, charge)) {
-      return Block{Cause::kQueueMax, queue, std::string(*resource)};
-    }
-  }
-  return std::nullopt;
+  return FirstOverMax(leaf, charge, [&](const Queue& queue) { return queue.accounts.used - held; });
 }
 
 std::optional<Block> Quota::OverUserLimit(Queue& leaf, const QueueUser& user) const {
   const std::optional<UserLimits>& limits = leaf.rules.user_limits;
-  if (!limits ||
-      Measure(user.accounts.used) <= UserLimit(*limits, LoadOf(leaf), WeightOf(*limits, user))) {
-    return std::nullopt;
-  }
-  return Block{Cause::kUserLimit, &leaf};
+  if (!limits) return std::nullopt;
+  const int64_t measure = Measure(user.accounts.used);
+  const int64_t limit = UserLimit(*limits, LoadOf(leaf), WeightOf(*limits, user));
+  if (measure <= limit) return std::nullopt;
+  // The limit is one number, so it is stated in the resource that gave the user's measure.
+  Block block{Cause::kUserLimit, &leaf};
+  user.accounts.used.ForEach([&](std::string_view resource, int64_t amount) {
+    Charge alone;
+    alone.Set(resource, amount);
+    if (!block.figures.resource.empty() || Measure(alone) != measure) return;
+    block.figures = {std::string(resource), amount, 0,
+                     static_cast<int64_t>(__int128_t{amount} * limit / measure)};
+  });
+  return block;
 }
 
 std::optional<Block> Quota::OverMasterShare(Queue& leaf, const QueueUser* user,
                                             const Charge& charge) {
   // Each share lets a first master through, however large, or its application could never start.
   Queue& root = tree_.root();
-  if (settings_.max_master_share && root.accounts.masters.pods > 0 &&
-      OverShare(root.accounts.masters, charge, tree_.cluster(), *settings_.max_master_share)) {
-    return Block{Cause::kMasterShare, &root};
+  if (settings_.max_master_share && root.accounts.masters.pods > 0) {
+    if (auto over = OverShare(root.accounts.masters, charge, tree_.cluster(),
+                              *settings_.max_master_share)) {
+      return Block{Cause::kMasterShare, &root, std::move(*over)};
+    }
   }
   const std::optional<double> share = leaf.rules.max_master_share;
   if (!share || leaf.accounts.masters.pods == 0) return std::nullopt;
   const bool memory_only =
       leaf.IsUnderCapacityPolicy() && settings_.calculator == Calculator::kMemory;
   const Charge asked = memory_only ? Charge{.memory = charge.memory} : charge;
+  auto over = OverShare(leaf.accounts.masters, asked, MasterBase(leaf), *share);
   const std::optional<UserLimits>& limits = leaf.rules.user_limits;
-  const bool over_users_part = limits && limits->factor && user != nullptr &&
-                               user->accounts.masters.pods > 0 &&
-                               OverShare(user->accounts.masters, asked, leaf.entitlement.guaranteed,
-                                         *share * UserPartOfMasters(leaf, *limits, *user));
-  if (over_users_part || OverShare(leaf.accounts.masters, asked, MasterBase(leaf), *share)) {
-    return Block{Cause::kMasterShare, &leaf};
+  if (!over && limits && limits->factor && user != nullptr && user->accounts.masters.pods > 0) {
+    over = OverShare(user->accounts.masters, asked, leaf.entitlement.guaranteed,
+                     *share * UserPartOfMasters(leaf, *limits, *user));
   }
-  return std::nullopt;
+  if (!over) return std::nullopt;
+  return Block{Cause::kMasterShare, &leaf, std::move(*over)};
 }
 
 Speed Quota::FastestAffordable(const Lane& lane) {

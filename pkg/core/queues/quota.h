@@ -5,6 +5,7 @@
 #include <string>
 
 #include "pkg/core/decisions.h"
+#include "pkg/core/inspection.h"
 #include "pkg/core/model/queue.h"
 #include "pkg/core/queues/queue_tree.h"
 #include "pkg/core/settings.h"
@@ -15,7 +16,7 @@ namespace fairlead {
 struct Block {
   Cause cause = Cause::kQueueMax;  // Or kUserLimit, or kMasterShare.
   Queue* queue = nullptr;          // Whose limit it is; root for the cluster's master share.
-  std::string resource;            // For kQueueMax.
+  Explanation::Figures figures;
 
   [[nodiscard]] Refusal AsRefusal() const;
 };
@@ -23,6 +24,26 @@ struct Block {
 // Whether quota that is promised to preemptors, or saved by a gang, counts as used. For them it
 // does not.
 enum class Promises : uint8_t { kCount, kIgnore };
+
+[[nodiscard]] inline Promises PromisesFor(const Container& pending) {
+  return pending.candidacy->claim.HoldsQuota() ? Promises::kIgnore : Promises::kCount;
+}
+
+// The first maximum, from `leaf` up, that `charge` would cross on top of counted(queue).
+[[nodiscard]] std::optional<Block> FirstOverMax(Queue& leaf, const Charge& charge, auto&& counted) {
+  for (Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
+    const Limit& max = queue->entitlement.max;
+    if (max.bounds().empty()) continue;
+    const Charge used = counted(*queue);
+    if (const std::optional<std::string_view> resource = max.Exceeded(used, charge)) {
+      return Block{Cause::kQueueMax,
+                   queue,
+                   {std::string(*resource), used.Get(*resource), charge.Get(*resource),
+                    max.Get(*resource).value_or(0)}};
+    }
+  }
+  return std::nullopt;
+}
 
 // The limits on what a leaf may be granted: maxima, user limits and the master share.
 class Quota {
@@ -35,8 +56,8 @@ class Quota {
 
   [[nodiscard]] static std::optional<Block> OverMax(Queue& leaf, const Charge& charge,
                                                     Promises promises = Promises::kCount);
-  // Whether the charge is over a maximum all by itself.
-  [[nodiscard]] static bool IsBeyondMax(const Queue& leaf, const Charge& charge);
+  // A maximum that the charge is over all by itself.
+  [[nodiscard]] static std::optional<Block> BeyondMax(Queue& leaf, const Charge& charge);
   // For a container that is charged `held` now, and would be charged `charge` instead.
   [[nodiscard]] static std::optional<Block> OverMaxInstead(Queue& leaf, const Charge& held,
                                                            const Charge& charge);

@@ -75,7 +75,7 @@ void Binder::Finish(Container& container, BindOutcome outcome, TimePoint now) {
   Dealings& dealings = container.candidacy->dealings;
   --dealings.binds_in_flight;
   if (outcome == BindOutcome::kBound) {
-    pods_.Land(container);
+    pods_.Land(container, now);
     return;
   }
   if (outcome == BindOutcome::kUnknown) dealings.unsettled_since = now;
@@ -94,7 +94,8 @@ void Binder::ReadUnbound(Container& container, TimePoint now) {
 }
 
 std::optional<Refusal> Binder::WhyNot(const Container& container, const Node* node) {
-  if (container.state == kUnplaced) return Diagnose(container, peers_.app_limits, peers_.quota);
+  if (container.state == kUnplaced)
+    return Diagnose(container, peers_.app_limits, peers_.quota).refusal;
   const Request& request = *container.candidacy->request;
   const Shape& shape = request.shape();
   if (node == nullptr || !shape.pool->Contains(*node)) {
@@ -104,7 +105,7 @@ std::optional<Refusal> Binder::WhyNot(const Container& container, const Node* no
   const bool granted = container.state == kGranted;
   // After a restart or an expired grant, a pod may be bound that holds nothing.
   if (!granted && (!app.runnable || request.StartsGang() || app.WaitsForMaster(request))) {
-    return Diagnose(container, peers_.app_limits, peers_.quota);
+    return Diagnose(container, peers_.app_limits, peers_.quota).refusal;
   }
   const std::optional<Block> block =
       granted ? Quota::OverMaxInstead(*app.queue, container.Charged(), shape.ChargeOn(*node))

@@ -23,53 +23,63 @@ Refusal WhyNoNodeFits(const Shape& shape) {
           needed.thousandths > 0 ? std::format(" of speed {} or more", needed.ToString()) : "")};
 }
 
-std::optional<Refusal> WhyNoRoom(const Lane& lane, Quota& quota) {
+Diagnosis Blocked(const Block& block) { return {block.AsRefusal(), block}; }
+
+std::optional<Diagnosis> WhyNoRoom(const Lane& lane, Quota& quota) {
   const Shape& shape = *lane.shape;
-  std::optional<Block> block;
-  const Node* node = shape.pool->Find(shape.request(), kAnySpeed, [&](const Node& candidate) {
-    block = quota.Check(lane, shape.ChargeOn(candidate));
-    return !block;
-  });
-  if (node != nullptr) return std::nullopt;
-  if (block) return block->AsRefusal();
-  return Refusal{Cause::kNoRoom, "no eligible node has room that is not promised to other pods"};
+  const auto any = [](const Node&) { return true; };
+  const Node* first = shape.pool->Find(shape.request(), kAnySpeed, any);
+  if (first == nullptr) {
+    return Diagnosis{
+        {Cause::kNoRoom, "no eligible node has room that is not promised to other pods"}};
+  }
+  // Otherwise there may be room only on nodes too fast for what is left of the quota.
+  const std::optional<Block> block = quota.Check(lane, shape.ChargeOn(*first));
+  const auto affordable = [&](const Node& node) {
+    return !quota.Check(lane, shape.ChargeOn(node));
+  };
+  if (!block ||
+      shape.pool->Find(shape.request(), Quota::FastestAffordable(lane), affordable) != nullptr) {
+    return std::nullopt;
+  }
+  return Blocked(*block);
 }
 
 }  // namespace
 
-Refusal Diagnose(const Container& container, const AppLimits& app_limits, Quota& quota) {
+Diagnosis Diagnose(const Container& container, const AppLimits& app_limits, Quota& quota) {
   const Candidacy& candidacy = *container.candidacy;
-  if (candidacy.unplaced) return *candidacy.unplaced;
+  if (candidacy.unplaced) return {*candidacy.unplaced};
   const Request& request = *candidacy.request;
   const Application& app = *container.app;
   const Shape& shape = request.shape();
 
-  if (!shape.placeable) return WhyNoNodeFits(shape);
-  if (request.lane().beyond_max) {
-    if (const std::optional<Block> block = Quota::OverMax(*app.queue, shape.least_charge)) {
-      return block->AsRefusal();
-    }
-  }
+  if (!shape.placeable) return {WhyNoNodeFits(shape)};
+  if (const auto block = Quota::BeyondMax(*app.queue, shape.least_charge)) return Blocked(*block);
   if (candidacy.dealings.parked) {
-    return {Cause::kParked, "kube-scheduler did not place it or a pod like it, so it backs off"};
+    return {{Cause::kParked, "kube-scheduler did not place it or a pod like it, so it backs off"}};
   }
   if (request.StartsGang()) {
-    if (std::optional<Refusal> why = WhyGangWaits(app)) return *why;
+    if (std::optional<Refusal> why = WhyGangWaits(app)) return {*why};
+    if (candidacy.claim.saves_quota && app.gang.obstacle) return {*app.gang.obstacle};
   }
   if (!app.runnable) {
-    if (std::optional<Refusal> why = app_limits.WhyHeld(*app.queue, app.user->name)) return *why;
+    if (std::optional<Refusal> why = app_limits.WhyHeld(*app.queue, app.user->name)) return {*why};
   }
   if (app.WaitsForMaster(request)) {
-    return {Cause::kMasterFirst, "its application's master has not started"};
+    return {{Cause::kMasterFirst, "its application's master has not started"}};
   }
-  if (const std::optional<Block> block = quota.Check(request.lane(), shape.least_charge)) {
-    return block->AsRefusal();
+  if (const auto block = quota.Check(request.lane(), shape.least_charge, PromisesFor(container))) {
+    return Blocked(*block);
   }
-  if (std::optional<Refusal> why = WhyNoRoom(request.lane(), quota)) return *why;
+  if (candidacy.claim.node != nullptr) {
+    return {{Cause::kReservation, "a node is kept for it, and has yet to come free"}};
+  }
+  if (std::optional<Diagnosis> why = WhyNoRoom(request.lane(), quota)) return *why;
   if (request.locality_wait.IsListed()) {
-    return {Cause::kLocality, "it holds out for a preferred node or rack"};
+    return {{Cause::kLocality, "it holds out for a preferred node or rack"}};
   }
-  return {Cause::kInLine, "other pods go first"};
+  return {{Cause::kInLine, "other pods go first"}};
 }
 
 }  // namespace fairlead

@@ -9,9 +9,18 @@
 
 namespace fairlead {
 
+struct Diagnosis {
+  Refusal refusal;
+  std::optional<Block> block;  // When a limit stops the container by itself.
+};
+
+[[nodiscard]] inline Refusal NotActive() {
+  return {Cause::kNotActive, "this replica is not active"};
+}
+
 // The one cause that holds an unplaced or pending container back. It runs the allocator's own
 // checks, the most lasting cause first.
-[[nodiscard]] Refusal Diagnose(const Container& container, const AppLimits& app_limits,
-                               Quota& quota);
+[[nodiscard]] Diagnosis Diagnose(const Container& container, const AppLimits& app_limits,
+                                 Quota& quota);
 
 }  // namespace fairlead

@@ -87,7 +87,7 @@ FilterAnswer NodeFilter::Filter(Container& container, const std::string& nominat
   if (peers_.handoff.Reconsider(now)) allocator_.Run(now);
 
   if (container.state != ContainerState::kGranted) {
-    return {.refusal = Diagnose(container, peers_.app_limits, peers_.quota)};
+    return {.refusal = Diagnose(container, peers_.app_limits, peers_.quota).refusal};
   }
   if (std::vector<size_t> passed = Pass(container, offered); !passed.empty()) {
     peers_.handoff.Passed(container, now);

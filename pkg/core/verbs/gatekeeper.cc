@@ -11,12 +11,11 @@ namespace {
 
 constexpr TimePoint kLongAgo = TimePoint{} - std::chrono::years(100);
 
-bool IsOverMax(const Queue& leaf, const Charge& charge) {
-  for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
-    const Accounts& accounts = queue->accounts;
-    if (queue->entitlement.max.Exceeded(accounts.used + accounts.ungated, charge)) return true;
-  }
-  return false;
+bool IsOverMax(Queue& leaf, const Charge& charge) {
+  const auto counted = [](const Queue& queue) {
+    return queue.accounts.used + queue.accounts.ungated;
+  };
+  return FirstOverMax(leaf, charge, counted).has_value();
 }
 
 // What kube-scheduler can see of the pending demand, less what maxima hold back in any case.

@@ -4,6 +4,7 @@
 #include <format>
 #include <map>
 #include <random>
+#include <set>
 
 #include <gmock/gmock.h>
 
@@ -82,6 +83,22 @@ class History {
       return entry.second.info.scheduler_name == "fairlead";
     });
     EXPECT_EQ(root.pending_pods + root.granted_pods + root.running_pods, ours);
+  }
+
+  // Every unbound pod has a cause, and where the naive model can judge the cause, it is true.
+  void CheckExplanations(std::set<Cause>& seen) {
+    cluster_.Settle();
+    for (const auto& [name, pod] : cluster_.pods()) {
+      if (!pod.info.node.empty() || pod.info.scheduler_name != "fairlead") continue;
+      const Explanation why = cluster_.Explain(name);
+      SCOPED_TRACE(std::format("{}: {}: {}", name, why.refusal.text, why.detail));
+      seen.insert(why.refusal.cause);
+      EXPECT_FALSE(why.refusal.text.empty() || why.detail.empty() || why.remedy.empty());
+      // Others can only be first while the window of grants is full, and these clusters are small.
+      EXPECT_NE(why.refusal.cause, Cause::kInLine);
+      CheckFigures(why);
+      CheckNodes(pod.info, why.refusal.cause);
+    }
   }
 
   void CheckNothingThatCouldRunWaits() {
@@ -208,11 +225,35 @@ class History {
     }
   }
 
+  void CheckFigures(const Explanation& why) {
+    if (!why.figures || why.refusal.cause == Cause::kGang) return;
+    const auto& [resource, used, asked, limit] = *why.figures;
+    EXPECT_GT(used + asked, limit);
+    if (why.refusal.cause != Cause::kQueueMax) return;
+    EXPECT_EQ(cluster_.Queue(why.queue).max.Get(resource), limit);
+    EXPECT_GE(used, NaiveUsage(cluster_, why.queue).Get(resource));
+  }
+
+  void CheckNodes(const PodInfo& pod, Cause cause) {
+    const QueueView root = cluster_.Queue("root");
+    const bool all_is_bound = root.granted_pods == 0 && !everything_;
+    for (const auto& [name, node] : cluster_.nodes()) {
+      if (!IsEligible(pod, node)) continue;
+      EXPECT_FALSE(cause == Cause::kFitsNoNode && pod.request.FitsIn(node.allocatable)) << name;
+      EXPECT_FALSE(cause == Cause::kNoRoom && all_is_bound &&
+                   pod.request.FitsIn(cluster_.RoomOn(name)))
+          << name;
+    }
+  }
+
+  static bool IsEligible(const PodInfo& pod, const NodeInfo& node) {
+    return !node.cordoned && Matches(pod.wishes.constraints.node_selector, node.labels) &&
+           node.cpu.speed.value_or(Speed{}) >= pod.wishes.cpu.min_speed.value_or(Speed{0});
+  }
+
   bool CouldRun(const PodInfo& pod, const NodeInfo& node, const ClusterView& view) {
     const Speed speed = node.cpu.speed.value_or(Speed{});
-    return !node.cordoned && pod.request.FitsIn(cluster_.RoomOn(node.name)) &&
-           Matches(pod.wishes.constraints.node_selector, node.labels) &&
-           speed >= pod.wishes.cpu.min_speed.value_or(Speed{0}) &&
+    return IsEligible(pod, node) && pod.request.FitsIn(cluster_.RoomOn(node.name)) &&
            std::ranges::none_of(view.queues, [&](const QueueView& queue) {
              return Covers(queue.path, pod.wishes.queue) &&
                     queue.max.Exceeded(NaiveUsage(cluster_, queue.path),
@@ -243,6 +284,24 @@ TEST_P(Invariants, HoldThroughRandomHistories) {
     binds += history.bind_order().size();
   }
   EXPECT_GT(binds, 1'000);
+}
+
+TEST_P(Invariants, EveryWaitingPodHasATrueCause) {
+  std::set<Cause> seen;
+  for (uint32_t seed = 1; seed <= 40 && !HasFailure(); ++seed) {
+    History history(seed, GetParam());
+    for (int step = 0; step < 100 && !HasFailure(); ++step) {
+      SCOPED_TRACE(std::format("seed {}, step {}", seed, step));
+      history.Step();
+      history.CheckExplanations(seen);
+    }
+  }
+  using enum Cause;
+  EXPECT_THAT(seen, testing::IsSupersetOf({kFitsNoNode, kQueueMax, kNoRoom, kGranted}));
+  if (GetParam()) {
+    EXPECT_THAT(seen, testing::IsSupersetOf({kAppLimit, kUserLimit, kMasterShare, kMasterFirst,
+                                             kReservation, kLocality, kGang}));
+  }
 }
 
 TEST_P(Invariants, TheSameEventsGiveTheSameDecisions) {

@@ -155,6 +155,12 @@ Refusal ModelCluster::Why(const std::string& name) {
   return std::move(*why);
 }
 
+Explanation ModelCluster::Explain(const std::string& name) {
+  const std::optional<ExplainedPod> pod = core_->Explain(pods_.at(name).info.ref.ns, name, now_);
+  if (!pod || !pod->explanation) throw std::logic_error(name + " has no explanation");
+  return *pod->explanation;
+}
+
 void ModelCluster::Publish(const Pod& pod) { core_->UpsertPod(pod.info, now_); }
 
 void ModelCluster::RequeueAll() {

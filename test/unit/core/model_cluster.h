@@ -60,7 +60,8 @@ class ModelCluster {
   [[nodiscard]] Resources RoomOn(const std::string& node) const;
   [[nodiscard]] QueueView Queue(const std::string& path);  // Throws if there is none.
   [[nodiscard]] std::vector<std::string> QueuePaths();
-  [[nodiscard]] Refusal Why(const std::string& name);  // Throws if it does not wait.
+  [[nodiscard]] Refusal Why(const std::string& name);          // Throws if it does not wait.
+  [[nodiscard]] Explanation Explain(const std::string& name);  // Likewise.
 
   bool scheduler_is_up = true;
   size_t sample_size = SIZE_MAX;

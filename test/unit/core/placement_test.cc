@@ -342,8 +342,10 @@ TEST(Gangs, AnIncompleteOneHoldsNothingAndSaysWhy) {
   cluster.AddJob("other", "", 4);
   cluster.RunFor(61s);
   EXPECT_THAT(cluster.Bound("other"), SizeIs(4));
-  EXPECT_THAT(cluster.pod("gang-0").events,
-              ElementsAre(Field(&action::Notify::note, "its gang of 4 pods is incomplete")));
+  EXPECT_THAT(
+      cluster.pod("gang-0").events,
+      ElementsAre(testing::Field(&action::Notify::reason, "Waiting"),
+                  testing::Field(&action::Notify::note, "its gang of 4 pods is incomplete")));
 }
 
 TEST(Gangs, OneThatGetsNoNearerGivesUpItsReservations) {

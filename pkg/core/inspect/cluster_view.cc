@@ -1,9 +1,7 @@
-#include "pkg/core/report.h"
+#include "pkg/core/inspect/cluster_view.h"
 
 #include <algorithm>
 #include <unordered_map>
-
-#include "pkg/core/policy/headroom.h"
 
 namespace fairlead {
 namespace {
@@ -37,17 +35,6 @@ QueueView ViewOf(const Queue& queue) {
           .counters = queue.counters};
 }
 
-// What is free on the usable nodes that the pool leaves out.
-Charge FreeOutside(const NodePool& pool, const std::vector<Node*>& nodes) {
-  Charge free;
-  for (const Node* node : nodes) {
-    if (IsUsable(*node) && !pool.Contains(*node)) {
-      free += ChargeFor((node->room + node->claimed).AtLeastZero(), node->rating.speed.integer);
-    }
-  }
-  return free;
-}
-
 }  // namespace
 
 ClusterView ViewCluster(QueueTree& tree, const NodeTable& nodes,
@@ -75,42 +62,6 @@ ClusterView ViewCluster(QueueTree& tree, const NodeTable& nodes,
     entry.reserving_pods = reserving[&queue];
   });
   return view;
-}
-
-std::vector<ApplicationView> ViewApplications(QueueTree& tree, NodeTable& nodes) {
-  tree.RefreshShares();
-  const std::vector<Node*> all_nodes = nodes.All();
-  const Charge cluster_free = (nodes.capacity() - tree.root().accounts.used).AtLeastZero();
-  std::unordered_map<const NodePool*, Charge> free_outside = {{nullptr, {}}};
-  std::vector<ApplicationView> views;
-  tree.root().Walk([&](const Queue& queue) {
-    for (const auto& [key, app] : queue.apps) {
-      // An application excludes the nodes that its latest request cannot use.
-      const NodePool* pool = app.requests.empty() ? nullptr : app.requests.back().shape().pool;
-      if (!free_outside.contains(pool)) free_outside[pool] = FreeOutside(*pool, all_nodes);
-      ApplicationView& view = views.emplace_back(ApplicationView{
-          .ns = app.ns,
-          .name = app.name,
-          .queue = queue.path,
-          .user = app.user->name,
-          .priority = app.Priority(),
-          .start = app.start,
-          .runnable = app.runnable,
-          .used = app.accounts.used,
-          .pending = app.accounts.pending,
-          .headroom = Headroom({queue.rules.policy, cluster_free, free_outside[pool],
-                                queue.fair_share, queue.entitlement.max, queue.accounts.used}),
-          .pending_pods = app.accounts.pending_pods,
-          .live_pods = app.accounts.LivePods(),
-          .completed_pods = app.completed_containers});
-      app.containers.ForEach([&](const Container& container) {
-        if (container.candidacy && container.candidacy->claim.node != nullptr) {
-          view.reserved_nodes.push_back(container.candidacy->claim.node->name());
-        }
-      });
-    }
-  });
-  return views;
 }
 
 }  // namespace fairlead

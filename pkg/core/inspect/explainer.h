@@ -1,0 +1,34 @@
+#pragma once
+
+#include "pkg/core/inspection.h"
+#include "pkg/core/model/outbox.h"
+#include "pkg/core/placement/allocator.h"
+#include "pkg/core/verbs/diagnosis.h"
+
+namespace fairlead {
+
+// Puts numbers and a remedy to a diagnosis. It decides nothing: the figures of a limit come from
+// the check that enforces it. It names no other pod, as its words go into tenants' Events.
+class Explainer {
+ public:
+  Explainer(const Allocator::Peers& peers, const Outbox& outbox) : peers_(peers), outbox_(outbox) {}
+
+  // Both are for a container of ours that is unplaced, pending or granted.
+  [[nodiscard]] Diagnosis Why(const Container& container) const;
+  [[nodiscard]] Explanation Explain(const Container& container, TimePoint now) const;
+
+ private:
+  [[nodiscard]] Explanation NoNodeFits(const Shape& shape) const;
+  [[nodiscard]] Explanation NoEligibleNode(const Eligibility& eligibility) const;
+  [[nodiscard]] Explanation AppLimit(const Application& app) const;
+  [[nodiscard]] Explanation NoRoom(const Container& container) const;
+  [[nodiscard]] Explanation Gang(const Container& container) const;
+  [[nodiscard]] Explanation LocalityDelay(const Request& request, TimePoint now) const;
+  [[nodiscard]] Explanation Describe(const Container& container, const Diagnosis& diagnosis,
+                                     TimePoint now) const;
+
+  Allocator::Peers peers_;
+  const Outbox& outbox_;
+};
+
+}  // namespace fairlead

@@ -1,0 +1,253 @@
+#include "pkg/core/inspect/listings.h"
+
+#include <algorithm>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "pkg/core/policy/headroom.h"
+
+namespace fairlead {
+namespace {
+
+using enum ContainerState;
+
+// The pods, nodes and applications that one page may look at: about a millisecond's work.
+constexpr size_t kPageEffort = 8'000;
+
+PodState StateOf(const Container& container) {
+  switch (container.state) {
+    case kGranted:
+      return PodState::kGranted;
+    case kBinding:
+      return PodState::kBinding;
+    case kRunning:
+      return PodState::kRunning;
+    case kForeign:
+      return PodState::kForeign;
+    default:
+      return PodState::kWaiting;
+  }
+}
+
+using PodOrder = std::tuple<bool, std::string_view, std::string_view>;
+
+PodOrder OrderOf(const Container* container) {
+  return {container->state == kRunning, container->ref.ns, container->ref.name};
+}
+
+// As Queue::Walk visits them: a queue's descendants come before its next sibling.
+bool IsEarlierInTree(std::string_view path, std::string_view other) {
+  const auto rank = [](char c) { return c == '.' ? 0 : static_cast<unsigned char>(c); };
+  return std::ranges::lexicographical_compare(path, other, {}, rank, rank);
+}
+
+bool Matches(const Application& app, const ApplicationQuery& query) {
+  return (query.name.empty() || app.name == query.name) &&
+         (query.user.empty() || app.user->name == query.user) &&
+         (!query.only_waiting || app.accounts.pending_pods > 0);
+}
+
+// The applications of one queue that are in the query's namespace and not on an earlier page.
+auto Remaining(const Queue& queue, const ApplicationQuery& query) {
+  auto first = queue.apps.lower_bound({query.ns, ""});
+  const auto end =
+      query.ns.empty() ? queue.apps.end() : queue.apps.lower_bound({query.ns + '\0', ""});
+  if (query.after && query.after->queue == queue.path) {
+    const std::pair after(query.after->ns, query.after->name);
+    if (first != end && first->first <= after) {
+      first = query.ns.empty() || query.ns == after.first ? queue.apps.upper_bound(after) : end;
+    }
+  }
+  return std::ranges::subrange(first, end);
+}
+
+const Container* NextPodOf(const Application& app) {
+  const Request* first = nullptr;
+  for (const Request& request : app.requests) {
+    const bool waits = !request.ready.empty() || !request.parked.empty();
+    if (waits && (first == nullptr || request.Before(*first))) first = &request;
+  }
+  if (first == nullptr) return nullptr;
+  return *(first->ready.empty() ? first->parked : first->ready).begin();
+}
+
+// What is free on the usable nodes that the pool leaves out.
+Charge FreeOutside(const NodePool& pool, const NodeTable& nodes) {
+  Charge free;
+  for (const auto& [name, node] : nodes.by_name()) {
+    if (!pool.Contains(*node) && IsUsable(*node)) {
+      free += ChargeFor((node->room + node->claimed).AtLeastZero(), node->rating.speed.integer);
+    }
+  }
+  return free;
+}
+
+NodeView ViewOfNode(const Node& node) {
+  NodeView view{.name = node.name(),
+                .rack = node.rack,
+                .usable = IsUsable(node),
+                .rating = node.rating,
+                .allocatable = node.info.allocatable,
+                .used = node.info.allocatable - node.room - node.claimed - node.foreign,
+                .foreign = node.foreign,
+                .reserved = node.claimed};
+  for (const Container* container : node.containers) {
+    if (container->HoldsQuota()) view.used_microvcores += container->Charged().cpu;
+  }
+  for (const Container* claimant : node.claimants) view.reserved_for.push_back(claimant->ref);
+  return view;
+}
+
+}  // namespace
+
+PodView Listings::ViewOf(const Container& container) const {
+  PodView view{.ref = container.ref,
+               .state = StateOf(container),
+               .created = container.created,
+               .priority = container.priority,
+               .master = container.master,
+               .request = container.request};
+  if (container.app != nullptr) {
+    view.queue = container.app->queue->path;
+    view.application = container.app->name;
+  }
+  if (container.HoldsQuota()) view.charge = container.Charged();
+  if (container.node != nullptr) view.node = container.node->name();
+  if (view.state == PodState::kWaiting || view.state == PodState::kGranted) {
+    const Candidacy& candidacy = *container.candidacy;
+    view.request = candidacy.pod.request;
+    view.gated = candidacy.IsGated();
+    if (candidacy.claim.node != nullptr) view.node = candidacy.claim.node->name();
+    view.why = explainer_.Why(container).refusal;
+  }
+  return view;
+}
+
+Page<PodView, PodKey> Listings::Pods(const PodQuery& query) const {
+  std::vector<Container*> pods;
+  if (!query.application) {
+    pods = pods_.Unplaced();
+  } else if (const Queue* queue = peers_.tree.Find(query.application->queue)) {
+    const auto app = queue->apps.find({query.application->ns, query.application->name});
+    if (app != queue->apps.end()) pods = app->second.containers.Items();
+  }
+  if (query.after) {
+    const PodOrder after(query.after->bound, query.after->ns, query.after->name);
+    std::erase_if(pods, [&](const Container* pod) { return OrderOf(pod) <= after; });
+  }
+  const std::span first(pods.data(), std::min(pods.size(), std::max<size_t>(query.limit, 1)));
+  std::ranges::partial_sort(pods, pods.begin() + std::ssize(first), {}, OrderOf);
+  Page<PodView, PodKey> page;
+  for (const Container* pod : first) page.items.push_back(ViewOf(*pod));
+  if (first.size() < pods.size()) {
+    const Container& last = *first.back();
+    page.next = PodKey{last.state == kRunning, last.ref.ns, last.ref.name};
+  }
+  return page;
+}
+
+ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
+  ApplicationView view{.ns = app.ns,
+                       .name = app.name,
+                       .queue = app.queue->path,
+                       .user = app.user->name,
+                       .priority = app.Priority(),
+                       .start = app.start,
+                       .runnable = app.runnable,
+                       .used = app.accounts.used,
+                       .pending = app.accounts.pending,
+                       .pending_pods = app.accounts.pending_pods,
+                       .live_pods = app.accounts.LivePods(),
+                       .completed_pods = app.history.completed_containers};
+  History history = app.history;
+  app.containers.ForEach([&](const Container& container) {
+    if (container.state == kRunning) history.Meter(container, now);
+    if (container.candidacy && container.candidacy->claim.node != nullptr) {
+      view.reserved_nodes.push_back(container.candidacy->claim.node->name());
+    }
+  });
+  view.vcore_seconds = history.vcore_seconds;
+  view.memory_byte_seconds = history.memory_byte_seconds;
+  for (const Request& request : app.requests) {
+    if (request.key.has_preference && !request.ready.empty()) {
+      view.locality = std::min(view.locality.value_or(Locality::kAny), AllowedLocality(request));
+    }
+  }
+  if (const Container* next = NextPodOf(app)) {
+    view.next_pod = next->ref.name;
+    view.why = explainer_.Why(*next).refusal;
+  }
+  return view;
+}
+
+Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQuery& query,
+                                                             TimePoint now) const {
+  Queue* top = query.queue.empty() ? &peers_.tree.root() : peers_.tree.Find(query.queue);
+  if (top == nullptr) return {};
+  std::vector<const Queue*> queues;
+  top->Walk([&](const Queue& queue) {
+    if (queue.apps.empty() || (query.after && IsEarlierInTree(queue.path, query.after->queue)))
+      return;
+    queues.push_back(&queue);
+  });
+
+  peers_.tree.RefreshShares();
+  size_t effort = 0;
+  const Charge free = (peers_.nodes.capacity() - peers_.tree.root().accounts.used).AtLeastZero();
+  std::unordered_map<const NodePool*, Charge> free_outside = {{nullptr, {}}};
+  // An application excludes the nodes that its latest request cannot use.
+  const auto headroom_of = [&](const Application& app) {
+    const NodePool* pool = app.requests.empty() ? nullptr : app.requests.back().shape().pool;
+    if (!free_outside.contains(pool)) {
+      free_outside[pool] = FreeOutside(*pool, peers_.nodes);
+      effort += peers_.nodes.by_name().size();
+    }
+    const Queue& queue = *app.queue;
+    return Headroom({queue.rules.policy, free, free_outside[pool], queue.fair_share,
+                     queue.entitlement.max, queue.accounts.used});
+  };
+
+  Page<ApplicationView, ApplicationKey> page;
+  const Application* last = nullptr;
+  for (const Queue* queue : queues) {
+    for (const auto& [key, app] : Remaining(*queue, query)) {
+      if (last != nullptr && (page.items.size() >= query.limit || effort >= kPageEffort)) {
+        page.next = ApplicationKey{last->queue->path, last->ns, last->name};
+        return page;
+      }
+      last = &app;
+      ++effort;
+      if (!Matches(app, query)) continue;
+      page.items.emplace_back(ViewOf(app, now)).headroom = headroom_of(app);
+      effort += app.containers.size();
+    }
+  }
+  return page;
+}
+
+Page<NodeView, std::string> Listings::Nodes(const NodeQuery& query) const {
+  const auto& nodes = peers_.nodes.by_name();
+  Page<NodeView, std::string> page;
+  size_t effort = 0;
+  for (auto at = query.after ? nodes.upper_bound(*query.after) : nodes.begin(); at != nodes.end();
+       ++at) {
+    if (effort > 0 && (page.items.size() >= query.limit || effort >= kPageEffort)) {
+      page.next = std::prev(at)->first;
+      break;
+    }
+    const Node& node = *at->second;
+    ++effort;
+    if (node.known && node.name().contains(query.name_contains) &&
+        fairlead::Matches(query.labels, node.info.labels) &&
+        !(query.only_reserved && node.claimants.empty())) {
+      page.items.push_back(ViewOfNode(node));
+      effort += node.containers.size();
+    }
+  }
+  return page;
+}
+
+}  // namespace fairlead

@@ -1,0 +1,40 @@
+#include "pkg/core/inspect/phrases.h"
+
+#include <algorithm>
+#include <chrono>
+#include <format>
+#include <vector>
+
+#include "pkg/base/text.h"
+
+namespace fairlead {
+
+std::string Counted(int64_t count, std::string_view noun) {
+  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string AmountOf(std::string_view resource, int64_t amount) {
+  if (resource == kPods) return Counted(amount, "pod slot");
+  const std::string number = FormatAmount(resource, amount);
+  if (resource == kCpu) return number + (number == "1" ? " CPU" : " CPUs");
+  if (resource == kVcores) return number + (number == "1" ? " vcore" : " vcores");
+  return std::format("{} {}{}", number, resource == kMemory ? "of " : "", resource);
+}
+
+std::string AmountsFor(const Resources& request, const Resources& amounts) {
+  std::vector<std::string> parts;
+  request.ForEach([&](std::string_view resource, int64_t) {
+    const int64_t amount = std::max<int64_t>(amounts.Get(resource), 0);
+    if (resource != kPods || amount == 0 || request == Resources{.pods = 1}) {
+      parts.push_back(AmountOf(resource, amount));
+    }
+  });
+  return Join(parts, " and ");
+}
+
+std::string TimeLeft(TimePoint until, TimePoint now) {
+  return std::format("{}s",
+                     std::chrono::ceil<std::chrono::seconds>(std::max(until, now) - now).count());
+}
+
+}  // namespace fairlead
