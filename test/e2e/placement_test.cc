@@ -59,13 +59,14 @@ TEST_F(Placement, WorksWhenKubeSchedulerSendsWholeNodes) {
 }
 
 // kube-scheduler offers 144 of 300 nodes at a time, and tries a pod once more after its first
-// refusal. The 12 nodes that both samples miss move on with each pod, so one of any 13 in a row can
-// reach the fast node only by nomination.
+// refusal. It filters in parallel, so which 12 nodes both samples miss is chance: pods are added
+// until one has reached the fast node by nomination, which about one in twelve needs.
 TEST_F(Placement, TheOnlyFastNodeAmongHundredsIsFound) {
   Add(Node("slow", 4), 299);
-  Add(Node("fast", 16).Speed("2"));
+  constexpr int kMostPods = 240;
+  Add(Node("fast", kMostPods).Speed("2"));
   Start({.proxy = true});
-  for (int i = 1; i <= 16; ++i) {
+  for (int i = 1; i <= kMostPods && proxy().Requests("PATCH */status").empty(); ++i) {
     Submit(Pod("a/p" + std::to_string(i)).Annotate("fairlead.io/min-cpu-speed", "1.5"));
     AwaitRunning({{"a/*", i}});
   }
