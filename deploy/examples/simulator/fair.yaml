@@ -1,0 +1,3 @@
+# One queue that its applications share equally, with the default delay scheduling.
+queues:
+  - {name: jobs, policy: fair}

@@ -1,0 +1,1 @@
+fairlead_library(sim PUBLIC fairlead_config PRIVATE fairlead_json fairlead_kube)

@@ -1,0 +1,173 @@
+#include "pkg/sim/input/nodes.h"
+
+#include <algorithm>
+#include <array>
+#include <format>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "pkg/base/text.h"
+#include "pkg/config/diagnostics.h"
+#include "pkg/json/reader.h"
+#include "pkg/kube/decode.h"
+#include "pkg/sim/input/cells.h"
+#include "pkg/sim/input/sheet.h"
+
+namespace fairlead::sim {
+namespace {
+
+constexpr int64_t kPodsPerNode = 110;  // The kubelet's default.
+constexpr int64_t kNodesPerRack = 20;
+
+// With those of Alibaba's node list.
+constexpr auto kColumns = std::to_array<Column>({
+    {"name", "sn, node, node name, host, hostname"},
+    {"count", "nodes"},
+    {"cpu", "cpus, cores, vcpus"},
+    {"cpu_milli"},
+    {"memory", "mem, ram"},
+    {"memory_mib"},
+    {"gpus", "gpu, nvidia.com/gpu"},
+    {"model", "gpu model"},
+    {"pods", "max pods"},
+    {"speed", "cpu speed"},
+    {"rack", "zone"},
+    {"labels"},
+});
+
+// An amount that is given either as a quantity, or in a column of whole `unit`s.
+int64_t ReadSize(Sheet& sheet, std::string_view resource, std::string_view in_units, int64_t unit) {
+  const std::optional<int64_t> amount = sheet.Amount(resource, resource);
+  const std::optional<int64_t> units = sheet.Count(in_units, 0, LargestAmount(resource) / unit);
+  if (amount && units) sheet.Reject(in_units, std::format("{} is given too", resource));
+  if (!amount && !units) {
+    sheet.Reject(sheet.Has(in_units) ? in_units : resource, "a node needs it");
+  }
+  return amount.value_or(units.value_or(0) * unit);
+}
+
+Labels ReadLabels(Sheet& sheet) {
+  Labels labels;
+  for (const std::string& label : sheet.Names("labels")) {
+    const std::vector<std::string_view> parts = Split(label, '=');
+    if (parts.size() != 2 || parts.front().empty()) {
+      sheet.Reject("labels", std::format("{} is not KEY=VALUE", config::Quote(label)));
+    }
+    labels.emplace(parts.front(), parts.back());
+  }
+  if (std::optional<std::string> model = sheet.Name("model")) {
+    labels.emplace(kGpuModelLabel, *std::move(model));
+  }
+  return labels;
+}
+
+Machine ReadMachine(Sheet& sheet) {
+  Machine machine{
+      .node = {.labels = ReadLabels(sheet),
+               .allocatable = {.cpu = ReadSize(sheet, kCpu, "cpu_milli", 1),
+                               .memory = ReadSize(sheet, kMemory, "memory_mib", kMebibyte),
+                               .pods = sheet.Count("pods", 0, kMostPods).value_or(kPodsPerNode)},
+               .cpu = {.speed = sheet.Number("speed", 0.001, 100).transform(Speed::FromRatio)}},
+      .rack = sheet.Name("rack").value_or("")};
+  machine.node.allocatable.Set(kGpu, sheet.Count("gpus", 0, kMostPods).value_or(0));
+  return machine;
+}
+
+Result<Fleet> ParseCsv(std::string_view text) {
+  Sheet sheet(text, kColumns);
+  Fleet fleet;
+  std::set<std::string> names;
+  std::map<std::string, int64_t> numbered;
+  while (sheet.NextRow()) {
+    const std::optional<std::string> name = sheet.Name("name");
+    const int64_t count = sheet.Count("count", 0, kMostNodes).value_or(1);
+    Machine machine = ReadMachine(sheet);
+    if (std::ssize(names) + count > kMostNodes) {
+      sheet.Reject("count", std::format("this takes the cluster past {} nodes", kMostNodes));
+    }
+    const std::string stem = name.value_or("node");
+    for (int64_t i = 0; i < count; ++i) {
+      machine.node.name = name && count == 1 ? stem : std::format("{}-{}", stem, ++numbered[stem]);
+      if (!names.insert(machine.node.name).second) {
+        sheet.Reject("name", std::format("there is a node {} already", machine.node.name));
+      }
+      fleet.machines.push_back(machine);
+    }
+  }
+  if (!sheet.Has("pods")) {
+    fleet.assumptions.push_back(std::format("A node holds at most {} pods.", kPodsPerNode));
+  }
+  sheet.AddNotes("node list", fleet.assumptions);
+  return sheet.Checked(std::move(fleet));
+}
+
+bool IsClosed(const Machine& machine) {
+  return machine.node.cordoned || std::ranges::any_of(machine.node.taints, [](const Taint& taint) {
+           return taint.effect != TaintEffect::kPreferNoSchedule && taint.key != kGpu;
+         });
+}
+
+Result<Fleet> DecodeList(const json::Document& document) {
+  const json::Value root = document.root();
+  std::vector<json::Value> items;
+  for (const json::Value item : root["items"].Items()) items.push_back(item);
+  if (!root["items"].Exists()) items.push_back(root);
+  if (std::ssize(items) > kMostNodes) return Fail("it has more than {} nodes", kMostNodes);
+
+  Fleet fleet{.assumptions = {"All that a node can allocate is free: no DaemonSet or other "
+                              "scheduler's pod runs on it."}};
+  std::set<std::string> names;
+  for (const json::Value item : items) {
+    if (item["kind"].Exists() && item["kind"].View() != "Node") {
+      item["kind"].Reject("it is not Node; give the output of kubectl get nodes -o json");
+    }
+    Result<kube::DecodedNode> node = kube::DecodeNode(item);
+    if (!node) return std::unexpected(node.error());
+    if (!names.insert(node->info.name).second) {
+      return Fail("node {} is listed twice", Printable(node->info.name));
+    }
+    for (const std::string& warning : node->warnings) {
+      fleet.assumptions.push_back(std::format("At {}.", Printable(warning)));
+    }
+    fleet.machines.push_back({.node = std::move(node->info)});
+  }
+  if (const ptrdiff_t closed = std::ranges::count_if(fleet.machines, IsClosed); closed > 0) {
+    fleet.assumptions.push_back(
+        std::format("Pods tolerate no taint, but for {} if they ask for a GPU, so they stay off "
+                    "the nodes that are tainted or cordoned ({}).",
+                    kGpu, closed));
+  }
+  return root.Checked(std::move(fleet));
+}
+
+}  // namespace
+
+Fleet UniformFleet(const NodeKind& kind) {
+  Resources allocatable{
+      .cpu = kind.cpus * 1'000, .memory = kind.memory_gib * kGibibyte, .pods = kPodsPerNode};
+  allocatable.Set(kGpu, kind.gpus);
+  Fleet fleet{
+      .assumptions = {std::format(
+          "Each node has {} CPUs, {}Gi{} and room for {} pods. They stand in racks of {}.",
+          kind.cpus, kind.memory_gib, kind.gpus > 0 ? std::format(", {} GPUs", kind.gpus) : "",
+          kPodsPerNode, kNodesPerRack)}};
+  for (int64_t i = 0; i < kind.count; ++i) {
+    fleet.machines.push_back(
+        {.node = {.name = std::format("node-{}", i + 1), .allocatable = allocatable},
+         .rack = std::format("rack-{}", i / kNodesPerRack + 1)});
+  }
+  return fleet;
+}
+
+Result<Fleet> ParseNodes(std::string_view text) {
+  Result<Fleet> fleet = AsText(text).and_then([](std::string_view plain) {
+    return Trim(plain).starts_with('{')
+               ? json::Document::Parse(std::string(plain)).and_then(DecodeList)
+               : ParseCsv(plain);
+  });
+  if (fleet && fleet->machines.empty()) return Fail("it has no nodes");
+  return fleet;
+}
+
+}  // namespace fairlead::sim

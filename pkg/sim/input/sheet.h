@@ -1,0 +1,122 @@
+#pragma once
+
+// Delimited text as spreadsheets save it, read a row at a time. Getters never fail: the first fault
+// is noted with its line and column, and ends the rows.
+//
+//   Sheet sheet(text, kColumns);
+//   while (sheet.NextRow()) sizes.push_back(sheet.Count("pods", 1, 100).value_or(1));
+//   return sheet.Checked(sizes);
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "pkg/base/result.h"
+#include "pkg/base/time.h"
+#include "pkg/sim/workload.h"
+
+namespace fairlead::sim {
+
+// A heading matches whatever its case, blanks and punctuation.
+struct Column {
+  std::string_view name;
+  std::string_view aliases;  // With commas between them.
+  bool required = false;     // In the header, and in every row.
+};
+
+// Splits text into records as RFC 4180 says, with any line ending.
+class RecordReader {
+ public:
+  RecordReader(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
+
+  // Moves to the next record that is neither blank nor a # comment. False at the end.
+  bool Next();
+
+  [[nodiscard]] const std::vector<std::string>& cells() const { return cells_; }  // Trimmed.
+  [[nodiscard]] int64_t line() const { return line_; }  // Where the record starts, from 1.
+  [[nodiscard]] char delimiter() const { return delimiter_; }
+  [[nodiscard]] bool unclosed() const { return unclosed_; }  // The last cell's quote has no end.
+
+ private:
+  std::string TakeCell();
+  void TakeQuoted(std::string& cell);
+
+  std::string_view rest_;
+  char delimiter_;
+  std::vector<std::string> cells_;
+  int64_t line_ = 0;
+  int64_t next_line_ = 1;
+  bool unclosed_ = false;
+};
+
+class Sheet {
+ public:
+  enum class Header : uint8_t {
+    kNamed,  // Perhaps below a title. It tells the order of the columns, and the delimiter.
+    kNone,   // All the columns are there, in order.
+  };
+
+  // `text` and `columns` must outlive it.
+  Sheet(std::string_view text, std::span<const Column> columns, Header header = Header::kNamed);
+
+  bool NextRow();
+
+  [[nodiscard]] bool Has(std::string_view column) const { return positions_.contains(column); }
+
+  // Each gives nothing for a cell that is absent, empty or refused.
+  [[nodiscard]] std::string_view Text(std::string_view column) const;
+  std::optional<std::string> Name(std::string_view column);
+  std::vector<std::string> Names(std::string_view column);  // Between blanks or any of , ; |
+  std::optional<bool> Flag(std::string_view column);
+  std::optional<int64_t> Count(std::string_view column, int64_t least, int64_t most);
+  std::optional<double> Number(std::string_view column, double least, double most);
+  std::optional<int64_t> Amount(std::string_view column, std::string_view resource);
+  std::optional<Duration> Time(std::string_view column);  // Seconds, 1h30m or 1:30:00.
+  // The same, or a date and time, which counts from 1970. All rows must be of one kind.
+  std::optional<Duration> Moment(std::string_view column);
+
+  void Reject(std::string_view column, std::string_view cause);
+
+  // Says which columns were not read, and which names look like two spellings of one.
+  void AddNotes(std::string_view file, Assumptions& assumptions) const;
+
+  [[nodiscard]] Result<> Check() const;
+  template <class T>
+  [[nodiscard]] Result<T> Checked(T read) const {
+    return Check().transform([&] { return std::move(read); });
+  }
+
+ private:
+  void FindHeader(std::string_view text);
+  void ReadHeader();
+  void RejectMisspeltHeadings();
+  void CheckRow();
+  void NoteSpelling(std::string_view column, const std::string& name);
+  void RejectAt(size_t position, std::string_view cause);
+  // Parses the cell once its number, if it has one, is written with a decimal point.
+  template <class T>
+  std::optional<T> Numeric(std::string_view column, auto parse);
+  template <class T>
+  std::optional<T> Accept(std::string_view column, Result<T> parsed);
+
+  std::span<const Column> columns_;
+  RecordReader records_;
+  std::vector<std::string> headings_;
+  std::map<std::string_view, size_t> positions_;
+  std::vector<size_t> ignored_;
+  std::map<std::pair<std::string_view, std::string>, std::string> spellings_;  // By folded name.
+  std::map<std::string_view, std::string> near_misses_;                        // By column.
+  int64_t rows_ = 0;
+  std::optional<bool> has_dates_;
+  std::optional<Error> error_;
+};
+
+// Drops a byte order mark. Refuses what is not text in UTF-8 or a code page like it.
+[[nodiscard]] Result<std::string_view> AsText(std::string_view bytes);
+
+}  // namespace fairlead::sim

@@ -1,0 +1,280 @@
+#include "pkg/sim/input/traces.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <format>
+#include <limits>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "pkg/base/text.h"
+#include "pkg/sim/input/cells.h"
+#include "pkg/sim/input/sheet.h"
+
+namespace fairlead::sim {
+namespace {
+
+constexpr int64_t kMostGpus = 1'000'000;
+
+Resources Request(int64_t millicores, int64_t memory, int64_t gpus = 0) {
+  Resources request{.cpu = millicores, .memory = memory, .pods = 1};
+  request.Set(kGpu, gpus);
+  return request;
+}
+
+void CountPods(int64_t& total, int64_t more, Sheet& sheet, std::string_view column) {
+  total += more;
+  if (total > kMostPods) {
+    sheet.Reject(column, std::format("this takes the trace past {} pods", kMostPods));
+  }
+}
+
+// A public trace has one row for each application, whatever their names.
+std::string UniqueName(Sheet& sheet, std::set<std::string>& taken) {
+  const std::string given = sheet.Name("name").value_or("");
+  std::string name = given;
+  for (size_t i = taken.size() + 1; !taken.insert(name).second; ++i) {
+    name = std::format("{}-{}", given, i);
+  }
+  return name;
+}
+
+// Our own format.
+
+constexpr auto kCsvColumns = std::to_array<Column>({
+    {"name", "app, application, job, job name, app name"},
+    {"queue", "queue name"},
+    {"namespace", "user, tenant"},
+    {"submit", "submit time, submit s, submit seconds, submitted, arrival, arrival time"},
+    {"pods", "count, pod count, tasks, replicas"},
+    {"cpu", "cpus, cores"},
+    {"memory", "mem, ram"},
+    {"gpus", "gpu, nvidia.com/gpu"},
+    {"duration", "duration s, duration seconds, runtime", true},
+    {"priority"},
+    {"gang", "gang size"},
+    {"master"},
+    {"stage"},
+    {"preferred_nodes"},
+    {"preferred_racks"},
+});
+
+int64_t ReadGangSize(Sheet& sheet, int64_t pods) {
+  if (const Result<bool> whole = ParseFlag(sheet.Text("gang"))) return *whole ? pods : 0;
+  const int64_t size = sheet.Count("gang", 0, kMostPods).value_or(0);
+  return size == 1 ? pods : size;
+}
+
+PodGroup ReadGroup(Sheet& sheet) {
+  using Priority = std::numeric_limits<int32_t>;
+  PodGroup group{
+      .submit = sheet.Moment("submit").value_or(Duration::zero()),
+      .stage = sheet.Count("stage", 0, kMostPods).value_or(0),
+      .pods = sheet.Count("pods", 1, kMostPods).value_or(1),
+      .duration = sheet.Time("duration").value_or(Duration::zero()),
+      .priority = static_cast<int32_t>(
+          sheet.Count("priority", Priority::min(), Priority::max()).value_or(0)),
+      .master = sheet.Flag("master").value_or(false),
+      .preferred_nodes = sheet.Names("preferred_nodes"),
+      .preferred_racks = sheet.Names("preferred_racks"),
+  };
+  const int64_t millicores = sheet.Amount("cpu", kCpu).value_or(1'000);
+  const int64_t memory = sheet.Amount("memory", kMemory).value_or(kGibibyte);
+  group.request = Request(millicores, memory, sheet.Count("gpus", 0, kMostGpus).value_or(0));
+  group.gang_size = ReadGangSize(sheet, group.pods);
+  return group;
+}
+
+// Notes the defaults that matter, of the cells that the row leaves out.
+void NoteDefaults(const Sheet& sheet, std::set<std::string>& defaults) {
+  constexpr auto kDefaults = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"name", "an application of its own"},
+       {"submit", "submit 0"},
+       {"pods", "pods 1"},
+       {"cpu", "cpu 1"},
+       {"memory", "memory 1Gi"}});
+  for (const auto& [column, value] : kDefaults) {
+    if (sheet.Text(column).empty()) defaults.emplace(value);
+  }
+}
+
+Result<Workload> ParseCsv(std::string_view text) {
+  Sheet sheet(text, kCsvColumns);
+  Workload workload;
+  std::map<std::tuple<std::string, std::string, std::string>, size_t> positions;
+  std::set<std::string> defaults;
+  int64_t pods = 0;
+  for (int64_t row = 1; sheet.NextRow(); ++row) {
+    Job job{.name = sheet.Name("name").value_or(std::format("row-{:07}", row)),
+            .queue = sheet.Name("queue").value_or("")};
+    const std::optional<std::string> ns = sheet.Name("namespace");
+    if (ns) job.ns = *ns;
+    workload.has_tenants = workload.has_tenants || ns || !job.queue.empty();
+    if (!ns && !job.queue.empty()) defaults.emplace("namespace default");
+    NoteDefaults(sheet, defaults);
+
+    const auto [position, is_new] =
+        positions.try_emplace({job.name, job.ns, job.queue}, workload.jobs.size());
+    if (is_new) workload.jobs.push_back(std::move(job));
+    const PodGroup& group = workload.jobs[position->second].groups.emplace_back(ReadGroup(sheet));
+    CountPods(pods, group.pods, sheet, "pods");
+    if (group.request.Get(kGpu) > 0) workload.usual_nodes.gpus = 8;
+  }
+  for (Job& job : workload.jobs) std::ranges::stable_sort(job.groups, {}, &PodGroup::stage);
+  if (!defaults.empty()) {
+    workload.assumptions.push_back(
+        std::format("Where a row does not say, it has {}.",
+                    Join(std::vector(defaults.begin(), defaults.end()), ", ")));
+  }
+  sheet.AddNotes("trace", workload.assumptions);
+  return sheet.Checked(std::move(workload));
+}
+
+// SWIM's MapReduce jobs, which have only sizes in bytes.
+
+constexpr auto kSwimColumns = std::to_array<Column>({{"name", "", true},
+                                                     {"submit", "", true},
+                                                     {"gap", "", true},
+                                                     {"input bytes", "", true},
+                                                     {"shuffle bytes", "", true},
+                                                     {"output bytes", "", true}});
+
+constexpr double kBlockBytes = 128.0 * kMebibyte;
+constexpr double kReduceBytes = kGibibyte;
+constexpr double kBytesPerSecond = 8.0 * kMebibyte;
+constexpr double kStartUpSeconds = 4;
+constexpr double kMostUnmergedTasks = 10;
+
+// A pod for each of Hadoop's tasks would make eight million of a day at Facebook. So a large stage
+// has fewer, longer pods, that do the same work in all.
+PodGroup MapReduceStage(double tasks, double bytes) {
+  tasks = std::max(std::ceil(tasks), 1.0);
+  const double pods = std::min(tasks, std::ceil(std::sqrt(kMostUnmergedTasks * tasks)));
+  const std::chrono::duration<double> work(tasks * kStartUpSeconds + bytes / kBytesPerSecond);
+  return {.pods = static_cast<int64_t>(pods),
+          .request = Request(1'000, 4 * kGibibyte),
+          .duration = std::chrono::round<std::chrono::milliseconds>(work / pods)};
+}
+
+std::vector<PodGroup> ReadMapReduce(Sheet& sheet) {
+  constexpr double kMostBytes = 1e16;
+  const Duration submit = sheet.Time("submit").value_or(Duration::zero());
+  sheet.Time("gap");  // It follows from the submit times, and is only checked.
+  const double input = sheet.Number("input bytes", 0, kMostBytes).value_or(0);
+  const double shuffle = sheet.Number("shuffle bytes", 0, kMostBytes).value_or(0);
+  const double output = sheet.Number("output bytes", 0, kMostBytes).value_or(0);
+
+  const double written_by_maps = shuffle > 0 ? 0 : output;
+  std::vector stages = {MapReduceStage(
+      std::max(input / kBlockBytes, written_by_maps / kReduceBytes), input + written_by_maps)};
+  stages.front().data_replicas = input > 0 ? 3 : 0;
+  if (shuffle > 0) {
+    stages.push_back(MapReduceStage((shuffle + output) / kReduceBytes, shuffle + output));
+    stages.back().stage = 1;
+  }
+  for (PodGroup& stage : stages) stage.submit = submit;
+  return stages;
+}
+
+Result<Workload> ParseSwim(std::string_view text) {
+  Sheet sheet(text, kSwimColumns, Sheet::Header::kNone);
+  Workload workload{
+      .usual_nodes = {.count = 600},
+      .assumptions = {
+          "The trace has no tasks or durations. A job has a map task for each 128 MiB of input "
+          "and, if it shuffles, then a reduce task for each GiB of shuffle and output. Otherwise "
+          "its maps write the output, at most a GiB each.",
+          "A task takes 1 CPU and 4Gi, for 4 s plus 1 s for each 8 MiB. A stage of N tasks, N "
+          "above 10, runs as sqrt(10 N) longer pods that do the same work.",
+          "The trace has no data placement. Each map pod with input prefers 3 nodes, drawn at "
+          "random with a fixed seed."}};
+  std::set<std::string> names;
+  int64_t pods = 0;
+  while (sheet.NextRow()) {
+    workload.jobs.push_back({.name = UniqueName(sheet, names), .groups = ReadMapReduce(sheet)});
+    for (const PodGroup& group : workload.jobs.back().groups) {
+      CountPods(pods, group.pods, sheet, "input bytes");
+    }
+  }
+  return sheet.Checked(std::move(workload));
+}
+
+// Alibaba's GPU pods, of 2023.
+
+constexpr auto kAlibabaColumns = std::to_array<Column>({{"name", "", true},
+                                                        {"cpu_milli", "", true},
+                                                        {"memory_mib", "", true},
+                                                        {"num_gpu", "", true},
+                                                        {"gpu_milli"},
+                                                        {"gpu_spec"},
+                                                        {"qos"},
+                                                        {"pod_phase"},
+                                                        {"creation_time", "", true},
+                                                        {"deletion_time", "", true},
+                                                        {"scheduled_time"}});
+
+PodGroup ReadAlibabaPod(Sheet& sheet) {
+  const int64_t millicores = sheet.Count("cpu_milli", 0, LargestAmount(kCpu)).value_or(0);
+  const int64_t mebibytes =
+      sheet.Count("memory_mib", 0, LargestAmount(kMemory) / kMebibyte).value_or(0);
+  const int64_t gpus = sheet.Count("num_gpu", 0, kMostGpus).value_or(0);
+  const Duration created = sheet.Time("creation_time").value_or(Duration::zero());
+  const Duration deleted = sheet.Time("deletion_time").value_or(created);
+  const Duration started = sheet.Time("scheduled_time").value_or(created);
+  if (deleted < created) sheet.Reject("deletion_time", "it is before creation_time");
+  return {.submit = created,
+          .request = Request(millicores, mebibytes * kMebibyte, gpus),
+          .duration = std::max<Duration>(deleted - started, std::chrono::seconds(1)),
+          .gpu_models = sheet.Names("gpu_spec")};
+}
+
+Result<Workload> ParseAlibaba(std::string_view text) {
+  Sheet sheet(text, kAlibabaColumns);
+  Workload workload{.usual_nodes = {.count = 8, .cpus = 128, .memory_gib = 768, .gpus = 8}};
+  std::set<std::string> names;
+  int64_t pods = 0;
+  int64_t unscheduled = 0;
+  int64_t sharing = 0;
+  while (sheet.NextRow()) {
+    workload.jobs.push_back(
+        {.name = UniqueName(sheet, names),
+         .ns = Lowercase(sheet.Name("qos").value_or(std::string(kDefaultNamespace))),
+         .groups = {ReadAlibabaPod(sheet)}});
+    CountPods(pods, 1, sheet, "name");
+    if (sheet.Text("scheduled_time").empty()) ++unscheduled;
+    if (sheet.Count("gpu_milli", 0, 1'000).value_or(0) % 1'000 != 0) ++sharing;
+  }
+  workload.assumptions = {
+      "The trace has no applications or tenants. Each pod is an application, in a namespace named "
+      "for its QoS class.",
+      std::format("A pod runs from its scheduled_time to its deletion_time, and at least 1 s. "
+                  "Those that were never scheduled ({}) run as long as they existed.",
+                  unscheduled),
+      std::format("Pods that ask for part of a GPU ({}) take a whole one.", sharing)};
+  sheet.AddNotes("trace", workload.assumptions);
+  return sheet.Checked(std::move(workload));
+}
+
+Workload FromFirstSubmission(Workload workload) {
+  Duration first = Duration::max();
+  for (const Job& job : workload.jobs) {
+    for (const PodGroup& group : job.groups) first = std::min(first, group.submit);
+  }
+  for (Job& job : workload.jobs) {
+    for (PodGroup& group : job.groups) group.submit -= first;
+  }
+  return workload;
+}
+
+}  // namespace
+
+Result<Workload> ParseTrace(std::string_view text, TraceFormat format) {
+  constexpr std::array kParsers = {ParseCsv, ParseSwim, ParseAlibaba};
+  return kParsers.at(std::to_underlying(format))(text).transform(FromFirstSubmission);
+}
+
+}  // namespace fairlead::sim

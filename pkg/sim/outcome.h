@@ -1,0 +1,101 @@
+#pragma once
+
+// What a simulation found. Times are in seconds, and shares are fractions of the cluster.
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "pkg/resource/resources.h"
+#include "pkg/sim/workload.h"
+
+namespace fairlead::sim {
+
+template <class T>
+using ByName = std::map<std::string, T, std::less<>>;
+
+// By nearest rank. They mean nothing when `count` is zero.
+struct Percentiles {
+  int64_t count = 0;
+  double mean = 0;
+  double p50 = 0;
+  double p90 = 0;
+  double p99 = 0;
+  double max = 0;
+};
+
+struct AppFigures {
+  int64_t submitted = 0;
+  Percentiles wait;        // Until the first pod starts.
+  Percentiles completion;  // Until the last pod ends. Its count is of those that finished.
+};
+
+// A queue's state, or the mean of that over some time.
+struct Levels {
+  // In the resource that it wants most of. It is due its fair share, or its demand if that is less.
+  double received = 0;
+  double due = 0;
+  double missed = 0;  // Due, and not received at that time.
+  double vcores = 0;
+  double running_pods = 0;
+  double waiting_pods = 0;
+  double vcore_share = 0;
+  double memory_share = 0;
+  double gpu_share = 0;
+
+  void Add(const Levels& other, double times);
+};
+
+// Every figure covers the queue's descendants.
+struct QueueOutcome {
+  std::string path;
+  bool leaf = true;
+  AppFigures apps;
+  Percentiles pod_wait;  // From creation to start.
+  int64_t pods_finished = 0;
+  ByName<double> utilization;
+  double vcore_seconds = 0;
+  std::array<int64_t, 3> starts_by_locality{};  // Of pods with a preference, by Locality.
+  int64_t evictions = 0;
+  double lost_vcore_seconds = 0;
+  Levels mean;
+  std::vector<Levels> timeline;  // One for each step; the last may cover less.
+};
+
+struct SizeClass {
+  int64_t least_pods = 0;
+  int64_t most_pods = 0;
+  AppFigures apps;
+};
+
+struct UnfinishedApp {
+  std::string ns;
+  std::string name;
+  std::string queue;  // Empty if it is in none.
+  int64_t pods_left = 0;
+  std::string cause;  // A CauseName, "evicted" or "out_of_time".
+  std::string reason;
+};
+
+struct Outcome {
+  std::string config;  // What to call it.
+  Assumptions assumptions;
+  int64_t nodes = 0;
+  Charge capacity;
+  double seconds = 0;  // From the first submission until the last thing happened.
+  double step_seconds = 0;
+  std::vector<QueueOutcome> queues;  // Depth first, from root, which covers all applications.
+  std::vector<SizeClass> sizes;      // Always the same classes.
+  std::vector<UnfinishedApp> unfinished;
+
+  [[nodiscard]] const QueueOutcome& root() const { return queues.front(); }
+  [[nodiscard]] const QueueOutcome* Find(std::string_view path) const;
+};
+
+// Orders queue paths depth first.
+[[nodiscard]] bool InTreeOrder(std::string_view first, std::string_view second);
+
+}  // namespace fairlead::sim

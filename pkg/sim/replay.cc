@@ -1,0 +1,379 @@
+#include "pkg/sim/replay.h"
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <format>
+#include <map>
+#include <queue>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+
+#include "pkg/base/text.h"
+#include "pkg/core/names.h"
+#include "pkg/core/scheduler.h"
+#include "pkg/sim/pace.h"
+#include "pkg/sim/recorder.h"
+
+namespace fairlead::sim {
+namespace {
+
+using Ending = Recorder::Ending;
+using PodId = uint64_t;
+
+constexpr TimePoint kStart = std::chrono::sys_days(std::chrono::year(2000) / 1 / 1);
+constexpr std::chrono::years kLongestRun(100);
+constexpr int kMostEvictions = 100;  // Of one task. Without a limit, two queues could take turns.
+constexpr int64_t kStepsPerReport = 1'024;
+
+// Of equal length, so that they sort as the pods were created.
+std::string UidOf(PodId id) { return std::format("{:012}", id); }
+
+PodId IdOf(std::string_view uid) {
+  PodId id = 0;
+  std::from_chars(uid.begin(), uid.end(), id);
+  return id;
+}
+
+// One pod's worth of work. It outlives a pod that is evicted.
+struct Task {
+  size_t job = 0;
+  const PodGroup* group = nullptr;
+  int64_t index = 0;
+  int evictions = 0;
+};
+
+struct Pod {
+  Task task;
+  TimePoint created;
+  std::optional<TimePoint> started;
+  Speed speed;
+};
+
+struct JobState {
+  size_t next_group = 0;
+  int64_t pods = 0;
+  int64_t pods_left = 0;
+  int64_t pods_left_in_stage = 0;
+  std::string queue;  // As the core placed it.
+  std::optional<TimePoint> submitted;
+  std::optional<Duration> wait;
+  std::optional<Duration> completion;
+};
+
+template <class... Fields>
+using Timetable =
+    std::priority_queue<std::tuple<TimePoint, Fields...>,
+                        std::vector<std::tuple<TimePoint, Fields...>>, std::greater<>>;
+
+TimePoint NextIn(const auto& timetable) {
+  return timetable.empty() ? kNever : std::get<TimePoint>(timetable.top());
+}
+
+class World {
+ public:
+  explicit World(const Scenario& scenario);
+  Outcome Run(const ProgressListener& listener) &&;
+
+ private:
+  [[nodiscard]] TimePoint NextStep();
+  void Step(TimePoint now);
+  void Perform(const Action& action);
+
+  void OpenStage(size_t job);
+  void Create(const Task& task);
+  void Bind(const std::string& uid);
+  void Finish(PodId id);
+  void Evict(PodId id);
+  void End(PodId id, Ending ending);
+
+  [[nodiscard]] PodInfo Describe(PodId id, const Pod& pod) const;
+  [[nodiscard]] std::vector<std::string> PreferredNodes(const Task& task) const;
+  [[nodiscard]] std::optional<Locality> LocalityOn(const std::string& node, const Task& task) const;
+
+  [[nodiscard]] std::vector<UnfinishedApp> Unfinished();
+
+  const Scenario& scenario_;
+  Pace pace_;
+  Scheduler scheduler_;
+  Recorder recorder_;
+  StringMap<std::string> racks_;  // By node.
+
+  TimePoint now_ = kStart;
+  TimePoint last_change_ = kStart;   // When a pod was last created, started or ended.
+  std::optional<ClusterView> view_;  // Since then.
+  std::vector<JobState> jobs_;
+  std::unordered_map<PodId, Pod> pods_;
+  PodId next_id_ = 0;
+  Timetable<size_t, size_t> arrivals_;  // Of a job's group.
+  Timetable<PodId> endings_;            // Evicted pods stay listed.
+  Progress progress_;
+};
+
+World::World(const Scenario& scenario)
+    : scenario_(scenario),
+      pace_(scenario),
+      scheduler_(scenario.settings, Scheduler::WaitingEvents::kOff),
+      jobs_(scenario.jobs.size()) {
+  for (const NodeInfo& node : scenario.nodes) {
+    scheduler_.UpsertNode(node, now_);
+    const auto rack = node.labels.find(scenario.settings.locality.rack_label);
+    if (rack != node.labels.end()) racks_[node.name] = rack->second;
+  }
+  for (size_t job = 0; job < jobs_.size(); ++job) {
+    scheduler_.UpsertNamespace({.name = scenario.jobs[job].ns}, now_);
+    for (const PodGroup& group : scenario.jobs[job].groups) jobs_[job].pods += group.pods;
+    jobs_[job].pods_left = jobs_[job].pods;
+    progress_.pods += jobs_[job].pods;
+  }
+  scheduler_.SetActive(true, now_);
+  for (size_t job = 0; job < jobs_.size(); ++job) OpenStage(job);
+}
+
+Outcome World::Run(const ProgressListener& listener) && {
+  int64_t steps = 0;
+  for (TimePoint now = kStart; now <= kStart + kLongestRun; now = NextStep()) {
+    Step(now);
+    progress_.elapsed = now - kStart;
+    if (listener && ++steps % kStepsPerReport == 0) listener(progress_);
+  }
+  std::vector<UnfinishedApp> unfinished = Unfinished();
+  for (const JobState& job : jobs_) recorder_.Add({job.queue, job.pods, job.wait, job.completion});
+  now_ = last_change_;
+  for (; !endings_.empty(); endings_.pop()) {
+    if (const PodId id = std::get<PodId>(endings_.top()); pods_.contains(id)) {
+      End(id, Ending::kCutOff);
+    }
+  }
+  Outcome outcome = std::move(recorder_).Finish(scheduler_.View(), last_change_ - kStart);
+  outcome.unfinished = std::move(unfinished);
+  return outcome;
+}
+
+TimePoint World::NextStep() {
+  while (!endings_.empty() && !pods_.contains(std::get<PodId>(endings_.top()))) endings_.pop();
+  const TimePoint event = std::min(NextIn(arrivals_), NextIn(endings_));
+  const Duration quiet = now_ - last_change_;
+  if (event == kNever && (pods_.empty() || pace_.IsAtRest(quiet))) return kNever;
+  return std::min(event, std::max(scheduler_.NextDeadline(), now_ + pace_.LeastStep(quiet)));
+}
+
+void World::Step(TimePoint now) {
+  now_ = now;
+  const bool observe = recorder_.Needs(now - kStart);
+  if (observe && !view_) view_ = scheduler_.View();
+
+  while (NextIn(endings_) <= now) {
+    const PodId id = std::get<PodId>(endings_.top());
+    endings_.pop();
+    if (pods_.contains(id)) Finish(id);
+  }
+  for (; NextIn(arrivals_) <= now; arrivals_.pop()) {
+    const auto [time, job, position] = arrivals_.top();
+    const PodGroup& group = scenario_.jobs[job].groups[position];
+    for (int64_t i = 0; i < group.pods; ++i) Create({job, &group, i});
+  }
+  // Under contention the core hands out a window of grants at a time.
+  for (auto actions = scheduler_.Advance(now); !actions.empty();
+       actions = scheduler_.Advance(now)) {
+    for (const Action& action : actions) Perform(action);
+  }
+
+  if (last_change_ != now) return;
+  if (observe) recorder_.Observe(*view_, now - kStart);
+  view_.reset();
+}
+
+// The other actions write what only people or kube-scheduler read.
+void World::Perform(const Action& action) {
+  const std::string& uid = action.pod.uid;
+  const PodId id = IdOf(uid);
+  const auto pod = pods_.find(id);
+  if (pod == pods_.end()) return;
+  if (std::holds_alternative<action::Ungate>(action.what) ||
+      std::holds_alternative<action::Wake>(action.what)) {
+    scheduler_.Announced(uid, now_);
+    Bind(uid);
+  } else if (std::holds_alternative<action::Evict>(action.what)) {
+    Evict(id);
+  } else if (std::holds_alternative<action::Verify>(action.what)) {
+    scheduler_.Verified(uid, Describe(id, pod->second), now_);
+  }
+}
+
+void World::OpenStage(size_t job) {
+  const std::vector<PodGroup>& groups = scenario_.jobs[job].groups;
+  JobState& state = jobs_[job];
+  const int64_t stage = groups[state.next_group].stage;
+  for (size_t& at = state.next_group; at < groups.size() && groups[at].stage == stage; ++at) {
+    const PodGroup& group = groups[at];
+    state.pods_left_in_stage += group.pods;
+    if (kStart + group.submit > now_) {
+      arrivals_.emplace(kStart + group.submit, job, at);
+      continue;
+    }
+    for (int64_t i = 0; i < group.pods; ++i) Create({job, &group, i});
+  }
+}
+
+void World::Create(const Task& task) {
+  const PodId id = next_id_++;
+  const Pod& pod = pods_[id] = {.task = task, .created = now_};
+  if (!jobs_[task.job].submitted) jobs_[task.job].submitted = now_;
+  scheduler_.UpsertPod(Describe(id, pod), now_);
+  last_change_ = now_;
+}
+
+void World::Bind(const std::string& uid) {
+  // A pod is also ungated without a grant, for autoscalers to see.
+  const std::optional<std::string_view> planned = scheduler_.PlannedNode(uid);
+  if (!planned) return;
+  const std::string node(*planned);
+  const std::expected<BindPermit, Refusal> permit = scheduler_.BeginBind(uid, node, now_);
+  if (!permit) return;
+  scheduler_.FinishBind(uid, BindOutcome::kBound, now_);
+
+  const PodId id = IdOf(uid);
+  Pod& pod = pods_.at(id);
+  pod.started = last_change_ = now_;
+  pod.speed = permit->charge->speed;
+  const Duration work = std::min<Duration>(pod.task.group->duration, 2 * kLongestRun);
+  endings_.emplace(now_ + work * Speed{}.thousandths / pod.speed.thousandths, id);
+
+  JobState& job = jobs_[pod.task.job];
+  job.queue = permit->charge->queue;
+  if (!job.wait) job.wait = now_ - *job.submitted;
+  recorder_.PodStarted(job.queue, now_ - pod.created, LocalityOn(node, pod.task));
+}
+
+// Here and in Evict, new pods come before the old one goes, so that the application keeps its age.
+void World::Finish(PodId id) {
+  const size_t position = pods_.at(id).task.job;
+  JobState& job = jobs_[position];
+  --job.pods_left_in_stage;
+  if (--job.pods_left == 0) {
+    job.completion = now_ - *job.submitted;
+  } else if (job.pods_left_in_stage == 0) {
+    OpenStage(position);
+  }
+  End(id, Ending::kFinished);
+  ++progress_.pods_finished;
+}
+
+void World::Evict(PodId id) {
+  Task task = pods_.at(id).task;
+  if (++task.evictions < kMostEvictions) Create(task);
+  End(id, Ending::kEvicted);
+}
+
+void World::End(PodId id, Ending ending) {
+  const Pod pod = pods_.extract(id).mapped();
+  recorder_.PodEnded(jobs_[pod.task.job].queue, ChargeFor(pod.task.group->request, pod.speed),
+                     now_ - pod.started.value_or(now_), ending);
+  scheduler_.RemovePod(UidOf(id), now_);
+  last_change_ = now_;
+}
+
+PodInfo World::Describe(PodId id, const Pod& pod) const {
+  const Job& job = scenario_.jobs[pod.task.job];
+  const PodGroup& group = *pod.task.group;
+  const std::string uid = UidOf(id);
+  PodInfo info{.ref = {.uid = uid, .ns = job.ns, .name = uid},
+               .scheduler_name = scenario_.settings.scheduler_names.front(),
+               .created = pod.created,
+               .priority = group.priority,
+               .request = group.request,
+               .application = job.name,
+               .master = group.master,
+               .wishes = {.queue = job.queue,
+                          .locality = {PreferredNodes(pod.task), group.preferred_racks},
+                          .gang = {.size = group.gang_size}},
+               .gated = true};
+  NodeConstraints& constraints = info.wishes.constraints;
+  if (group.request.Get(kGpu) > 0) constraints.tolerations.push_back({.key = std::string(kGpu)});
+  if (!group.gpu_models.empty()) {
+    constraints.node_selector.push_back(
+        {.key = std::string(kGpuModelLabel), .values = group.gpu_models});
+  }
+  return info;
+}
+
+std::vector<std::string> World::PreferredNodes(const Task& task) const {
+  std::vector<std::string> nodes = task.group->preferred_nodes;
+  uint64_t draw = Scramble(task.job) + task.index;
+  for (int i = 0; i < task.group->data_replicas; ++i) {
+    draw = Scramble(draw);
+    nodes.push_back(scenario_.nodes[draw % scenario_.nodes.size()].name);
+  }
+  return nodes;
+}
+
+// Not from the core's counters, which go with a created queue when it is idle.
+std::optional<Locality> World::LocalityOn(const std::string& node, const Task& task) const {
+  const std::vector<std::string> preferred = PreferredNodes(task);
+  if (preferred.empty() && task.group->preferred_racks.empty()) return std::nullopt;
+  if (std::ranges::contains(preferred, node)) return Locality::kNode;
+  const auto rack = racks_.find(node);
+  if (rack == racks_.end()) return Locality::kAny;
+  const bool is_near = std::ranges::contains(task.group->preferred_racks, rack->second) ||
+                       std::ranges::any_of(preferred, [&](const std::string& name) {
+                         const auto other = racks_.find(name);
+                         return other != racks_.end() && other->second == rack->second;
+                       });
+  return is_near ? Locality::kRack : Locality::kAny;
+}
+
+// This also finds the queues of the jobs that never started.
+std::vector<UnfinishedApp> World::Unfinished() {
+  const bool out_of_time = !arrivals_.empty() || !endings_.empty();
+  std::map<size_t, PodId> oldest;  // By job.
+  for (const auto& [id, pod] : pods_) {
+    PodId& first = oldest.try_emplace(pod.task.job, id).first->second;
+    first = std::min(first, id);
+  }
+  std::vector<UnfinishedApp> unfinished;
+  for (size_t i = 0; i < jobs_.size(); ++i) {
+    if (jobs_[i].pods_left == 0) continue;
+    const Job& job = scenario_.jobs[i];
+    std::optional<Refusal> why;
+    if (const auto pod = oldest.find(i); pod != oldest.end()) {
+      PodView view = scheduler_.Explain(job.ns, UidOf(pod->second), now_).value().pod;
+      if (jobs_[i].queue.empty()) jobs_[i].queue = std::move(view.queue);
+      why = std::move(view.why);
+    }
+    UnfinishedApp& app =
+        unfinished.emplace_back(job.ns, job.name, jobs_[i].queue, jobs_[i].pods_left);
+    if (why) {
+      app.cause = CauseName(why->cause);
+      app.reason = why->text;
+    } else if (out_of_time) {
+      app.cause = "out_of_time";
+      app.reason = std::format("a run covers at most {} years", kLongestRun.count());
+    } else {
+      app.cause = "evicted";
+      app.reason = std::format("one of its pods was evicted {} times", kMostEvictions);
+    }
+  }
+  return unfinished;
+}
+
+}  // namespace
+
+Outcome Replay(const Scenario& scenario, const ProgressListener& listener) {
+  Outcome outcome = World(scenario).Run(listener);
+  outcome.assumptions = scenario.assumptions;
+  outcome.assumptions.insert(
+      outcome.assumptions.end(),
+      {"Durations are on the reference CPU: a pod runs for its duration divided by its node's "
+       "speed, whether or not its data is near.",
+       "kube-scheduler follows every plan, and pods start and stop in no time. One that is refused "
+       "or over a limit waits.",
+       "An evicted pod is replaced at once, and its work starts over.",
+       "While no pod comes or goes, the scheduler is woken ever more rarely: a timeout can end 1% "
+       "late, and a stalled reservation can move 50% late."});
+  return outcome;
+}
+
+}  // namespace fairlead::sim

@@ -1,0 +1,107 @@
+#include <cmath>
+#include <optional>
+
+#include "pkg/json/writer.h"
+#include "pkg/sim/report/report.h"
+
+namespace fairlead::sim {
+namespace {
+
+using json::Array;
+using json::Object;
+
+double Rounded(double number) { return std::round(number * 1e6) / 1e6; }
+
+json::Encoded ToJson(const Percentiles& times) {
+  if (times.count == 0) return nullptr;
+  return Object{{"mean", Rounded(times.mean)},
+                {"p50", times.p50},
+                {"p90", times.p90},
+                {"p99", times.p99},
+                {"max", times.max}};
+}
+
+Object& AddApps(Object& object, const AppFigures& apps) {
+  return object.Add("apps", apps.submitted)
+      .Add("appsFinished", apps.completion.count)
+      .Add("appWaitSeconds", ToJson(apps.wait))
+      .Add("appCompletionSeconds", ToJson(apps.completion));
+}
+
+Object TimelineJson(const QueueOutcome& queue) {
+  const auto series = [&](double Levels::* level) {
+    return Array::Of(queue.timeline, [&](const Levels& step) { return Rounded(step.*level); });
+  };
+  return {{"vcores", series(&Levels::vcores)},
+          {"runningPods", series(&Levels::running_pods)},
+          {"waitingPods", series(&Levels::waiting_pods)},
+          {"shareReceived", series(&Levels::received)},
+          {"shareDue", series(&Levels::due)}};
+}
+
+Object QueueJson(const QueueOutcome& queue) {
+  Object utilization;
+  for (const auto& [resource, used] : queue.utilization) utilization.Add(resource, Rounded(used));
+  const auto [node, rack, any] = queue.starts_by_locality;
+  Object object{{"path", queue.path}, {"leaf", queue.leaf}};
+  return AddApps(object, queue.apps)
+      .Add("podsFinished", queue.pods_finished)
+      .Add("podWaitSeconds", ToJson(queue.pod_wait))
+      .Add("shareReceived", Rounded(queue.mean.received))
+      .Add("shareDue", Rounded(queue.mean.due))
+      .Add("shareMissed", Rounded(queue.mean.missed))
+      .Add("utilization", utilization)
+      .Add("vcoreSeconds", Rounded(queue.vcore_seconds))
+      .Add("locality", Object{{"nodeLocal", node}, {"rackLocal", rack}, {"offRack", any}})
+      .Add("evictions", queue.evictions)
+      .Add("lostVcoreSeconds", Rounded(queue.lost_vcore_seconds))
+      .Add("timeline", TimelineJson(queue));
+}
+
+Object SizeJson(const SizeClass& size) {
+  Object object{
+      {"minPods", size.least_pods},
+      {"maxPods", size.most_pods < kMostPods ? std::optional(size.most_pods) : std::nullopt}};
+  return AddApps(object, size.apps);
+}
+
+Object UnfinishedJson(const UnfinishedApp& app) {
+  return {{"namespace", app.ns},
+          {"name", app.name},
+          {"queue", app.queue.empty() ? std::nullopt : std::optional(app.queue)},
+          {"podsLeft", app.pods_left},
+          {"cause", app.cause},
+          {"reason", app.reason}};
+}
+
+Object RunJson(const Outcome& run, std::string_view trace) {
+  Object capacity;
+  run.capacity.ForEach([&](std::string_view resource, int64_t amount) {
+    capacity.Add(resource, InBaseUnits(resource, amount));
+  });
+  return {{"appsFinished", run.root().apps.completion.count},
+          {"apps", run.root().apps.submitted},
+          {"podsFinished", run.root().pods_finished},
+          {"simulatedSeconds", run.seconds},
+          {"config", run.config},
+          {"trace", trace},
+          {"nodes", run.nodes},
+          {"capacity", capacity},
+          {"assumptions", Array::Of(run.assumptions)},
+          {"unfinished", Array::Of(run.unfinished, UnfinishedJson)},
+          {"sizes", Array::Of(run.sizes, SizeJson)},
+          {"timelineStepSeconds", run.step_seconds},
+          {"queues", Array::Of(run.queues, QueueJson)}};
+}
+
+}  // namespace
+
+std::string JsonReport(const Simulation& simulation) {
+  Object report = RunJson(simulation.runs.front(), simulation.trace);
+  if (simulation.runs.size() > 1) {
+    report.Add("compare", RunJson(simulation.runs.back(), simulation.trace));
+  }
+  return report.ToString() + '\n';
+}
+
+}  // namespace fairlead::sim

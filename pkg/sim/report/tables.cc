@@ -1,0 +1,245 @@
+#include "pkg/sim/report/tables.h"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "pkg/base/text.h"
+#include "pkg/core/placement/locality.h"
+
+namespace fairlead::sim {
+namespace {
+
+constexpr std::string_view kNothing = "-";
+
+using Texts = std::vector<std::string>;
+
+std::string Count(int64_t count) { return FormatCount(static_cast<double>(count)); }
+
+std::string Counted(int64_t count, std::string_view noun) {
+  return std::format("{} {}{}", Count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string Time(const Percentiles& times, double Percentiles::* which) {
+  return times.count == 0 ? std::string(kNothing) : FormatSeconds(times.*which);
+}
+
+std::string LocalityShare(const QueueOutcome& queue, Locality locality) {
+  const auto& starts = queue.starts_by_locality;
+  const int64_t all = std::reduce(starts.begin(), starts.end());
+  if (all == 0) return std::string(kNothing);
+  return FormatPercent(static_cast<double>(starts.at(std::to_underlying(locality))) /
+                       static_cast<double>(all));
+}
+
+// `texts` gives a run's part of each cell, or nothing if the run lacks the row.
+Row SideBySide(std::string label, size_t cells, Runs runs,
+               const std::function<Texts(const Outcome&)>& texts) {
+  Row row{std::move(label), std::vector<Cell>(cells)};
+  for (const Outcome& run : runs) {
+    Texts own = texts(run);
+    own.resize(cells, std::string(kNothing));
+    for (size_t i = 0; i < cells; ++i) row.cells[i].push_back(std::move(own[i]));
+  }
+  return row;
+}
+
+Table ByQueue(Table table, Runs runs, Texts (*texts)(const QueueOutcome&)) {
+  table.headings.insert(table.headings.begin(), "Queue");
+  for (const std::string& path : AllQueues(runs)) {
+    table.rows.push_back(SideBySide(path, table.headings.size() - 1, runs, [&](const Outcome& run) {
+      const QueueOutcome* queue = run.Find(path);
+      return queue == nullptr ? Texts() : texts(*queue);
+    }));
+  }
+  return table;
+}
+
+Texts AppHeadings() { return {"Apps", "Wait p50", "p90", "p99", "Max", "Completion p50", "p99"}; }
+
+Texts AppTexts(const AppFigures& apps) {
+  return {Count(apps.submitted),
+          Time(apps.wait, &Percentiles::p50),
+          Time(apps.wait, &Percentiles::p90),
+          Time(apps.wait, &Percentiles::p99),
+          Time(apps.wait, &Percentiles::max),
+          Time(apps.completion, &Percentiles::p50),
+          Time(apps.completion, &Percentiles::p99)};
+}
+
+Texts PodTexts(const QueueOutcome& queue) {
+  return {Count(queue.pods_finished),
+          Time(queue.pod_wait, &Percentiles::p50),
+          Time(queue.pod_wait, &Percentiles::p90),
+          Time(queue.pod_wait, &Percentiles::p99),
+          Time(queue.pod_wait, &Percentiles::max),
+          Count(queue.evictions),
+          std::format("{:.1f}", queue.lost_vcore_seconds / 3'600)};
+}
+
+Texts ShareTexts(const QueueOutcome& queue) {
+  Texts texts = {FormatPercent(queue.mean.received), FormatPercent(queue.mean.due),
+                 FormatPercent(queue.mean.missed)};
+  for (const std::string_view resource : {kVcores, kMemory, kGpu}) {
+    const auto used = queue.utilization.find(resource);
+    if (used != queue.utilization.end()) texts.push_back(FormatPercent(used->second));
+  }
+  return texts;
+}
+
+Texts LocalityTexts(const QueueOutcome& queue) {
+  return {LocalityShare(queue, Locality::kNode), LocalityShare(queue, Locality::kRack),
+          LocalityShare(queue, Locality::kAny)};
+}
+
+Table BySize(Runs runs) {
+  Table table{.title = "Applications by size", .headings = AppHeadings()};
+  table.headings.insert(table.headings.begin(), "Pods");
+  for (size_t i = 0; i < runs.front().sizes.size(); ++i) {
+    const SizeClass& size = runs.front().sizes[i];
+    if (size.apps.submitted == 0) continue;
+    const std::string label = size.most_pods == kMostPods
+                                  ? std::format("{} or more", size.least_pods)
+                                  : std::format("{} to {}", size.least_pods, size.most_pods);
+    table.rows.push_back(
+        SideBySide(label, table.headings.size() - 1, runs,
+                   [&](const Outcome& run) { return AppTexts(run.sizes[i].apps); }));
+  }
+  return table;
+}
+
+bool HasPreferences(const Outcome& run) {
+  return LocalityShare(run.root(), Locality::kNode) != kNothing;
+}
+
+}  // namespace
+
+std::string Scope(const Simulation& simulation) {
+  const Outcome& run = simulation.runs.front();
+  const int64_t gpus = run.capacity.Get(kGpu);
+  return std::format("{} on {} with {}{}Gi of memory",
+                     Counted(run.root().apps.submitted, "application"), Counted(run.nodes, "node"),
+                     gpus > 0 ? Counted(gpus, "GPU") + " and " : std::string(),
+                     Count(run.capacity.memory / kGibibyte));
+}
+
+std::vector<Row> Headlines(Runs runs) {
+  std::vector<Row> rows;
+  const auto add = [&](std::string label, const std::function<std::string(const Outcome&)>& text) {
+    rows.push_back(SideBySide(std::move(label), 1, runs,
+                              [&](const Outcome& run) { return Texts{text(run)}; }));
+  };
+  add("Apps finished", [](const Outcome& run) { return Count(run.root().apps.completion.count); });
+  add("Simulated time", [](const Outcome& run) { return FormatSeconds(run.seconds); });
+  add("Wait, p90",
+      [](const Outcome& run) { return Time(run.root().apps.wait, &Percentiles::p90); });
+  add("Vcores",
+      [](const Outcome& run) { return FormatCount(InBaseUnits(kVcores, run.capacity.cpu)); });
+  add("Vcores in use", [](const Outcome& run) {
+    return FormatPercent(run.root().utilization.find(kVcores)->second);
+  });
+  if (std::ranges::any_of(runs, HasPreferences)) {
+    add("Node-local",
+        [](const Outcome& run) { return LocalityShare(run.root(), Locality::kNode); });
+  }
+  add("Evictions", [](const Outcome& run) { return Count(run.root().evictions); });
+  return rows;
+}
+
+std::vector<Table> Tables(Runs runs) {
+  Table shares{.title = "Shares",
+               .note =
+                   "Of the cluster, over the whole run. A queue is due its fair share, or its "
+                   "demand if that is less.",
+               .headings = {"Received", "Due", "Missed", "Vcores used", "Memory used"}};
+  if (runs.front().capacity.Get(kGpu) > 0) shares.headings.emplace_back("GPUs used");
+  std::vector tables = {
+      ByQueue({.title = "Applications",
+               .note = "From submission until the first pod starts, and until the last one ends.",
+               .headings = AppHeadings()},
+              runs, [](const QueueOutcome& queue) { return AppTexts(queue.apps); }),
+      BySize(runs),
+      ByQueue(std::move(shares), runs, ShareTexts),
+      ByQueue({.title = "Pods",
+               .note = "From creation until the start. An eviction loses the work done so far.",
+               .headings = {"Finished", "Wait p50", "p90", "p99", "Max", "Evictions",
+                            "Lost vcore-hours"}},
+              runs, PodTexts),
+  };
+  if (std::ranges::any_of(runs, HasPreferences)) {
+    tables.push_back(ByQueue({.title = "Locality",
+                              .note = "Where the pods that have a preference started.",
+                              .headings = {"Node-local", "Rack-local", "Off-rack"}},
+                             runs, LocalityTexts));
+    const Cell empty(runs.size(), std::string(kNothing));
+    std::erase_if(tables.back().rows, [&](const Row& row) { return row.cells.front() == empty; });
+  }
+  return tables;
+}
+
+std::vector<Stuck> StuckApps(const Outcome& run) {
+  constexpr size_t kNamesShown = 3;
+  std::map<std::string, Texts> by_reason;
+  for (const UnfinishedApp& app : run.unfinished) {
+    by_reason[app.reason].push_back(app.ns + '/' + app.name);
+  }
+  std::vector<Stuck> stuck;
+  for (auto& [reason, names] : by_reason) {
+    const size_t more = names.size() - std::min(names.size(), kNamesShown);
+    names.resize(names.size() - more);
+    stuck.push_back(
+        {Join(names, ", ") + (more > 0 ? std::format(" and {} more", more) : ""), reason});
+  }
+  return stuck;
+}
+
+Assumptions AllAssumptions(Runs runs) {
+  Assumptions all;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    for (const std::string& assumption : runs[i].assumptions) {
+      const bool is_shared = std::ranges::all_of(runs, [&](const Outcome& run) {
+        return std::ranges::contains(run.assumptions, assumption);
+      });
+      if (!is_shared) all.push_back(std::format("{}: {}", RunLetter(i), assumption));
+      if (is_shared && i == 0) all.push_back(assumption);
+    }
+  }
+  return all;
+}
+
+std::vector<std::string> AllQueues(Runs runs) {
+  Texts paths;
+  for (const Outcome& run : runs) {
+    for (const QueueOutcome& queue : run.queues) paths.push_back(queue.path);
+  }
+  std::ranges::sort(paths, InTreeOrder);
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
+  return paths;
+}
+
+char RunLetter(size_t run) { return static_cast<char>('A' + run); }
+
+std::string FormatSeconds(double seconds) {
+  if (seconds < 9.95) return std::format("{:g}s", std::round(seconds * 10) / 10);
+  const int64_t whole = std::llround(seconds);
+  if (whole < 60) return std::format("{}s", whole);
+  if (whole < 3'600) return std::format("{}m{:02}s", whole / 60, whole % 60);
+  const int64_t minutes = std::llround(seconds / 60);
+  if (minutes / 60 < 48) return std::format("{}h{:02}m", minutes / 60, minutes % 60);
+  const int64_t hours = std::llround(seconds / 3'600);
+  return std::format("{}d{:02}h", hours / 24, hours % 24);
+}
+
+std::string FormatCount(double count) {
+  std::string digits = std::format("{:.0f}", count);
+  for (ptrdiff_t at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string FormatPercent(double fraction) { return std::format("{:.1f}%", fraction * 100); }
+
+}  // namespace fairlead::sim

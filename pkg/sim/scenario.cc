@@ -1,0 +1,153 @@
+#include "pkg/sim/scenario.h"
+
+#include <algorithm>
+#include <format>
+#include <set>
+#include <utility>
+
+#include "pkg/base/text.h"
+
+namespace fairlead::sim {
+namespace {
+
+constexpr size_t kUsers = 10;
+
+void CollectOpenLeaves(const QueueSettings& queue, const std::string& path,
+                       std::vector<std::string>& leaves) {
+  if (queue.rules.stopped) return;
+  if (queue.IsLeaf()) leaves.push_back(path);
+  for (const QueueSettings& child : queue.children) {
+    CollectOpenLeaves(child, path + '.' + child.name, leaves);
+  }
+}
+
+// Returns whether there were any.
+bool DropAcls(QueueSettings& queue) {
+  bool dropped = std::exchange(queue.rules.submit_acl, std::nullopt).has_value();
+  for (QueueSettings& child : queue.children) dropped = DropAcls(child) || dropped;
+  return dropped;
+}
+
+// In turn and not by weight, so that a change of weights leaves the workload as it is.
+void DealJobs(Scenario& scenario) {
+  std::vector<std::string> leaves;
+  CollectOpenLeaves(scenario.settings.root, "root", leaves);
+  if (leaves.empty()) return;
+  std::ranges::sort(leaves);
+  StringMap<std::string> by_name;
+  for (const std::string& leaf : leaves) by_name.emplace(Split(leaf, '.').back(), leaf);
+  by_name.erase(std::string(kDefaultNamespace));
+
+  size_t dealt = 0;
+  for (Job& job : scenario.jobs) {
+    if (const auto namesake = by_name.find(job.ns); namesake != by_name.end()) {
+      job.queue = namesake->second;
+      continue;
+    }
+    job.queue = leaves[dealt % leaves.size()];
+    job.ns = std::format("user-{}", dealt++ / leaves.size() % kUsers + 1);
+  }
+  Assumptions& assumptions = scenario.assumptions;
+  if (dealt < scenario.jobs.size()) {
+    assumptions.emplace_back("An application goes to the leaf that is named like its namespace.");
+  }
+  if (dealt > 0) {
+    assumptions.push_back(std::format(
+        "Applications with no tenant ({}) are dealt in turn to the declared leaves that are not "
+        "stopped ({}), and in each to {} users.",
+        dealt, leaves.size(), kUsers));
+  }
+  const bool had_rules = !std::exchange(scenario.settings.placement, {}).empty();
+  if (DropAcls(scenario.settings.root) || had_rules) {
+    assumptions.emplace_back("Placement rules and ACLs are set aside, as the users are made up.");
+  }
+}
+
+void CreateNamedQueues(Scenario& scenario) {
+  Settings& settings = scenario.settings;
+  if (!settings.root.children.empty() || !settings.placement.empty() ||
+      std::ranges::all_of(scenario.jobs, &std::string::empty, &Job::queue)) {
+    return;
+  }
+  settings.placement = {
+      {.queue = "%specified", .create = true, .create_parents = true, .required = true},
+      {.queue = "root.%namespace", .create = true}};
+  scenario.assumptions.emplace_back(
+      "No queue is declared, so those that the trace names are created, all alike.");
+}
+
+void NoteUnratedNodes(Scenario& scenario) {
+  const ptrdiff_t unrated = std::ranges::count_if(scenario.nodes, [&](const NodeInfo& node) {
+    return scenario.settings.cpu.Rate(node.labels, node.cpu).source == CpuRating::Source::kUnrated;
+  });
+  if (unrated == 0) return;
+  scenario.assumptions.push_back(std::format(
+      "Nodes with no speed of their own and in no CPU class ({}) have speed 1.", unrated));
+}
+
+// Says which of the places that pods ask for do not exist.
+void CheckPlaces(Scenario& scenario) {
+  std::set<std::string_view> nodes;
+  std::set<std::string_view> racks;
+  bool has_models = false;
+  for (const NodeInfo& node : scenario.nodes) {
+    nodes.insert(node.name);
+    const auto rack = node.labels.find(scenario.settings.locality.rack_label);
+    if (rack != node.labels.end()) racks.insert(rack->second);
+    has_models = has_models || node.labels.contains(kGpuModelLabel);
+  }
+  std::set<std::string> missing;
+  const auto check = [&](const auto& wanted, const std::set<std::string_view>& present) {
+    for (const std::string& name : wanted) {
+      if (!present.contains(name)) missing.insert(name);
+    }
+  };
+  bool drops_models = false;
+  for (Job& job : scenario.jobs) {
+    for (PodGroup& group : job.groups) {
+      check(group.preferred_nodes, nodes);
+      check(group.preferred_racks, racks);
+      if (!has_models && !std::exchange(group.gpu_models, {}).empty()) drops_models = true;
+    }
+  }
+  if (drops_models) {
+    scenario.assumptions.emplace_back("No node names a GPU model, so any GPU suits any pod.");
+  }
+  if (!missing.empty()) {
+    scenario.assumptions.push_back(
+        std::format("Pods wait in vain for preferred nodes or racks that do not exist ({}), such "
+                    "as {}.",
+                    missing.size(), *missing.begin()));
+  }
+}
+
+}  // namespace
+
+Scenario MakeScenario(Settings settings, Workload workload, Fleet fleet) {
+  Scenario scenario{.settings = std::move(settings),
+                    .jobs = std::move(workload.jobs),
+                    .assumptions = std::move(workload.assumptions)};
+  if (workload.has_tenants) {
+    CreateNamedQueues(scenario);
+  } else {
+    DealJobs(scenario);
+    if (std::ranges::all_of(scenario.jobs, [](const Job& job) {
+          return job.ns == kDefaultNamespace && job.queue.empty();
+        })) {
+      scenario.assumptions.emplace_back(
+          "The trace has no tenants, and no leaf is declared, so all is in one namespace, "
+          "default.");
+    }
+  }
+  std::ranges::move(fleet.assumptions, std::back_inserter(scenario.assumptions));
+  for (Machine& machine : fleet.machines) {
+    NodeInfo& node = scenario.nodes.emplace_back(std::move(machine.node));
+    node.labels.emplace("kubernetes.io/hostname", node.name);
+    if (!machine.rack.empty()) node.labels[scenario.settings.locality.rack_label] = machine.rack;
+  }
+  NoteUnratedNodes(scenario);
+  CheckPlaces(scenario);
+  return scenario;
+}
+
+}  // namespace fairlead::sim

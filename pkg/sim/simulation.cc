@@ -1,0 +1,123 @@
+#include "pkg/sim/simulation.h"
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+#include <utility>
+
+#include "pkg/config/values.h"
+#include "pkg/sim/input/cells.h"
+#include "pkg/sim/input/example.h"
+#include "pkg/sim/input/nodes.h"
+
+namespace fairlead::sim {
+namespace {
+
+constexpr size_t kMostFileBytes = size_t{512} << 20U;
+
+Result<std::string> ReadFile(const std::filesystem::path& path) {
+  std::ifstream stream(path, std::ios::binary);
+  std::string text;
+  std::array<char, 65'536> chunk{};
+  while (stream) {
+    stream.read(chunk.data(), chunk.size());
+    text.append(chunk.data(), stream.gcount());
+    if (text.size() > kMostFileBytes) return Fail("it is over {} MiB", kMostFileBytes >> 20U);
+  }
+  if (!stream.eof()) return Fail("cannot read it: {}", std::generic_category().message(errno));
+  return text;
+}
+
+auto ParseFile(const std::filesystem::path& path, auto parse) {
+  return ReadFile(path).and_then(parse).transform_error([&](const Error& error) {
+    return Error{Printable(std::format("{}: {}", path.string(), error.message))};
+  });
+}
+
+Result<Workload> LoadWorkload(const Inputs& inputs) {
+  if (inputs.trace.empty()) return ExampleWorkload();
+  return ParseFile(inputs.trace, [&](std::string_view text) {
+    Result<Workload> workload = ParseTrace(text, inputs.trace_format);
+    if (workload) return workload;
+    for (const auto& [format, name] :
+         {std::pair(TraceFormat::kCsv, "csv"), std::pair(TraceFormat::kSwim, "swim"),
+          std::pair(TraceFormat::kAlibaba, "alibaba")}) {
+      if (format == inputs.trace_format || !ParseTrace(text, format)) continue;
+      workload.error().message += std::format("; it can be read with --trace-format {}", name);
+    }
+    return workload;
+  });
+}
+
+Result<Fleet> LoadFleet(const Inputs& inputs, NodeKind kind) {
+  if (inputs.nodes.empty()) return inputs.trace.empty() ? ExampleFleet() : UniformFleet(kind);
+  if (!config::ToNumber(inputs.nodes)) return ParseFile(inputs.nodes, ParseNodes);
+  const Result<int64_t> count = config::ParseInteger(inputs.nodes, 1, kMostNodes);
+  if (!count) return Fail("--nodes: {}", count.error().message);
+  kind.count = *count;
+  return UniformFleet(kind);
+}
+
+struct NamedConfig {
+  std::string name;
+  config::Config config;
+};
+
+Result<NamedConfig> LoadConfig(const config::Sources& sources, const Inputs& inputs) {
+  const std::filesystem::path& file = sources.file;
+  if (file.empty() && !inputs.trace.empty()) return NamedConfig{.name = "defaults"};
+  const bool are_namesakes = inputs.config.file.filename() == inputs.compare.filename();
+  const std::string name = Printable((are_namesakes ? file : file.filename()).string());
+  config::LoadOutcome loaded =
+      file.empty() ? config::LoadText(kExampleConfig, {.file = "example.yaml"}) : Load(sources);
+  return std::move(loaded.config).transform([&](config::Config config) {
+    return NamedConfig{file.empty() ? "built-in" : name, std::move(config)};
+  });
+}
+
+Result<std::vector<NamedConfig>> LoadConfigs(const Inputs& inputs) {
+  std::vector all_sources = {inputs.config};
+  if (!inputs.compare.empty()) {
+    // yarn-site.xml says nothing to a YAML file.
+    const bool is_xml = Lowercase(inputs.compare.extension().string()) == ".xml";
+    all_sources.push_back({inputs.compare, is_xml ? inputs.config.yarn_site : std::nullopt});
+  }
+  std::vector<NamedConfig> configs;
+  for (const config::Sources& sources : all_sources) {
+    Result<NamedConfig> config = LoadConfig(sources, inputs);
+    if (!config) return std::unexpected(config.error());
+    configs.push_back(*std::move(config));
+  }
+  return configs;
+}
+
+}  // namespace
+
+Result<Simulation> Simulate(
+    const Inputs& inputs,
+    const std::function<void(std::string_view config, const Progress&)>& listener) {
+  const Result<std::vector<NamedConfig>> configs = LoadConfigs(inputs);
+  if (!configs) return std::unexpected(configs.error());
+  const Result<Workload> workload = LoadWorkload(inputs);
+  if (!workload) return std::unexpected(workload.error());
+  const Result<Fleet> fleet = LoadFleet(inputs, workload->usual_nodes);
+  if (!fleet) return std::unexpected(fleet.error());
+
+  Simulation simulation{.trace = inputs.trace.empty()
+                                     ? "Built-in example"
+                                     : Printable(inputs.trace.filename().string())};
+  for (const NamedConfig& named : *configs) {
+    Outcome& outcome = simulation.runs.emplace_back(
+        Replay(MakeScenario(named.config.settings, *workload, *fleet), [&](const Progress& done) {
+          if (listener) listener(named.name, done);
+        }));
+    outcome.config = named.name;
+    for (const config::Warning& warning : named.config.warnings) {
+      outcome.assumptions.push_back(std::format("Despite a warning: {}.", warning.ToString()));
+    }
+  }
+  return simulation;
+}
+
+}  // namespace fairlead::sim

@@ -1,0 +1,84 @@
+#pragma once
+
+// What a simulation is given: applications to run, and nodes to run them on.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pkg/base/time.h"
+#include "pkg/core/objects.h"
+
+namespace fairlead::sim {
+
+inline constexpr std::string_view kGpu = "nvidia.com/gpu";
+inline constexpr std::string_view kGpuModelLabel = "nvidia.com/gpu.product";
+inline constexpr std::string_view kDefaultNamespace = "default";
+
+inline constexpr int64_t kGibibyte = 1024 * kMebibyte;
+inline constexpr int64_t kMostPods = 2'000'000;  // Each takes memory while it waits.
+inline constexpr int64_t kMostNodes = 50'000;
+
+// Whole sentences: what the simulator made up because its input does not say.
+using Assumptions = std::vector<std::string>;
+
+// Pods that are alike, and are created together.
+struct PodGroup {
+  Duration submit{};
+  int64_t stage = 0;  // It is not created until the job's lower stages have finished.
+  int64_t pods = 1;
+  Resources request;
+  Duration duration{};  // Of each pod, on the reference CPU.
+  int32_t priority = 0;
+  int64_t gang_size = 0;
+  bool master = false;
+  std::vector<std::string> preferred_nodes;
+  std::vector<std::string> preferred_racks;
+  int data_replicas = 0;                // Each pod also prefers this many nodes, drawn at random.
+  std::vector<std::string> gpu_models;  // If there are any, its node must have one of them.
+};
+
+// One application.
+struct Job {
+  std::string name;
+  std::string ns{kDefaultNamespace};
+  std::string queue;             // As a pod would name it; may be empty.
+  std::vector<PodGroup> groups;  // Not empty, and in the order of their stages.
+};
+
+// Like nodes, for when only their number is given.
+struct NodeKind {
+  int64_t count = 10;
+  int64_t cpus = 16;
+  int64_t memory_gib = 64;
+  int64_t gpus = 0;
+};
+
+struct Workload {
+  std::vector<Job> jobs;  // The first submission is at time zero.
+  // Without tenants, a job's namespace is only a guess, and it names no queue.
+  bool has_tenants = false;
+  NodeKind usual_nodes;
+  Assumptions assumptions;
+};
+
+struct Machine {
+  NodeInfo node;
+  std::string rack;  // If set, it goes under whichever rack label is configured.
+};
+
+struct Fleet {
+  std::vector<Machine> machines;  // Their names differ.
+  Assumptions assumptions;
+};
+
+// SplitMix64's finalizer. Unlike the standard distributions, it draws the same on every platform.
+[[nodiscard]] constexpr uint64_t Scramble(uint64_t seed) {
+  seed += 0x9e3779b97f4a7c15U;
+  seed = (seed ^ (seed >> 30U)) * 0xbf58476d1ce4e5b9U;
+  seed = (seed ^ (seed >> 27U)) * 0x94d049bb133111ebU;
+  return seed ^ (seed >> 31U);
+}
+
+}  // namespace fairlead::sim

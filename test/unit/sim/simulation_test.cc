@@ -1,0 +1,299 @@
+#include "pkg/sim/simulation.h"
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "pkg/sim/report/report.h"
+#include "pkg/sim/report/tables.h"
+#include "test/support/json_text.h"
+#include "test/support/scratch.h"
+
+namespace fairlead::sim {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+constexpr std::string_view kFourCpus = "cpu,memory\n4,64Gi\n";
+
+class Simulator : public testing::Test {
+ protected:
+  Inputs Files(std::string_view trace, std::string_view nodes, std::string_view config) const {
+    return {.config = {.file = files_.Write(config.starts_with('<') ? "a.xml" : "a.yaml", config)},
+            .trace = files_.Write("jobs.csv", trace),
+            .nodes = files_.Write("nodes.csv", nodes)};
+  }
+
+  static Simulation Succeeded(Result<Simulation> simulation) {
+    if (!simulation) throw std::runtime_error(simulation.error().message);
+    return *std::move(simulation);
+  }
+
+  Outcome Replayed(std::string_view trace, std::string_view nodes = kFourCpus,
+                   std::string_view config = "{}") const {
+    return Succeeded(Simulate(Files(trace, nodes, config))).runs.at(0);
+  }
+
+  static const QueueOutcome& Queue(const Outcome& run, std::string_view path) {
+    const QueueOutcome* queue = run.Find(path);
+    if (queue == nullptr) throw std::runtime_error("no queue " + std::string(path));
+    return *queue;
+  }
+
+  test::Scratch files_;
+};
+
+TEST_F(Simulator, PodsRunInWavesOfWhatFits) {
+  const Outcome run = Replayed("pods,duration\n10,60\n");  // 4, 4 and 2.
+  EXPECT_EQ(run.seconds, 180);
+  const QueueOutcome& root = run.root();
+  EXPECT_EQ(root.pods_finished, 10);
+  EXPECT_EQ(root.apps.completion.max, 180);
+  EXPECT_EQ(std::tie(root.pod_wait.mean, root.pod_wait.p50, root.pod_wait.p90),
+            std::tuple((4 * 60 + 2 * 120) / 10, 60, 120));
+  EXPECT_DOUBLE_EQ(root.utilization.at("vcores"), 10.0 / 12);
+  EXPECT_EQ(root.timeline.at(0).waiting_pods, 6);
+  EXPECT_EQ(root.timeline.at(179).running_pods, 2);
+}
+
+TEST_F(Simulator, AFastNodeEndsSoonerForTheSameVcoreSeconds) {
+  const Outcome run = Replayed("duration\n60\n", "cpu,memory,labels\n1,1Gi,cpu=new\n",
+                               "cpu: {classes: [{name: new, nodeSelector: {cpu: new}, speed: 2}]}");
+  EXPECT_EQ(run.seconds, 30);
+  EXPECT_EQ(run.root().vcore_seconds, 60);
+}
+
+TEST_F(Simulator, AStageWaitsForTheOneBeforeAndForItsOwnTime) {
+  EXPECT_EQ(Replayed("name,stage,submit,duration\na,0,0,10\na,1,0,5\n").seconds, 15);
+  EXPECT_EQ(Replayed("name,stage,submit,duration\na,0,0,10\na,1,100,5\n").seconds, 105);
+}
+
+TEST_F(Simulator, QueuesReceiveWhatTheirWeightsMakeDue) {
+  const Outcome run = Replayed("queue,pods,duration\nlight,10,60\nheavy,30,60\n", kFourCpus,
+                               "queues: [{name: light}, {name: heavy, weight: 3}]");
+  const Levels& heavy = Queue(run, "root.heavy").mean;
+  EXPECT_DOUBLE_EQ(heavy.received, 0.75);
+  EXPECT_DOUBLE_EQ(heavy.due, 0.75);
+  EXPECT_DOUBLE_EQ(Queue(run, "root.light").mean.received, 0.25);
+}
+
+constexpr std::string_view kLatecomer = "queue,submit,pods,duration\na,0,4,1000\nb,100,2,100\n";
+
+TEST_F(Simulator, WithoutPreemptionALatecomerMissesItsShare) {
+  const Outcome run = Replayed(kLatecomer, kFourCpus, "queues: [{name: a}, {name: b}]");
+  const QueueOutcome& late = Queue(run, "root.b");
+  EXPECT_EQ(late.apps.wait.max, 900);
+  EXPECT_DOUBLE_EQ(late.mean.missed, 0.5 * 900 / 1'100);
+  EXPECT_EQ(run.root().evictions, 0);
+}
+
+TEST_F(Simulator, AnEvictedPodLosesItsWorkAndStartsOver) {
+  const Outcome run = Replayed(kLatecomer, kFourCpus, R"(
+preemption: {enabled: true, warning: 15s}
+queues: [{name: a}, {name: b, guaranteed: {vcores: 2}, preemption: {guaranteeTimeout: 5m}}])");
+  const double wait = Queue(run, "root.b").apps.wait.max;
+  EXPECT_THAT(wait, AllOf(testing::Ge(315), testing::Le(315 * 1.02)));
+  const QueueOutcome& victim = Queue(run, "root.a");
+  EXPECT_EQ(std::tie(victim.evictions, victim.pods_finished), std::tuple(2, 4));
+  EXPECT_NEAR(victim.lost_vcore_seconds, 2 * (100 + wait), 1e-6);
+  EXPECT_NEAR(run.seconds, 100 + wait + 100 + 1'000, 1e-6);
+}
+
+TEST_F(Simulator, FairServesASmallJobThatFifoKeepsWaiting) {
+  const auto small_wait = [&](std::string_view config) {
+    return Replayed("submit,pods,duration\n0,40,10\n5,1,10\n", kFourCpus, config)
+        .sizes.front()
+        .apps.wait.max;
+  };
+  EXPECT_EQ(small_wait("queues: [{name: q, policy: fifo}]"), 95);
+  EXPECT_EQ(small_wait("queues: [{name: q, policy: fair}]"), 5);
+}
+
+TEST_F(Simulator, AGangStartsTogetherAndPriorityGoesFirst) {
+  const Outcome run =
+      Replayed("submit,pods,duration,gang,priority\n0,2,50,no,0\n1,4,10,yes,0\n0,1,20,no,0\n");
+  EXPECT_EQ(run.sizes.at(1).apps.wait.max, 49);
+  const Outcome ranked = Replayed("pods,duration,priority\n1,10,0\n8,10,7\n");
+  EXPECT_EQ(ranked.sizes.at(0).apps.wait.max, 20);
+}
+
+TEST_F(Simulator, DelaySchedulingTradesAShortWaitForLocality) {
+  const auto starts = [&](std::string_view busy_for, std::string_view config) {
+    return Replayed(std::format("submit,duration,preferred_nodes\n0,{},a\n1,5,a\n", busy_for),
+                    "name,cpu,memory,rack\na,1,4Gi,x\nb,1,4Gi,x\n", config)
+        .root()
+        .starts_by_locality;
+  };
+  EXPECT_THAT(starts("3", "{}"), ElementsAre(2, 0, 0));
+  EXPECT_THAT(starts("60", "locality: {rackLabel: rack}"), ElementsAre(1, 1, 0));
+  EXPECT_THAT(starts("3", "locality: {nodeDelay: 0s, rackDelay: 0s}"), ElementsAre(1, 1, 0));
+}
+
+TEST_F(Simulator, SaysWhichApplicationsNeverFinishAndWhy) {
+  const Outcome run = Replayed(
+      "name,queue,cpu,pods,gang,duration\nfine,a,1,1,,5\nhuge,a,5,1,,5\nlost,c,1,1,,5\n"
+      "capped,b,2,3,,5\nshort,a,1,2,3,5\n",
+      kFourCpus, "queues: [{name: a}, {name: b, max: {vcores: 1}}]");
+  std::vector<std::string> found;
+  for (const UnfinishedApp& app : run.unfinished) {
+    found.push_back(std::format("{} {} {} {}", app.name, app.queue, app.pods_left, app.cause));
+  }
+  EXPECT_THAT(found, ElementsAre("huge root.a 1 fits_no_node", "lost  1 no_queue",
+                                 "capped root.b 3 queue_max", "short root.a 2 gang"));
+  EXPECT_EQ(run.root().apps.completion.count, 1);
+  EXPECT_EQ(run.seconds, 5);
+}
+
+TEST_F(Simulator, YearsOfWaitingTakeFewStepsAndARunEndsAfterACentury) {
+  int reports = 0;
+  const Inputs inputs = Files("cpu,pods,duration\n4,20,87600h\n", kFourCpus, "{}");
+  const Outcome run =
+      Succeeded(Simulate(inputs, [&](std::string_view, const Progress&) { ++reports; })).runs[0];
+  EXPECT_EQ(run.root().pods_finished, 10);
+  EXPECT_EQ(run.unfinished.size(), 1);
+  EXPECT_LE(reports, 1);
+}
+
+TEST_F(Simulator, ReportsProgress) {
+  std::string trace = "submit,duration\n";
+  for (int i = 0; i < 1'000; ++i) trace += std::format("{},1\n", 2 * i);
+  std::vector<int64_t> finished;
+  Succeeded(Simulate(Files(trace, kFourCpus, "{}"), [&](std::string_view, const Progress& now) {
+    finished.push_back(now.pods_finished);
+  }));
+  EXPECT_THAT(finished, ElementsAre(512));
+}
+
+TEST_F(Simulator, JobsWithoutTenantsAreDealtToTheOpenLeavesOfYarnsFile) {
+  const Outcome run = Replayed("duration\n1\n1\n1\n1\n1\n", kFourCpus, R"(<allocations>
+    <queue name="root"><aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps>
+      <queue name="a"/><queue name="p"><queue name="b"/></queue></queue>
+    <queuePlacementPolicy><rule name="reject"/></queuePlacementPolicy></allocations>)");
+  EXPECT_EQ(Queue(run, "root.a").apps.completion.count, 3);
+  EXPECT_EQ(Queue(run, "root.p").apps.completion.count, 2);
+  EXPECT_THAT(run.assumptions, Contains(HasSubstr("dealt in turn")));
+  EXPECT_THAT(run.assumptions, Contains(HasSubstr("ACLs are set aside")));
+  EXPECT_THAT(
+      Replayed("duration\n1\n1\n", kFourCpus, "queues: [{name: a, state: stopped}, {name: b}]")
+          .unfinished,
+      IsEmpty());
+}
+
+TEST_F(Simulator, NamedQueuesAreCreatedOnlyIfNoneIsDeclared) {
+  const Outcome run = Replayed("queue,user,duration\nml.fit,ann,1\n,bob,1\n");
+  EXPECT_THAT(run.queues, ElementsAre(Field(&QueueOutcome::path, "root"),
+                                      Field(&QueueOutcome::path, "root.bob"),
+                                      Field(&QueueOutcome::path, "root.ml"),
+                                      Field(&QueueOutcome::path, "root.ml.fit")));
+  EXPECT_THAT(run.unfinished, IsEmpty());
+}
+
+TEST_F(Simulator, AGpuPodTakesATaintedNodeOfItsModel) {
+  Inputs inputs = Files(
+      "name,cpu_milli,memory_mib,num_gpu,gpu_spec,creation_time,deletion_time\n"
+      "x,1,1,1,X,0,5\ny,1,1,1,Y,0,5\nnone,1,1,0,,0,5\n",
+      R"({"metadata": {"name": "n", "labels": {"nvidia.com/gpu.product": "X"}},
+          "spec": {"taints": [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}]},
+          "status": {"allocatable": {"cpu": "4", "memory": "1Gi", "pods": "9", "nvidia.com/gpu": "2"}}})",
+      "{}");
+  inputs.trace_format = TraceFormat::kAlibaba;
+  EXPECT_THAT(Succeeded(Simulate(inputs)).runs[0].unfinished,
+              ElementsAre(Field(&UnfinishedApp::name, "y"), Field(&UnfinishedApp::name, "none")));
+  inputs.nodes = "1";
+  EXPECT_THAT(Succeeded(Simulate(inputs)).runs[0].unfinished, IsEmpty());
+}
+
+TEST_F(Simulator, AnErrorNamesItsFile) {
+  const auto error = [](const Inputs& inputs) {
+    return Simulate(inputs).error_or(Error{}).message;
+  };
+  EXPECT_THAT(error(Files("duration\nx\n", kFourCpus, "{}")), HasSubstr("jobs.csv: line 2"));
+  EXPECT_THAT(error(Files("a\t0\t0\t1\t0\t0\n", kFourCpus, "{}")),
+              HasSubstr("--trace-format swim"));
+  EXPECT_THAT(error({.nodes = files_.path() / "none"}), HasSubstr("none: cannot read it"));
+  EXPECT_THAT(error({.nodes = "0"}), HasSubstr("--nodes: \"0\" is not a whole number from 1"));
+  EXPECT_THAT(error({.compare = files_.Write("b.yaml", "queue: []")}), HasSubstr("b.yaml:1"));
+}
+
+TEST_F(Simulator, TheExampleIsContendedFinishesAndIsRepeatable) {
+  const Simulation simulation = Succeeded(Simulate({}));
+  const std::string report = JsonReport(simulation);
+  EXPECT_EQ(test::Parsed(report).root()["appsFinished"].Int(), 140);
+  EXPECT_GT(simulation.runs[0].root().evictions, 0);
+  EXPECT_EQ(JsonReport(Succeeded(Simulate({}))), report);
+}
+
+TEST_F(Simulator, TheExampleFilesRun) {
+  const std::filesystem::path folder = FAIRLEAD_EXAMPLES;
+  for (const char* config : {"fifo.yaml", "fair.yaml", "fair-no-delay.yaml"}) {
+    EXPECT_THAT(Succeeded(Simulate({.config = {folder / config},
+                                    .trace = files_.Write("one.csv", "duration\n1\n")}))
+                    .runs[0]
+                    .queues,
+                Contains(Field(&QueueOutcome::path, "root.jobs")));
+  }
+  const Outcome run = Succeeded(Simulate({.config = {folder / "../../queues.yaml"},
+                                          .trace = folder / "jobs.csv",
+                                          .nodes = folder / "nodes.csv"}))
+                          .runs[0];
+  EXPECT_EQ(run.root().apps.completion.count, 4);
+}
+
+TEST_F(Simulator, EveryReportShowsBothConfigurationsAndEveryAssumption) {
+  Inputs inputs = Files("pods,duration\n4,60\n", kFourCpus, "queues: [{name: a}]");
+  inputs.compare = files_.Write("b.yaml", "queues: [{name: b, max: {vcores: 1}}]");
+  const Simulation simulation = Succeeded(Simulate(inputs));
+
+  const json::Document json = test::Parsed(JsonReport(simulation));
+  EXPECT_EQ(json.root()["simulatedSeconds"].Number(), 60);
+  EXPECT_EQ(json.root()["compare"]["simulatedSeconds"].Number(), 240);
+  EXPECT_EQ(json.root()["assumptions"].Items().size(), simulation.runs[0].assumptions.size());
+  const std::string text = TextReport(simulation);
+  const std::string html = HtmlReport(simulation);
+  EXPECT_THAT(text, AllOf(HasSubstr("A: a.yaml   B: b.yaml"), HasSubstr("1m00s | 4m00s")));
+  EXPECT_THAT(html, HasSubstr(R"(<td class="A">1m00s</td><td class="B">4m00s</td>)"));
+  for (const std::string& assumption : simulation.runs[1].assumptions) {
+    EXPECT_THAT(text, HasSubstr(assumption.substr(0, 40)));
+    EXPECT_THAT(html, HasSubstr(assumption.substr(0, 40)));
+  }
+}
+
+TEST_F(Simulator, ThePageKeepsNamesAsTextAndLoadsNothing) {
+  Inputs inputs = Files("name,queue,cpu,duration,<x>\n<x>,<x>,1,1\n<x>!,<x>,9,1\n", kFourCpus,
+                        "queues: [{name: <x>}]");
+  inputs.compare = files_.Write("<x>.yaml", "{}");
+  const std::string html = HtmlReport(Succeeded(Simulate(inputs)));
+  EXPECT_THAT(html, AllOf(HasSubstr("<svg"), HasSubstr("root.&#60;x&#62;")));
+  for (const char* unwanted : {"<x>", "<script", "src=", "href=", "url("}) {
+    EXPECT_THAT(html, Not(HasSubstr(unwanted)));
+  }
+}
+
+TEST_F(Simulator, ARunOfNoLengthStillHasNumbersForFigures) {
+  for (const char* trace : {"duration\n0\n", "cpu,duration\n99,1\n"}) {
+    const Simulation simulation = Succeeded(Simulate(Files(trace, kFourCpus, "{}")));
+    EXPECT_EQ(simulation.runs[0].seconds, 0);
+    EXPECT_THAT(TextReport(simulation) + HtmlReport(simulation),
+                Not(testing::ContainsRegex("[^e]nan")))
+        << trace;
+  }
+}
+
+TEST(Figures, RoundIntoTheNextUnit) {
+  EXPECT_EQ(FormatSeconds(0.44), "0.4s");
+  EXPECT_EQ(FormatSeconds(59.6), "1m00s");
+  EXPECT_EQ(FormatSeconds(7'199), "2h00m");
+  EXPECT_EQ(FormatSeconds(3 * 86'400 + 3'600), "3d01h");
+  EXPECT_EQ(FormatCount(1'234'567), "1,234,567");
+}
+
+}  // namespace
+}  // namespace fairlead::sim
