@@ -5,7 +5,7 @@ add_executable(fairlead ${sources})
 target_precompile_headers(fairlead REUSE_FROM ${precompiled})
 target_link_libraries(fairlead PRIVATE fairlead_api fairlead_calibrate fairlead_config
                                        fairlead_controller fairlead_extender fairlead_log
-                                       fairlead_webhook CLI11::CLI11)
+                                       fairlead_sim fairlead_webhook CLI11::CLI11)
 target_compile_definitions(fairlead PRIVATE FAIRLEAD_VERSION="${PROJECT_VERSION}")
 # CLI11 is large and runs once, so optimizing it would only slow the build.
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

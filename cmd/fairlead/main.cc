@@ -8,6 +8,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cmd/fairlead/commands.h"
+#include "cmd/fairlead/simulate.h"
 
 namespace fairlead::cmd {
 namespace {
@@ -158,6 +159,31 @@ CLI::App* AddCalibrate(CLI::App& app, CalibrateOptions& options, Output& output)
   return &calibrate;
 }
 
+CLI::App* AddSimulate(CLI::App& app, SimulateOptions& options) {
+  using Format = sim::TraceFormat;
+  using Report = SimulateOptions::Report;
+  CLI::App& simulate =
+      *app.add_subcommand("simulate", "Replay a workload on virtual time, with no cluster");
+  sim::Inputs& inputs = options.inputs;
+  AddSources(simulate, "--config", inputs.config);
+  AddFile(simulate, "--compare", inputs.compare, "Another configuration, to show beside it");
+  CLI::Option* trace =
+      AddFile(simulate, "--trace", inputs.trace, "The workload; by default a built-in example");
+  AddChoice(simulate, "--trace-format", inputs.trace_format,
+            {{"csv", Format::kCsv}, {"swim", Format::kSwim}, {"alibaba", Format::kAlibaba}},
+            "How to read it")
+      ->default_str("csv")
+      ->needs(trace);
+  AddFile(simulate, "--nodes", inputs.nodes,
+          "A count, a CSV, or the output of kubectl get nodes -o json")
+      ->type_name("N|FILE");
+  AddChoice(simulate, "-o,--output", options.report,
+            {{"text", Report::kText}, {"json", Report::kJson}, {"html", Report::kHtml}},
+            "What to print")
+      ->default_str("text");
+  return &simulate;
+}
+
 Result<int> Run(int argc, char** argv) {
   CLI::App app("Fairlead gives kube-scheduler the queues of Hadoop YARN.", "fairlead");
   app.set_version_flag("--version", std::format("fairlead {}", kVersion));
@@ -181,6 +207,9 @@ Result<int> Run(int argc, char** argv) {
   CLI::App* convert = config->add_subcommand("convert", "Print a file's settings as YAML");
   AddSources(*convert, "file", sources)->required();
 
+  SimulateOptions simulate_options;
+  const CLI::App* simulate = AddSimulate(app, simulate_options);
+
   CalibrateOptions calibrate_options;
   const CLI::App* calibrate = AddCalibrate(app, calibrate_options, output);
 
@@ -198,6 +227,7 @@ Result<int> Run(int argc, char** argv) {
   if (queues->parsed()) return Queues(server, output).transform(success);
   if (check->parsed()) return ConfigCheck(sources, output).transform(success);
   if (convert->parsed()) return ConfigConvert(sources).transform(success);
+  if (simulate->parsed()) return Simulate(simulate_options).transform(success);
   if (calibrate->parsed()) return Calibrate(calibrate_options, output).transform(success);
   if (release->parsed()) return Release(cluster).transform(success);
   std::cerr << app.help();
