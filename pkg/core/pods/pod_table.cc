@@ -69,7 +69,9 @@ Container* PodTable::FindByName(std::string_view ns, std::string_view name) cons
 Container* PodTable::Upsert(PodInfo pod, Source source, TimePoint now) {
   Container* container = Find(pod.ref.uid);
   if (container == nullptr) {
-    if (source == Source::kDirect && buried_.contains(pod.ref.uid)) return nullptr;
+    if (source == Source::kDirect && (!outbox_.IsOpen() || buried_.contains(pod.ref.uid))) {
+      return nullptr;
+    }
     auto owned = std::make_unique<Container>();
     container = owned.get();
     container->ref = pod.ref;
@@ -111,6 +113,18 @@ void PodTable::Remove(std::string_view uid, TimePoint now) {
       app->queue->Count(&QueueCounters::completed_apps);
     }
   }
+  Erase(container, now);
+}
+
+void PodTable::ForgetUnwatched(TimePoint now) {
+  std::vector<Container*> unwatched;
+  for (const auto& [uid, container] : containers_) {
+    if (!container->watched) unwatched.push_back(container.get());
+  }
+  for (Container* container : OldestFirst(std::move(unwatched))) Erase(*container, now);
+}
+
+void PodTable::Erase(Container& container, TimePoint now) {
   if (container.candidacy) {  // There is no pod left to clear a nomination from.
     container.candidacy->dealings.nominated.clear();
     container.candidacy->pod.nominated_node.clear();
@@ -119,7 +133,7 @@ void PodTable::Remove(std::string_view uid, TimePoint now) {
   auto named = by_name_.equal_range(HashOfName(container.ref.ns, container.ref.name)).first;
   while (named->second != &container) ++named;
   by_name_.erase(named);
-  containers_.erase(entry);
+  containers_.erase(containers_.find(container.ref.uid));
 }
 
 void PodTable::EndList(TimePoint now) {

@@ -43,11 +43,13 @@ class PodTable {
   [[nodiscard]] std::vector<Container*> Unplaced() const { return unplaced_.Items(); }
   [[nodiscard]] int64_t UnplacedCount() const { return std::ssize(unplaced_); }
 
-  // Null for late news of a pod that has gone.
+  // Null for late news of a pod that has gone, and on a standby for direct news of an unknown one.
   Container* Upsert(PodInfo pod, Source source, TimePoint now);
   void Remove(std::string_view uid, TimePoint now);
   void BeginList() { ++list_; }
   void EndList(TimePoint now);
+  // Those that the watch has not shown may be gone already, and a standby reads none to find out.
+  void ForgetUnwatched(TimePoint now);
 
   // A binding container has turned out bound, or not.
   void Land(Container& container, TimePoint now);
@@ -80,6 +82,7 @@ class PodTable {
                       Node& node);
   void Detach(Container& container, TimePoint now);
   void SetCandidacy(Container& container, PodInfo pod);
+  void Erase(Container& container, TimePoint now);
   void Bury(std::string uid);
 
   NodeTable& nodes_;

@@ -235,6 +235,18 @@ TEST_F(Verbs, NothingIsAnsweredBeforeActivation) {
   EXPECT_THAT(core().Advance(cluster_.now()), IsEmpty());
 }
 
+TEST_F(Verbs, AStandbyKnowsOnlyThePodsThatItsWatchHasShown) {
+  Start("vcores=2", 1);
+  const PodInfo unwatched = MakePod("unwatched", "a");
+  core().Verified("unwatched", unwatched, cluster_.now());
+  ASSERT_TRUE(core().Knows("unwatched"));
+  core().SetActive(false, cluster_.now());
+  EXPECT_FALSE(core().Knows("unwatched"));
+  core().Verified("unwatched", unwatched, cluster_.now());
+  EXPECT_FALSE(core().Knows("unwatched"));
+  EXPECT_TRUE(core().Knows("p1"));
+}
+
 TEST_F(Verbs, APodIsChargedOnceHoweverOftenItIsSeen) {
   Start("vcores=2", 1);
   const PodInfo unbound = cluster_.pod("p1").info;
