@@ -16,6 +16,8 @@ struct OpenSslDeleter {
   void operator()(X509* certificate) const { X509_free(certificate); }
   void operator()(STACK_OF(X509) * stack) const { OSSL_STACK_OF_X509_free(stack); }
   void operator()(EVP_PKEY* key) const { EVP_PKEY_free(key); }
+  void operator()(SSL* session) const { SSL_free(session); }
+  void operator()(SSL_CTX* context) const { SSL_CTX_free(context); }
 };
 
 template <class T>

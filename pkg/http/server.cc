@@ -11,13 +11,79 @@
 #include <httplib.h>
 
 #include "pkg/base/text.h"
+#include "pkg/http/peer.h"
 #include "pkg/http/tls_acceptor.h"
 
 namespace fairlead::http {
 namespace {
 
 constexpr int kMaxPathSegments = 12;
-constexpr size_t kMaxRequestsPerConnection = 1'000'000'000;
+constexpr size_t kMaxRequestsPerConnection = 1'000'000'000;  // As told to clients.
+
+class PeerStream : public httplib::Stream {
+ public:
+  explicit PeerStream(Peer& peer) : peer_(peer) {}
+
+  ssize_t read(char* data, size_t size) override { return peer_.Read({data, size}); }
+  ssize_t write(const char* data, size_t size) override { return peer_.Write({data, size}); }
+  bool is_readable() const override { return peer_.HasUnread(); }
+  bool is_peer_alive() const override { return peer_.IsOpen(); }
+  socket_t socket() const override { return peer_.socket(); }
+
+  // The peer does its own waiting, and no handler asks for addresses.
+  bool wait_readable() const override { return true; }
+  bool wait_writable() const override { return true; }
+  time_t duration() const override { return 0; }
+  void get_remote_ip_and_port(std::string&, int&) const override {}
+  void get_local_ip_and_port(std::string&, int&) const override {}
+
+ private:
+  Peer& peer_;
+};
+
+// httplib accepts connections and speaks HTTP, but Peer does the reading and writing. Left to
+// itself, httplib lets a few clients that send a byte now and then hold every thread for ever.
+class PeerServer : public httplib::Server {
+ public:
+  PeerServer(SSL_CTX* context, Occupancy& occupancy)
+      : context_(context), occupancy_(occupancy), pool_(occupancy.threads, occupancy.threads) {
+    new_task_queue = [] { return new Immediately; };
+  }
+  ~PeerServer() override { pool_.shutdown(); }
+
+ private:
+  struct Immediately : httplib::TaskQueue {
+    bool enqueue(std::function<void()> task) override {
+      task();
+      return true;
+    }
+    void shutdown() override {}
+  };
+
+  bool process_and_close_socket(socket_t socket) override {
+    ++occupancy_.connections;
+    return pool_.enqueue([this, socket, accepted = Peer::Clock::now()] {
+      Peer peer(socket, context_, occupancy_, accepted);
+      Serve(peer);
+      --occupancy_.connections;
+    });
+  }
+
+  void Serve(Peer& peer) {
+    PeerStream stream(peer);
+    bool closed = false;
+    while (!closed && peer.AwaitRequest(std::chrono::seconds(keep_alive_timeout_sec_))) {
+      // A connection that is never idle would otherwise keep its thread, or outlast Stop.
+      const bool last = occupancy_.IsCrowded() || occupancy_.stopping;
+      if (!process_request(stream, "", 0, "", 0, last, closed, nullptr) || last) return;
+      peer.EndRequest();
+    }
+  }
+
+  SSL_CTX* context_;
+  Occupancy& occupancy_;
+  httplib::ThreadPool pool_;  // Fixed, as one that grows on demand misses bursts.
+};
 
 class SinkStream : public Stream {
  public:
@@ -36,18 +102,6 @@ class SinkStream : public Stream {
 };
 
 }  // namespace
-
-Response Response::Json(std::string body, int status) {
-  return {.status = status, .body = std::move(body)};
-}
-
-Response Response::Text(std::string body, int status) {
-  return {.status = status, .content_type = std::string(kPlainText), .body = std::move(body)};
-}
-
-Response Response::Dropped() {
-  return {.stream = [](Stream&) { return Stream::End::kCut; }};
-}
 
 class Server::Impl {
  public:
@@ -72,32 +126,30 @@ class Server::Impl {
   }
 
   void Stop() {
-    if (!listener_.joinable() || stopping_.exchange(true)) return;
+    if (!listener_.joinable() || occupancy_.stopping.exchange(true)) return;
     server_->stop();
     listener_.join();
+    server_.reset();
   }
 
   [[nodiscard]] const Address& address() const { return options_.address; }
 
  private:
   Result<> MakeServer() {
-    if (!options_.tls) {
-      server_ = std::make_unique<httplib::Server>();
-      return {};
+    if (options_.tls) {
+      context_.reset(SSL_CTX_new(TLS_server_method()));
+      if (!context_) return Fail("OpenSSL could not make a TLS context");
+      if (Result<> installed = acceptor_.emplace(*options_.tls).Install(context_.get());
+          !installed) {
+        return installed;
+      }
     }
-    Result<> installed = Fail("OpenSSL could not make a TLS context");
-    server_ = std::make_unique<httplib::SSLServer>([&](httplib::tls::ctx_t context) {
-      installed = acceptor_.emplace(*options_.tls).Install(static_cast<SSL_CTX*>(context));
-      return installed.has_value();
-    });
-    return installed;
+    occupancy_.threads = options_.threads;
+    server_ = std::make_unique<PeerServer>(context_.get(), occupancy_);
+    return {};
   }
 
   void Configure() {
-    // A pool that grows on demand misses bursts.
-    server_->new_task_queue = [threads = options_.threads] {
-      return new httplib::ThreadPool(threads, threads);
-    };
     server_->set_tcp_nodelay(true);
     server_->set_keep_alive_max_count(kMaxRequestsPerConnection);
     server_->set_keep_alive_timeout(options_.idle_timeout_seconds);
@@ -106,12 +158,6 @@ class Server::Impl {
     server_->set_socket_options([](socket_t socket) {
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-    });
-    // A connection that is never idle would otherwise outlast Stop.
-    server_->set_post_routing_handler([this](const httplib::Request&, httplib::Response& response) {
-      if (!stopping_ || response.has_header("Connection")) return;
-      response.headers.erase("Keep-Alive");
-      response.set_header("Connection", "close");
     });
     server_->set_error_handler([this](const httplib::Request&, httplib::Response& response) {
       if (response.status != httplib::PayloadTooLarge_413 || !response.body.empty()) return;
@@ -195,7 +241,7 @@ class Server::Impl {
     out.set_chunked_content_provider(
         response.content_type,
         [this, streamer = std::move(response.stream)](size_t, httplib::DataSink& sink) {
-          SinkStream stream(sink, stopping_);
+          SinkStream stream(sink, occupancy_.stopping);
           if (streamer(stream) == Stream::End::kCut) return false;
           sink.done();
           return true;
@@ -207,8 +253,9 @@ class Server::Impl {
   ServerOptions options_;
   StringMap<Handlers> routes_;  // By path, then by method.
   Handlers prefixes_;
-  std::atomic<bool> stopping_ = false;
+  Occupancy occupancy_;
   std::optional<TlsAcceptor> acceptor_;
+  Owned<SSL_CTX> context_;
   std::unique_ptr<httplib::Server> server_;
   std::jthread listener_;
 };

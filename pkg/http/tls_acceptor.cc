@@ -20,7 +20,7 @@ std::string CommonName(const X509* certificate) {
 
 Result<> TlsAcceptor::Install(SSL_CTX* context) {
   if (Result<> adopted = Adopt(ReadFiles()); !adopted) return adopted;
-  // httplib's own reload drops intermediates, and publishes a pair without checking it.
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   const auto show = [](SSL* session, void* self) {
     return static_cast<TlsAcceptor*>(self)->ShowCertificate(session) ? 1 : 0;
   };
@@ -29,8 +29,8 @@ Result<> TlsAcceptor::Install(SSL_CTX* context) {
   // A resumed session would skip both the reload and the check of the client.
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(context, 0);
-  SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
-  // httplib notices only orderly closes. HTTP frames its messages, so truncation still shows.
+  SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
+  // HTTP frames its messages, so truncation still shows.
   SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
 
   if (!settings_.client_ca_file.empty()) return RequireClientCertificate(context);
