@@ -47,7 +47,7 @@ SchedulerReport ReadReport(json::Value status) {
 }
 
 void ReadUnbound(json::Value pod, PodKeys& pod_keys, PodInfo& info) {
-  pod_keys.CheckSpelling();
+  pod_keys.CheckKeys();
   info.wishes = ReadWishes(pod, pod_keys);
   info.wishes.problem = pod_keys.problem();
   for (const json::Value gate : pod["spec"]["schedulingGates"].Items()) {

@@ -11,6 +11,10 @@
 namespace fairlead::kube {
 namespace {
 
+// Room for the names of several hundred nodes.
+constexpr size_t kLongestAnnotation = size_t{32} << 10;
+constexpr size_t kLongestKey = 100;  // Of ours, by Kubernetes' rules and with a margin.
+
 struct KnownKey {
   std::string_view key;
   bool is_label = false;
@@ -30,6 +34,8 @@ constexpr auto kUserKeys = std::to_array<KnownKey>({
     {keys::kRightSize},
 });
 
+constexpr std::array kWrittenKeys = {keys::kCharge, keys::kWokenAt, keys::kPreemptAt};
+
 // Two edits would turn most short words into "app".
 size_t ForgivenEdits(std::string_view key) { return key == keys::kApp ? 1 : 2; }
 
@@ -38,7 +44,8 @@ size_t ForgivenEdits(std::string_view key) { return key == keys::kApp ? 1 : 2; }
 std::string_view PodKeys::Label(std::string_view key) const { return Trim(labels_[key].View()); }
 
 std::string_view PodKeys::Annotation(std::string_view key) const {
-  return Trim(annotations_[key].View());
+  const std::string_view value = annotations_[key].View();
+  return value.size() <= kLongestAnnotation ? Trim(value) : "";
 }
 
 std::string_view PodKeys::LabelOrAnnotation(std::string_view key) const {
@@ -61,7 +68,7 @@ void PodKeys::Complain(std::string_view key, std::string_view value, std::string
                          quote == value ? "" : "...", advice);
 }
 
-void PodKeys::CheckSpelling() {
+void PodKeys::CheckKeys() {
   for (const json::Value label : labels_.Members()) CheckKey(label, /*is_label=*/true);
   for (const json::Value annotation : annotations_.Members()) {
     CheckKey(annotation, /*is_label=*/false);
@@ -69,7 +76,11 @@ void PodKeys::CheckSpelling() {
 }
 
 void PodKeys::CheckKey(json::Value entry, bool is_label) {
-  if (!entry.Key().starts_with(keys::kPrefix) || Trim(entry.View()).empty()) return;
+  if (!entry.Key().starts_with(keys::kPrefix) || entry.Key().size() > kLongestKey ||
+      Trim(entry.View()).empty()) {
+    return;
+  }
+  if (std::ranges::contains(kWrittenKeys, entry.Key())) return;  // Spares the edit distances.
   const auto* known = std::ranges::find(kUserKeys, entry.Key(), &KnownKey::key);
   if (known == kUserKeys.end()) {
     const std::string lower = ToLower(entry.Key());
@@ -79,6 +90,9 @@ void PodKeys::CheckKey(json::Value entry, bool is_label) {
     Complain(entry.Key(), entry.View(),
              std::format("unknown key; did you mean the {} {}?",
                          known->is_label ? "label" : "annotation", known->key));
+  } else if (entry.View().size() > kLongestAnnotation) {
+    Complain(entry.Key(), entry.View(),
+             std::format("too long; use at most {} bytes", kLongestAnnotation));
   } else if (known->is_label && !is_label && Label(known->key).empty()) {
     Complain(entry.Key(), entry.View(), "has no effect as an annotation; make it a label");
   } else if (!known->is_label && is_label && Annotation(known->key).empty()) {

@@ -13,7 +13,8 @@ class PodKeys {
   explicit PodKeys(json::Value metadata)
       : labels_(metadata["labels"]), annotations_(metadata["annotations"]) {}
 
-  // Trimmed. An empty value is the same as none, since templates often leave one.
+  // Trimmed. An empty value is the same as none, since templates often leave one. So is an
+  // annotation that is too long.
   [[nodiscard]] std::string_view Label(std::string_view key) const;
   [[nodiscard]] std::string_view Annotation(std::string_view key) const;
   [[nodiscard]] std::string_view LabelOrAnnotation(std::string_view key) const;
@@ -24,9 +25,9 @@ class PodKeys {
   // `advice` gives the cause and the fix.
   void Complain(std::string_view key, std::string_view value, std::string_view advice);
 
-  // Complains of keys that look meant for us and would have no effect: misspelt, or a label where
-  // we read an annotation, or the reverse.
-  void CheckSpelling();
+  // Complains of keys that look meant for us and would have no effect: misspelt, too long, or a
+  // label where we read an annotation, or the reverse.
+  void CheckKeys();
 
   [[nodiscard]] const std::string& problem() const { return problem_; }
 

@@ -278,6 +278,18 @@ TEST(Wishes, AMalformedValueIsAProblemThatNamesTheKeyValueAndFix) {
                 "\"...: too long; use at most 253 characters");
 }
 
+TEST(Wishes, AnAnnotationOfOursHoldsAtMost32KiB) {
+  std::string names = "n";
+  while (names.size() < 32'767) names += ",n";
+  names += '1';
+  EXPECT_EQ(WithKeys({}, {{"fairlead.io/preferred-nodes", names}}).wishes.locality.nodes.size(),
+            16'384);
+  const PodWishes refused = WithKeys({}, {{"fairlead.io/preferred-nodes", names + '1'}}).wishes;
+  EXPECT_THAT(refused.problem, HasSubstr("too long; use at most 32768 bytes"));
+  EXPECT_EQ(refused.locality.nodes.size(), 0);
+  EXPECT_EQ(WithKeys({}, {{"example.com/notes", names + names}}).wishes.problem, "");
+}
+
 TEST(Wishes, ReadsNodeConstraintsAndPreferences) {
   const PodWishes wishes = Pod(R"({"spec":{"nodeSelector":{"disk":"ssd"},
     "tolerations":[{"operator":"Exists"},{"key":"k","value":"v","effect":"NoExecute"},{"key":"e"}],
