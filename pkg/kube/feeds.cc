@@ -20,6 +20,15 @@ Feed PassingThrough(const WatchHandlers<T>& handlers, Feed feed) {
 
 }  // namespace
 
+void Feed::UpsertOrWarn(json::Value object) const {
+  const Result<> upserted = upsert(object);
+  if (upserted) return;
+  const std::string_view ns = object["metadata"]["namespace"].View();
+  warn(std::format("skipping {} {}{}{}: {}", kind, ns, ns.empty() ? "" : "/",
+                   object["metadata"]["name"].View(), upserted.error().message));
+  std::ignore = object.Check();  // Reading the name may have failed too; the next item is clean.
+}
+
 Feed MakeFeed(WatchHandlers<PodInfo> handlers) {
   Feed feed = PassingThrough(handlers, {.kind = "Pod",
                                         .resource = "pods",

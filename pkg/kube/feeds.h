@@ -23,6 +23,8 @@ struct Feed {
   std::function<Result<>(json::Value)> upsert;  // Fails if the object cannot be decoded.
   std::function<void(std::string_view key)> remove;
   std::function<void(std::string_view message)> warn;
+
+  void UpsertOrWarn(json::Value object) const;
 };
 
 [[nodiscard]] Feed MakeFeed(WatchHandlers<PodInfo> handlers);

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "pkg/json/reader.h"
-#include "pkg/kube/decode/fields.h"
+#include "pkg/kube/event_reader.h"
 #include "pkg/kube/feeds.h"
 #include "pkg/kube/transport/waiting.h"
 
@@ -17,16 +17,10 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr int kVersionExpired = 410;
-constexpr size_t kMaxEventBytes = size_t{32} << 20;
 constexpr seconds kListTimeout{65};  // The server's own limit is 60 s.
 constexpr seconds kShortestWatch{300};
 constexpr seconds kTimeoutMargin{10};
 constexpr seconds kHealthyStream{10};  // One that lasts this long was no failure to connect.
-
-bool NeedsNewList(int64_t status, std::string_view cause) {
-  return status == kVersionExpired || cause == kVersionTooLarge;
-}
 
 }  // namespace
 
@@ -125,17 +119,8 @@ class Watch::Loop {
                           .next = list["metadata"]["continue"].Text()});
     if (!page) return page;
     last_contact_ = SteadyClock::now();
-    for (const json::Value item : items) Upsert(item);
+    for (const json::Value item : items) feed_.UpsertOrWarn(item);
     return page;
-  }
-
-  void Upsert(json::Value object) {
-    const Result<> upserted = feed_.upsert(object);
-    if (upserted) return;
-    const std::string_view ns = object["metadata"]["namespace"].View();
-    feed_.warn(std::format("skipping {} {}{}{}: {}", feed_.kind, ns, ns.empty() ? "" : "/",
-                           object["metadata"]["name"].View(), upserted.error().message));
-    std::ignore = object.Check();  // Reading the name may have failed too; the next item is clean.
   }
 
   // Follows one stream to its end. Clears `version_` if it cannot be resumed.
@@ -150,12 +135,13 @@ class Watch::Loop {
         .urgent = true,
         .stop = stop};
     const Instant start = SteadyClock::now();
-    std::string unfinished_line;
+    EventReader events(feed_, version_, [this] { last_contact_ = SteadyClock::now(); });
     Result<> applied;
     const ApiResult<> streamed = client_.Stream(request, [&](std::string_view data) {
-      applied = Receive(data, unfinished_line);
+      applied = events.Receive(data);
       return applied.has_value();
     });
+    version_ = events.version();
 
     const bool healthy =
         last_contact_.load() > start || SteadyClock::now() - start > kHealthyStream;
@@ -167,52 +153,6 @@ class Watch::Loop {
     }
     if (!healthy) return Fail("{}: the server ended the stream at once", watch_operation_);
     return {};
-  }
-
-  // Pieces of the stream need not line up with its events.
-  Result<> Receive(std::string_view data, std::string& line) {
-    for (size_t end = 0; (end = data.find('\n')) != std::string_view::npos;) {
-      line += data.substr(0, end);
-      data.remove_prefix(end + 1);
-      if (line.empty()) continue;
-      if (Result<> applied = Apply(std::exchange(line, {})); !applied) return applied;
-    }
-    line += data;
-    if (line.size() <= kMaxEventBytes) return {};
-    return Lost({std::format("an event is over {} bytes", kMaxEventBytes)});
-  }
-
-  Result<> Apply(std::string line) {
-    const Result<json::Document> document = json::Document::Parse(std::move(line), "WatchEvent");
-    if (!document) return Lost(document.error());
-    const std::string_view type = document->root()["type"].Required().View();
-    const json::Value object = document->root()["object"];
-    if (type == "ERROR") return Refused(object);
-
-    const json::Value metadata = object["metadata"];
-    const std::string_view version = metadata["resourceVersion"].Required().View();
-    const std::string_view key =
-        type == "DELETED" ? metadata[feed_.key_member].Required().View() : "";
-    if (const Result<> checked = object.Check(); !checked) return Lost(checked.error());
-
-    last_contact_ = SteadyClock::now();
-    if (type == "ADDED" || type == "MODIFIED") Upsert(object);
-    if (type == "DELETED") feed_.remove(key);
-    version_ = version;
-    return {};
-  }
-
-  Result<> Refused(json::Value status) {
-    const bool too_new =
-        FindItem(status["details"]["causes"], "reason", kVersionTooLarge).has_value();
-    if (NeedsNewList(status["code"].Int(), too_new ? kVersionTooLarge : "")) version_.clear();
-    return Fail("status {}: {}", status["code"].Int(), status["message"].View());
-  }
-
-  // An event could not be read. It may have been a deletion, so only a new list is safe.
-  std::unexpected<Error> Lost(Error error) {
-    version_.clear();
-    return std::unexpected(std::move(error));
   }
 
   Client& client_;
