@@ -9,6 +9,12 @@ namespace {
 
 constexpr size_t kTypicalBytesPerNode = 16;
 
+// Whoever writes a Kubernetes object can nest this member of its managedFields as deeply as the API
+// server allows, which is 10,000 levels. Refusing that would let one pod spoil every list of pods.
+// Nothing of ours reads it, so it is kept as empty.
+constexpr std::string_view kIgnoredKey = "fieldsV1";
+constexpr size_t kMaxIgnoredDepth = 10'000;
+
 // Receives RapidJSON's events. Refusing depth here also bounds the parser's own recursion.
 class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
  public:
@@ -31,16 +37,23 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
 
  private:
   bool Add(Type type, std::string_view text) {
+    if (ignored_depth_ > 0) return true;
     nodes_.push_back({.key = std::exchange(key_, {}), .text = text, .type = type});
     return true;
   }
 
   bool Open(Type type) {
+    if (ignored_depth_ > 0) return ++ignored_depth_ <= kMaxIgnoredDepth;
+    const bool ignored = key_ == kIgnoredKey;
     open_.push_back(nodes_.size());
-    return open_.size() <= kMaxDepth && Add(type, {});
+    Add(type, {});
+    if (ignored) ignored_depth_ = 1;
+    return open_.size() <= kMaxDepth;
   }
 
   bool Close() {
+    if (ignored_depth_ > 0 && --ignored_depth_ > 0) return true;
+    key_ = {};
     nodes_[open_.back()].span = static_cast<uint32_t>(nodes_.size() - open_.back());
     open_.pop_back();
     return true;
@@ -49,6 +62,7 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   std::vector<Node>& nodes_;
   std::vector<size_t> open_;
   std::string_view key_;
+  size_t ignored_depth_ = 0;
 };
 
 bool IsAscii(std::string_view text) {

@@ -84,6 +84,24 @@ TEST_F(Faults, ThrottlingAndServerErrorsOnlyDelayTheWatch) {
   AwaitRunning({{"a/*", 1}});
 }
 
+// Any tenant can write this, and it is in every list of pods from then on.
+TEST_F(Faults, APodWithDeeplyNestedManagedFieldsIsAPodLikeAnyOther) {
+  Add(Node("n", 8));
+  Submit(Pod("a/p"));
+  Object fields;
+  for (int level = 0; level < 300; ++level) fields = Object{{"f:a", fields}};
+  const Object entry{{"manager", "deep"},
+                     {"operation", "Update"},
+                     {"apiVersion", "v1"},
+                     {"fieldsType", "FieldsV1"},
+                     {"fieldsV1", fields}};
+  const Object patch{{"metadata", Object{{"managedFields", json::Array{entry}}}}};
+  ASSERT_THAT(Must(api().Try("PATCH", PodPath("a/p"), patch)),
+              testing::HasSubstr(fields.ToString()));
+  Start(one_vcore_);
+  AwaitRunning({{"a/p", 1}});
+}
+
 // In these the test plays kube-scheduler at first, so as to stop between the verbs.
 TEST_F(Faults, RepeatedCallsAndEventsChargeAPodOnce) {
   Add(Node("n", 4), 2);

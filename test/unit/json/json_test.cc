@@ -98,6 +98,17 @@ TEST(Reader, CapsNesting) {
   EXPECT_THAT(ParseError(std::string(1'000'000, '[')), HasSubstr("deeper than 128"));
 }
 
+TEST(Reader, PassesOverManagedFieldsAsDeepAsTheApiServerAllows) {
+  const auto nested = [](size_t depth) {
+    std::string text = R"([{"fieldsV1":)";
+    for (size_t level = 1; level < depth; ++level) text += R"({"f:a":)";
+    return text + "{}" + std::string(depth - 1, '}') + R"(,"after":1},2])";
+  };
+  EXPECT_EQ(Document::Parse(nested(10'000)).value().root().ToJson(),
+            R"([{"fieldsV1":{},"after":1},2])");
+  EXPECT_THAT(ParseError(nested(10'001)), HasSubstr("deeper than"));
+}
+
 TEST(Reader, WritesASubValueAgain) {
   const Document document =
       Document::Parse(R"({"a": {"q\"": [1.0e2, null, false, {}, [], "é\\"]}, "b": 1})").value();
