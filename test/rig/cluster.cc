@@ -23,6 +23,10 @@ void Replace(std::string& text, std::string_view from, std::string_view to) {
   text.replace(position, from.size(), to);
 }
 
+http::Address ApiServerOf(const Options& options, const ControlPlane& plane) {
+  return options.api_server.value_or(plane.connection().server.address);
+}
+
 }  // namespace
 
 Cluster::Cluster(const ControlPlane& plane)
@@ -41,8 +45,7 @@ void Cluster::Start(const Options& options) {
 void Cluster::StartFairlead(const Options& options) {
   fairlead_.Kill();
   if (options.proxy && !proxy_) proxy_.emplace(plane_);
-  const http::Address& server =
-      options.proxy ? proxy_->address() : plane_.connection().server.address;
+  const http::Address server = options.proxy ? proxy_->address() : ApiServerOf(options, plane_);
   files().Write("fairlead.kubeconfig", plane_.Kubeconfig(server, options.user));
 
   Command flags = options.flags;
@@ -68,7 +71,9 @@ void Cluster::StartFairlead(const Options& options) {
 
 void Cluster::StartScheduler(const Options& options) {
   std::string config = ReadDeployFile("kube-scheduler.yaml");
-  Replace(config, R"(kubeconfig: "")", "kubeconfig: " + files().PathOf("kubeconfig"));
+  files().Write("kube-scheduler.kubeconfig", plane_.Kubeconfig(ApiServerOf(options, plane_)));
+  Replace(config, R"(kubeconfig: "")",
+          "kubeconfig: " + files().PathOf("kube-scheduler.kubeconfig"));
   Replace(config, "http://127.0.0.1:8888", fairlead_.extender_url());
   Replace(config, "leaderElect: true", "leaderElect: false");
   Replace(config, "nodeCacheCapable: true",

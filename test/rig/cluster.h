@@ -25,6 +25,7 @@ struct Options {
   json::Object user;       // Of Fairlead's kubeconfig; empty is the administrator.
   Command flags;           // More of them, for `fairlead serve`.
   bool node_cache = true;  // kube-scheduler's nodeCacheCapable.
+  std::optional<http::Address> api_server;  // For those two, in place of the control plane's own.
 };
 
 // An empty cluster on a control plane, with a stand-in kubelet. The other programs start when they
@@ -37,8 +38,9 @@ class Cluster {
   void Start(const Options& options = {});           // Fairlead, then its kube-scheduler.
   void StartFairlead(const Options& options = {});   // Or restarts it.
   void StartScheduler(const Options& options = {});  // From deploy/kube-scheduler.yaml.
-  void StartDefaultScheduler();                      // The cluster's own, with no extender.
-  void StartControllers();                           // For Jobs and Deployments.
+  void KillScheduler() { programs_.erase("kube-scheduler"); }
+  void StartDefaultScheduler();  // The cluster's own, with no extender.
+  void StartControllers();       // For Jobs and Deployments.
 
   // Sends every pod's creation and resize to Fairlead, and lets it pass if Fairlead is not there.
   void RegisterWebhook(const std::string& ca_file) const;

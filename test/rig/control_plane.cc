@@ -56,19 +56,23 @@ void ControlPlane::WriteCredentials() const {
 }
 
 void ControlPlane::Start() {
-  const std::string clients = "http://" + FreeAddress().ToString();
   const std::string peers = "http://" + FreeAddress().ToString();
   etcd_.emplace(
-      Command{"etcd", "--data-dir=" + files_.PathOf("etcd"), "--listen-client-urls=" + clients,
-              "--advertise-client-urls=" + clients, "--listen-peer-urls=" + peers,
+      Command{"etcd", "--data-dir=" + files_.PathOf("etcd"), "--listen-client-urls=" + etcd_url_,
+              "--advertise-client-urls=" + etcd_url_, "--listen-peer-urls=" + peers,
               "--initial-advertise-peer-urls=" + peers, "--initial-cluster=default=" + peers,
               // The only member need not wait long to elect itself.
               "--heartbeat-interval=20", "--election-timeout=100"},
       files_.PathOf("etcd.log"));
-  api_server_.emplace(
-      Command{"kube-apiserver", "--etcd-servers=" + clients, "--bind-address=127.0.0.1",
+  StartApiServer(api_server_, connection_.server.address);
+}
+
+void ControlPlane::StartApiServer(std::optional<Process>& process,
+                                  const http::Address& address) const {
+  process.emplace(
+      Command{"kube-apiserver", "--etcd-servers=" + etcd_url_, "--bind-address=127.0.0.1",
               "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
-              std::format("--secure-port={}", connection_.server.address.port),
+              std::format("--secure-port={}", address.port),
               "--tls-cert-file=" + files_.PathOf("server.crt"),
               "--tls-private-key-file=" + files_.PathOf("server.key"),
               "--client-ca-file=" + files_.PathOf("ca.crt"),
@@ -80,10 +84,12 @@ void ControlPlane::Start() {
               // These two wait for controllers that do not run here.
               "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"},
       files_.PathOf("kube-apiserver.log"));
-  Await("the API server", [this] {
-    etcd_->CheckRunning();
-    api_server_->CheckRunning();
-    return api_.Try("GET", "/api/v1/namespaces/default") && api_.Try("GET", "/readyz");
+  kube::Connection connection = connection_;
+  connection.server.address = address;
+  const Api api(connection);
+  Await("the API server", [&] {
+    process->CheckRunning();  // It ends if it cannot reach etcd.
+    return api.Try("GET", "/api/v1/namespaces/default") && api.Try("GET", "/readyz");
   });
 }
 

@@ -23,6 +23,9 @@ class ControlPlane {
   // Deletes all webhooks, Jobs, pods, claims and nodes. Namespaces and the like stay.
   void Clear() const;
 
+  // Starts one more API server on the same etcd, and waits until it is ready.
+  void StartApiServer(std::optional<Process>& process, const http::Address& address) const;
+
   [[nodiscard]] Output Kubectl(Command arguments) const;
 
   // The text of a kubeconfig. `user` is its entry of that name; empty is the administrator.
@@ -42,6 +45,7 @@ class ControlPlane {
   test::Certificate authority_;
   kube::Connection connection_;
   Api api_;
+  std::string etcd_url_ = "http://" + FreeAddress().ToString();
   std::optional<Process> etcd_;
   std::optional<Process> api_server_;
 };
