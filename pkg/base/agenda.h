@@ -10,7 +10,7 @@
 namespace fairlead {
 
 // Items by time, and in the order of adding where times are equal or left out. It serves as a timer
-// queue and as a waiting list. An item takes part through an Entry, which it owns and which leaves
+// queue and as a line by age. An item takes part through an Entry, which it owns and which leaves
 // the agenda when it dies, so an agenda never holds a dead item.
 template <class T>
 class Agenda {

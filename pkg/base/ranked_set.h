@@ -6,6 +6,7 @@ namespace fairlead {
 
 struct NoSummary {
   void Merge(const NoSummary& /*other*/) {}
+  friend bool operator==(NoSummary, NoSummary) = default;
 };
 
 // The part of an element that its RankedSet owns.
@@ -36,8 +37,12 @@ class RankedSet {
     T** slot = &root_;
     while (*slot != nullptr) {
       parent = *slot;
-      parent->links.subtree.Merge(summary);
       slot = item.Before(*parent) ? &parent->links.left : &parent->links.right;
+    }
+    for (T* above = parent; above != nullptr; above = above->links.parent) {
+      const Summary before = above->links.subtree;
+      above->links.subtree.Merge(summary);
+      if (above->links.subtree == before) break;
     }
     *slot = &item;
     item.links = {
@@ -57,7 +62,11 @@ class RankedSet {
     T* heir = links.left != nullptr ? links.left : links.right;
     SlotOf(item) = heir;
     if (heir != nullptr) heir->links.parent = links.parent;
-    for (T* above = links.parent; above != nullptr; above = above->links.parent) Summarize(*above);
+    for (T* above = links.parent; above != nullptr; above = above->links.parent) {
+      const Summary before = above->links.subtree;
+      Summarize(*above);
+      if (above->links.subtree == before) break;
+    }
     links.linked = false;
   }
 

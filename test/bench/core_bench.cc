@@ -1,4 +1,5 @@
 // Times the scheduling core alone, on one thread. Each figure is the median of five runs.
+// usage: core_bench [grants|scaling|contended]
 
 #include <algorithm>
 #include <array>
@@ -71,7 +72,7 @@ void AddNodes(Scheduler& core, int nodes, int64_t cpus) {
   core.UpsertNamespace({.name = "default"}, kNow);
   for (int i = 0; i < nodes; ++i) {
     core.UpsertNode({.name = std::format("node-{}", i),
-                     .allocatable = {.cpu = cpus * 1'000, .memory = kMebibyte << 16, .pods = 110},
+                     .allocatable = {.cpu = cpus * 1'000, .memory = kMebibyte << 18, .pods = 110},
                      .cpu = {.speed = Speed{kSpeeds.at(i % kSpeeds.size())}}},
                     kNow);
   }
@@ -80,7 +81,7 @@ void AddNodes(Scheduler& core, int nodes, int64_t cpus) {
 // From a backlog of gated pods on an empty cluster, to the ungating of each being asked for.
 double GrantsPerSecond(const Size& size) {
   Scheduler core(Queues(size.queues));
-  AddNodes(core, size.nodes, 32);
+  AddNodes(core, size.nodes, 128);
   core.SetActive(true, kNow);
   for (int i = 0; i < size.pods; ++i) core.UpsertPod(Pod(size, i), kNow);
   const Clock::time_point start = Clock::now();
@@ -216,24 +217,44 @@ std::string Describe(const Size& size) {
                      size.queues, size.apps, size.pods);
 }
 
-void Run() {
-  std::println("Grants per second, on an empty cluster");
-  for (const Size& size : {Size{5'000, 200, 2'000, 10'000}, Size{5'000, 200, 2'000, 50'000}}) {
-    std::println("  {} {:>9.0f}", Describe(size), Median([&] { return GrantsPerSecond(size); }));
+void Grants() {
+  std::println("Grants per second, on an empty cluster (target: 300,000)");
+  const Size size{5'000, 200, 2'000, 50'000};
+  std::println("  {} {:>9.0f}", Describe(size), Median([&] { return GrantsPerSecond(size); }));
+}
+
+// Measures a size, and then that with ten times the nodes, the queues and the pods.
+void Scale(const Size& base, double (*microseconds)(const Size&)) {
+  double base_cost = 0;
+  for (const Size& size : {base, Size{base.nodes * 10, base.queues, base.apps, base.pods},
+                           Size{base.nodes, base.queues * 10, base.apps, base.pods},
+                           Size{base.nodes, base.queues, base.apps * 10, base.pods * 10}}) {
+    const double cost = Median([&] { return microseconds(size); });
+    if (base_cost == 0) base_cost = cost;
+    std::println("  {} {:>9.1f} {:>6.2f} times", Describe(size), cost, cost / base_cost);
   }
+}
+
+void Scaling() {
+  std::println("Microseconds a grant, on an empty cluster (target: at most 2 times)");
+  Scale({500, 100, 1'000, 5'000}, [](const Size& size) { return 1e6 / GrantsPerSecond(size); });
   std::println("Microseconds from one pod finishing to the next being bound, on a full cluster");
-  for (const Size& size : {Size{500, 100, 2'000, 10'000}, Size{5'000, 100, 2'000, 10'000},
-                           Size{500, 1'000, 2'000, 10'000}, Size{500, 100, 20'000, 100'000}}) {
-    std::println("  {} {:>9.1f}", Describe(size),
-                 Median([&] { return MicrosecondsPerTurnover(size); }));
-  }
-  const Size contended{2'000, 200, 2'000, 20'000};
+  Scale({500, 100, 2'000, 10'000}, MicrosecondsPerTurnover);
+}
+
+void Contended() {
+  const Size size{2'000, 200, 2'000, 20'000};
   std::println("Contended, with locality, reservations, gangs and preemption (one run)\n  {}",
-               Describe(contended));
-  Contention(contended).Report();
+               Describe(size));
+  Contention(size).Report();
 }
 
 }  // namespace
 }  // namespace fairlead
 
-int main() { fairlead::Run(); }
+int main(int argc, char** argv) {
+  const std::string_view only = argc > 1 ? argv[1] : "";
+  if (only.empty() || only == "grants") fairlead::Grants();
+  if (only.empty() || only == "scaling") fairlead::Scaling();
+  if (only.empty() || only == "contended") fairlead::Contended();
+}

@@ -38,7 +38,7 @@ QueueView ViewOf(const Queue& queue) {
 }  // namespace
 
 ClusterView ViewCluster(QueueTree& tree, const NodeTable& nodes,
-                        const Agenda<Container>& claimants) {
+                        const Roster<Container>& claimants) {
   const NodeTable::Totals& totals = nodes.totals();
   ClusterView view{.capacity = totals.capacity,
                    .capacity_millicores = totals.millicores,

@@ -7,6 +7,6 @@
 namespace fairlead {
 
 [[nodiscard]] ClusterView ViewCluster(QueueTree& tree, const NodeTable& nodes,
-                                      const Agenda<Container>& claimants);
+                                      const Roster<Container>& claimants);
 
 }  // namespace fairlead

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/model/accounts.h"
 #include "pkg/core/model/request.h"
 #include "pkg/core/placement/locality.h"
@@ -25,7 +26,7 @@ struct Gang {
   bool placing = false;  // From its grant until `size` members have landed, or it is given up.
   int64_t landed = 0;
   bool has_run = false;  // Then members that stay too few are what is left of it, and may start.
-  Agenda<Application>::Entry blocked;  // It did not fit, and nothing has come free since.
+  Roster<Application>::Entry blocked;  // It did not fit, and nothing has come free since.
   Agenda<Application>::Entry timer;
   std::optional<Refusal> obstacle;  // Why it last failed to fit.
 
@@ -62,7 +63,7 @@ struct Application {
   TimePoint start;
   std::map<int32_t, int64_t> priorities;  // How many containers have each.
 
-  Agenda<Container> containers;
+  Roster<Container> containers;
   std::list<Request> requests;
   Accounts accounts;
   History history;

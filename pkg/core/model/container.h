@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/decisions.h"
 #include "pkg/core/objects.h"
 #include "pkg/core/placement/locality.h"
@@ -72,8 +73,8 @@ struct Dealings {
   TimePoint unsettled_since = kNever;  // Since a bind whose outcome is unknown.
 
   Agenda<Container>::Entry timer;
-  Agenda<Container>::Entry roster;
-  Agenda<Container>::Entry newcomer;
+  Roster<Container>::Entry roster;
+  Roster<Container>::Entry newcomer;
 };
 
 // The nodes and racks that a container would rather run on.
@@ -105,7 +106,7 @@ struct Candidacy {
 
   Agenda<Container>::Entry listing;  // On the pod table's list of candidates.
   Agenda<Container>::Entry retry;    // On its list of those to place again.
-  Agenda<Container>::Entry claimant;
+  Roster<Container>::Entry claimant;
 
   [[nodiscard]] bool Excludes(const Node& node) const;
   [[nodiscard]] bool IsGated() const { return pod.gated && !dealings.released; }
@@ -139,7 +140,7 @@ struct Container {
   uint64_t seen_in_list = 0;
 
   std::unique_ptr<Candidacy> candidacy;
-  Agenda<Container>::Entry in_app;
+  Roster<Container>::Entry in_app;
   Agenda<Container>::Entry verification;
   Agenda<Container>::Entry victim;
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/objects.h"
 
 namespace fairlead {
@@ -27,7 +27,7 @@ struct Node {
   std::vector<Container*> claimants;   // Oldest claim first.
 
   std::vector<PoolMember*> memberships;
-  Agenda<Node>::Entry gained_room;
+  Roster<Node>::Entry gained_room;
 
   [[nodiscard]] const std::string& name() const { return info.name; }
 };

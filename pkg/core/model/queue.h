@@ -10,6 +10,7 @@
 
 #include "pkg/base/agenda.h"
 #include "pkg/base/ranked_set.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/model/application.h"
 #include "pkg/core/policy/entitlement.h"
 #include "pkg/core/policy/user_limit.h"
@@ -62,8 +63,8 @@ struct Queue {
   // The backlog: children and lanes that have something to serve, in fair order.
   RankedSet<Queue, BacklogSummary> listed_children;
   RankedSet<Lane, BacklogSummary> listed_lanes;
-  Agenda<Lane> over_max;  // Lanes at or below here that wait for this queue's usage to fall.
-  Agenda<Lane> over_user_limit;
+  Roster<Lane> over_max;  // Lanes at or below here that wait for this queue's usage to fall.
+  Roster<Lane> over_user_limit;
   Rank rank;
   RankedLinks<Queue, BacklogSummary> links;
 

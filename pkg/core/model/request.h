@@ -7,6 +7,7 @@
 
 #include "pkg/base/agenda.h"
 #include "pkg/base/ranked_set.h"
+#include "pkg/base/roster.h"
 #include "pkg/base/text.h"
 #include "pkg/core/model/container.h"
 #include "pkg/core/model/shape.h"
@@ -48,7 +49,7 @@ struct Request {
   bool preempted_for = false;  // Since its last successful bind.
   TimePoint next_early_unpark;
   Agenda<Request>::Entry unpark;
-  Agenda<Request>::Entry probation;
+  Roster<Request>::Entry probation;
   Agenda<Request>::Entry locality_wait;
   Agenda<Request>::Entry in_lane;
   RankedLinks<Request> links;
@@ -78,6 +79,7 @@ struct BacklogSummary {
     least_microvcores = std::min(least_microvcores, other.least_microvcores);
     least_memory = std::min(least_memory, other.least_memory);
   }
+  friend bool operator==(const BacklogSummary&, const BacklogSummary&) = default;
 };
 
 // A leaf's requests of one shape, user and role. Whatever stops one of them stops them all, so
@@ -104,8 +106,8 @@ struct Lane {
   Agenda<Container> to_confirm;  // Those whose cause is new, in place of that.
   Agenda<Lane>::Entry narration_turn;
 
-  Agenda<Lane>::Entry shelved;
-  Agenda<Lane>::Entry in_shape;
+  Roster<Lane>::Entry shelved;
+  Roster<Lane>::Entry in_shape;
   const Request* head = nullptr;  // The first of `eligible`, while the leaf lists this lane.
   RankedLinks<Lane, BacklogSummary> links;
 

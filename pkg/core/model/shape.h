@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/objects.h"
 
 namespace fairlead {
@@ -32,9 +32,9 @@ struct Shape {
   bool full = true;        // No node has room for it now. False may be out of date; true never is.
 
   uint32_t bit = 0;  // Stands for the shape in the backlog's summaries; other shapes may share it.
-  Agenda<Lane> lanes;
-  Agenda<Lane> shelf;  // Lanes that wait for it to have room again.
-  Agenda<Shape>::Entry in_pool;
+  Roster<Lane> lanes;
+  Roster<Lane> shelf;  // Lanes that wait for it to have room again.
+  Roster<Shape>::Entry in_pool;
 
   [[nodiscard]] const Resources& request() const { return key.request; }
   [[nodiscard]] Speed SpeedOn(const Node& node) const;

@@ -23,7 +23,7 @@ NodePool::~NodePool() {
 
 void NodePool::Add(Node& node) {
   PoolMember& member = members_[&node];
-  member = {.pool = this, .node = &node, .id = next_member_id_++};
+  member = {.id = next_member_id_++, .pool = this, .node = &node};
   node.memberships.push_back(&member);
   ++kinds_[KindOf(node)];
   List(member);

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "pkg/base/agenda.h"
 #include "pkg/base/ranked_set.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/model/node.h"
 #include "pkg/core/model/shape.h"
 #include "pkg/core/nodes/eligibility.h"
@@ -30,15 +30,16 @@ struct RoomSummary {
     for (size_t i = 0; i < room.size(); ++i) room[i] = std::max(room[i], other.room[i]);
     slowest = std::min(slowest, other.slowest);
   }
+  friend bool operator==(const RoomSummary&, const RoomSummary&) = default;
 };
 
 struct PoolMember {
+  double order = 0;  // With `id` and the links, all that a descent reads.
+  uint64_t id = 0;
+  RankedLinks<PoolMember, RoomSummary> links;
   NodePool* pool = nullptr;
   Node* node = nullptr;
-  double order = 0;
-  uint64_t id = 0;
   bool stale = false;
-  RankedLinks<PoolMember, RoomSummary> links;
 
   [[nodiscard]] bool Before(const PoolMember& other) const {
     return order != other.order ? order < other.order : id < other.id;
@@ -88,9 +89,9 @@ class NodePool {
   using Kinds = std::map<std::pair<Speed, Resources>, int64_t>;
   [[nodiscard]] const Kinds& kinds() const { return kinds_; }
 
-  Agenda<Shape> shapes;
-  Agenda<NodePool>::Entry kinds_changed;
-  Agenda<NodePool>::Entry unused;
+  Roster<Shape> shapes;
+  Roster<NodePool>::Entry kinds_changed;
+  Roster<NodePool>::Entry unused;
 
  private:
   [[nodiscard]] RoomSummary::Amounts Flatten(const Resources& resources) const;

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/base/text.h"
 #include "pkg/core/model/container.h"
 #include "pkg/core/model/node.h"
@@ -74,9 +74,9 @@ class NodeTable {
   StringMap<Node*> by_hostname_;
   std::map<Eligibility, NodePool> pools_;
   uint64_t next_pool_id_ = 0;
-  Agenda<Node> gained_room_;
-  Agenda<NodePool> changed_pools_;
-  Agenda<NodePool> unused_pools_;
+  Roster<Node> gained_room_;
+  Roster<NodePool> changed_pools_;
+  Roster<NodePool> unused_pools_;
 };
 
 }  // namespace fairlead

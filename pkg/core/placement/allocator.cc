@@ -3,6 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "pkg/base/prefetch.h"
+
 namespace fairlead {
 namespace {
 
@@ -72,6 +74,11 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
     SetAside(lane, *block);
     return;
   }
+  // A pod that has waited is far from the cache. It comes in while its node is found.
+  Request& request = *lane.eligible.First();
+  Prefetch(*request.app);
+  Prefetch(**request.ready.begin());
+  Prefetch(*(*request.ready.begin())->candidacy);
   const auto affordable = [&](const Node& node) {
     const Speed speed = shape.SpeedOn(node);
     return shape.MillicoresAt(speed) * speed.thousandths == shape.least_charge.cpu ||
@@ -88,7 +95,6 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
     return;
   }
 
-  Request& request = *lane.eligible.First();
   if (request.StartsGang()) {
     peers_.gangs.TryToPlace(*request.app, now);
     return;
@@ -114,7 +120,7 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
 }
 
 void Allocator::SetAside(Lane& lane, const Block& block) {
-  Agenda<Lane>* shelf = &peers_.backlog.hopeful();
+  Roster<Lane>* shelf = &peers_.backlog.hopeful();
   if (block.cause == Cause::kQueueMax) shelf = &block.queue->over_max;
   if (block.cause == Cause::kUserLimit) shelf = &block.queue->over_user_limit;
   peers_.backlog.Shelve(lane, *shelf);

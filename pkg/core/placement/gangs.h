@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/placement/gang_layout.h"
 #include "pkg/core/pods/handoff.h"
@@ -66,7 +67,7 @@ class Gangs {
   Ledger& ledger_;
   Handoff& handoff_;
   Outbox& outbox_;
-  Agenda<Application> blocked_;
+  Roster<Application> blocked_;
   Agenda<Application> timers_;
 
   // Gangs that have run lately, by namespace and name. An application is gone with its last pod,

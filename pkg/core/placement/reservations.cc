@@ -29,7 +29,7 @@ double ShortfallOfClaims(const Node& node) {
   return Shortfall(node.claimed, node.room + node.claimed);
 }
 
-Charge Reserved(const Agenda<Container>& claimants, auto&& counts) {
+Charge Reserved(const Roster<Container>& claimants, auto&& counts) {
   Charge reserved;
   claimants.ForEach([&](const Container& claimant) {
     if (counts(claimant)) reserved += claimant.candidacy->request->shape().least_charge;
@@ -39,7 +39,7 @@ Charge Reserved(const Agenda<Container>& claimants, auto&& counts) {
 
 // The lane's turn has come if fair order would put its queue first, or has just done so and served
 // a pod of another shape instead.
-bool HasTurn(const Lane& lane, const Agenda<Container>& claimants, TimePoint last_review) {
+bool HasTurn(const Lane& lane, const Roster<Container>& claimants, TimePoint last_review) {
   const Queue& leaf = *lane.leaf;
   if (leaf.last_granted_at >= last_review && leaf.last_granted_shape_id != 0 &&
       leaf.last_granted_shape_id != lane.shape->id) {
@@ -54,7 +54,7 @@ bool HasTurn(const Lane& lane, const Agenda<Container>& claimants, TimePoint las
   return true;
 }
 
-bool IsBelowItsShare(const Application& app, const Agenda<Container>& claimants) {
+bool IsBelowItsShare(const Application& app, const Roster<Container>& claimants) {
   const Queue& leaf = *app.queue;
   const Charge held = app.accounts.used + Reserved(claimants, [&](const Container& claimant) {
                         return claimant.app == &app;
@@ -67,7 +67,7 @@ bool IsBelowItsShare(const Application& app, const Agenda<Container>& claimants)
 }  // namespace
 
 void Reservations::Review(std::span<Lane* const> lanes, TimePoint last_review, TimePoint now) {
-  const Agenda<Container>& claimants = peers_.ledger.claimants();
+  const Roster<Container>& claimants = peers_.ledger.claimants();
   nodes_left_ = static_cast<int64_t>(std::ceil(static_cast<double>(peers_.nodes.totals().usable) *
                                                settings_.reservations.max_node_share));
   for (Application* gang : reserving_gangs_.Items()) ReviewGang(*gang, now);
@@ -103,7 +103,7 @@ void Reservations::ReserveForGangsOf(const Lane& lane, bool over_limit, TimePoin
 
 void Reservations::ReserveForLargePodsOf(const Lane& lane, TimePoint last_review, TimePoint now) {
   if (nodes_left_ <= 0 || !lane.shape->full || !IsLarge(*lane.shape)) return;
-  const Agenda<Container>& claimants = peers_.ledger.claimants();
+  const Roster<Container>& claimants = peers_.ledger.claimants();
   std::vector<Request*> requests;
   lane.eligible.Find([&](Request& request) {
     if (!request.StartsGang()) requests.push_back(&request);
@@ -187,7 +187,7 @@ void Reservations::ReviewGang(Application& app, TimePoint now) {
 }
 
 void Reservations::ReserveFor(const Request& request, TimePoint now) {
-  const Agenda<Container>& claimants = peers_.ledger.claimants();
+  const Roster<Container>& claimants = peers_.ledger.claimants();
   while (nodes_left_ > 0 && IsBelowItsShare(*request.app, claimants)) {
     const auto next = std::ranges::find_if(request.ready, [](const Container* container) {
       return container->candidacy->claim.node == nullptr;

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/pods/ledger.h"
 #include "pkg/core/pods/liveness.h"
@@ -62,10 +63,10 @@ class Handoff {
   Liveness liveness_;
 
   Agenda<Container> timers_;
-  Agenda<Container> revocable_;
-  Agenda<Container> to_announce_;
-  Agenda<Container> announced_;
-  Agenda<Container> newcomers_;  // Pending since the last reconsideration.
+  Roster<Container> revocable_;
+  Roster<Container> to_announce_;
+  Roster<Container> announced_;
+  Roster<Container> newcomers_;  // Pending since the last reconsideration.
   TimePoint next_reconsideration_;
   TimePoint nodes_changed_at_ = TimePoint::min();
 };

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/model/queue.h"
 #include "pkg/core/nodes/node_table.h"
 #include "pkg/core/nodes/shape_table.h"
@@ -45,7 +45,7 @@ class Ledger {
   void Hold(Container& container, Node& node, ContainerState state);
   void Release(Container& container);  // Back to pending.
   void SetClaim(Container& container, const Claim& claim);
-  [[nodiscard]] const Agenda<Container>& claimants() const { return claimants_; }
+  [[nodiscard]] const Roster<Container>& claimants() const { return claimants_; }
 
   // After a change to an application that is not a change to a container.
   void Review(Application& app);
@@ -83,7 +83,7 @@ class Ledger {
   ShapeTable& shapes_;
   Backlog& backlog_;
   AppLimits& app_limits_;
-  Agenda<Container> claimants_;
+  Roster<Container> claimants_;
   uint64_t next_id_ = 0;
 };
 

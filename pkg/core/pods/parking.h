@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/model/request.h"
 #include "pkg/core/pods/ledger.h"
 
@@ -34,7 +35,7 @@ class Parking {
 
   Ledger& ledger_;
   Agenda<Request> parked_;
-  Agenda<Request> on_probation_;
+  Roster<Request> on_probation_;
 };
 
 }  // namespace fairlead

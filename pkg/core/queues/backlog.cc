@@ -98,13 +98,13 @@ void Backlog::Rebase(const Charge& cluster) {
   }
 }
 
-void Backlog::Shelve(Lane& lane, Agenda<Lane>& shelf) {
+void Backlog::Shelve(Lane& lane, Roster<Lane>& shelf) {
   shelf.Add(lane, lane.shelved);
   lane.leaf->listed_lanes.Erase(lane);
   Relist(*lane.leaf);
 }
 
-void Backlog::Wake(Agenda<Lane>& shelf) {
+void Backlog::Wake(Roster<Lane>& shelf) {
   while (Lane* lane = shelf.Pop()) {
     List(*lane);
     Relist(*lane->leaf);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "pkg/base/agenda.h"
+#include "pkg/base/roster.h"
 #include "pkg/core/model/queue.h"
 #include "pkg/core/queues/queue_tree.h"
 #include "pkg/core/settings.h"
@@ -38,10 +38,10 @@ class Backlog {
   [[nodiscard]] const Charge& ranking_basis() const { return basis_; }
   void Rebase(const Charge& cluster);
 
-  void Shelve(Lane& lane, Agenda<Lane>& shelf);
-  void Wake(Agenda<Lane>& shelf);
+  void Shelve(Lane& lane, Roster<Lane>& shelf);
+  void Wake(Roster<Lane>& shelf);
   // For lanes that any release, new node or change of shares may help.
-  [[nodiscard]] Agenda<Lane>& hopeful() { return hopeful_; }
+  [[nodiscard]] Roster<Lane>& hopeful() { return hopeful_; }
 
   void AddShape(Shape& shape);
   void RemoveShape(Shape& shape);
@@ -58,7 +58,7 @@ class Backlog {
   const Settings& settings_;
   QueueTree& tree_;
   Charge basis_;
-  Agenda<Lane> hopeful_;
+  Roster<Lane> hopeful_;
 
   std::array<int64_t, kShapeBits> shapes_of_bit_{};
   std::array<int64_t, kShapeBits> open_shapes_of_bit_{};
