@@ -7,8 +7,6 @@ target_link_libraries(fairlead PRIVATE fairlead_api fairlead_calibrate fairlead_
                                        fairlead_controller fairlead_extender fairlead_log
                                        fairlead_sim fairlead_webhook CLI11::CLI11)
 target_compile_definitions(fairlead PRIVATE FAIRLEAD_VERSION="${PROJECT_VERSION}")
-# CLI11 is large and runs once, so optimizing it would only slow the build.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 
 # The built program finds its libraries in the environment. The installed one takes them along, all
 # but glibc's, so it runs after the environment is gone.
