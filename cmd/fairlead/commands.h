@@ -43,6 +43,13 @@ struct ServeOptions {
   log::Level log_level = log::Level::kInfo;
 };
 
+struct ShowOptions {
+  http::Url server{.address = ServeOptions().api.address};
+  http::Fields parameters;  // Of the API, which checks them.
+  bool watch = false;
+  bool unplaced = false;  // For apps: the pods in no queue instead.
+};
+
 struct CalibrateOptions {
   double seconds = 9;
   std::string node;  // To annotate; may be empty.
@@ -51,7 +58,10 @@ struct CalibrateOptions {
 };
 
 [[nodiscard]] Result<> Serve(const ServeOptions& options);
-[[nodiscard]] Result<> Queues(const http::Url& server, Output output);
+[[nodiscard]] Result<> Queues(const ShowOptions& options, Output output);
+[[nodiscard]] Result<> Apps(const ShowOptions& options, Output output);
+[[nodiscard]] Result<> Nodes(const ShowOptions& options, Output output);
+[[nodiscard]] Result<> Explain(const ShowOptions& options, Output output);
 [[nodiscard]] Result<> ConfigCheck(const config::Sources& sources, Output output);
 [[nodiscard]] Result<> ConfigConvert(const config::Sources& sources);
 [[nodiscard]] Result<> Calibrate(const CalibrateOptions& options, Output output);

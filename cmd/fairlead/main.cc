@@ -1,3 +1,4 @@
+#include <array>
 #include <cstdlib>
 #include <exception>
 #include <format>
@@ -105,7 +106,7 @@ CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
   AddSources(serve, "--config", options.config);
   AddCluster(serve, options.cluster);
   AddFollow(serve, options.follow);
-  AddListen(serve, "api", options.api, "For the read-only API");
+  AddListen(serve, "api", options.api, "For the web page and the read-only API");
   AddListen(serve, "metrics", options.metrics, "For metrics and probes");
   AddListen(serve, "extender", options.extender, "For kube-scheduler; off loopback it needs TLS");
   http::ServerTls& tls = options.extender.tls;
@@ -138,6 +139,80 @@ CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
         "whoever reaches this port can bind pods, so off loopback it needs mutual TLS: give "
         "--extender-cert, --extender-key, --extender-client-ca and --extender-client-name");
   });
+}
+
+CLI::App& AddShow(CLI::App& app, const std::string& name, const std::string& help,
+                  ShowOptions& options, Output& output) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  AddParsed(command, "--server", options.server, "Where Fairlead's API listens")->type_name("URL");
+  AddOutput(command, output);
+  command.add_flag("-w,--watch", options.watch, "Print again whenever it changes");
+  return command;
+}
+
+// A flag whose value goes to the API.
+CLI::Option* AddFilter(CLI::App& command, const std::string& flags, ShowOptions& options,
+                       const std::string& help) {
+  const std::string parameter = flags.substr(flags.find("--") + 2);
+  return command.add_option(flags, options.parameters[parameter], help)->type_name("NAME");
+}
+
+CLI::Option* AddSwitch(CLI::App& command, const std::string& parameter, ShowOptions& options,
+                       const std::string& help) {
+  const auto store = [&options, parameter] { options.parameters[parameter] = "true"; };
+  return command.add_flag_callback("--" + parameter, store, help);
+}
+
+CLI::App* AddQueues(CLI::App& app, ShowOptions& options, Output& output) {
+  CLI::App& queues = AddShow(app, "queues", "Show the tree of queues", options, output);
+  AddFilter(queues, "-q,--queue", options, "Only this queue and those below it");
+  AddSwitch(queues, "busy", options, "Only queues that have pods");
+  return &queues;
+}
+
+CLI::App* AddApps(CLI::App& app, ShowOptions& options, Output& output) {
+  CLI::App& apps = AddShow(app, "apps", "Show the applications", options, output);
+  const std::array filters = {
+      AddFilter(apps, "-q,--queue", options, "Only those in this queue or below it"),
+      AddFilter(apps, "-n,--namespace", options, "Only those in this namespace"),
+      AddFilter(apps, "--user", options, "Only this user's"),
+      AddFilter(apps, "--name", options, "Only those of this name"),
+      AddSwitch(apps, "waiting", options, "Only those with a waiting pod"),
+  };
+  CLI::Option* unplaced =
+      apps.add_flag("--unplaced", options.unplaced, "Show the pods that are in no queue instead");
+  for (CLI::Option* filter : filters) unplaced->excludes(filter);
+  return &apps;
+}
+
+CLI::App* AddNodes(CLI::App& app, ShowOptions& options, Output& output) {
+  CLI::App& nodes = AddShow(app, "nodes", "Show the nodes' speed and use", options, output);
+  AddFilter(nodes, "-l,--selector", options, "Only those with these labels, as for kubectl")
+      ->type_name("LABELS");
+  AddFilter(nodes, "--search", options, "Only those whose name holds this")->type_name("TEXT");
+  AddSwitch(nodes, "reserved", options, "Only those with a reservation");
+  return &nodes;
+}
+
+CLI::App* AddExplain(CLI::App& app, ShowOptions& options, Output& output) {
+  CLI::App& explain =
+      AddShow(app, "explain", "Say why a pod or application waits", options, output);
+  const auto store = [&options](const std::string& text) {
+    const size_t slash = text.find('/');
+    if (slash == std::string::npos || slash == 0 || slash + 1 == text.size()) {
+      throw CLI::ValidationError("name", "write NAMESPACE/POD or NAMESPACE/APPLICATION");
+    }
+    options.parameters["namespace"] = text.substr(0, slash);
+    options.parameters["name"] = text.substr(slash + 1);
+  };
+  explain.add_option_function<std::string>("name", store, "Such as dev/etl-x7k2p or dev/job/etl")
+      ->type_name("NS/NAME")
+      ->required();
+  AddFilter(explain, "--kind", options, "What the name is; by default a pod, else an application")
+      ->type_name("")
+      ->check(CLI::IsMember({"pod", "app"}));
+  AddFilter(explain, "-q,--queue", options, "The application's, if the name is in several");
+  return &explain;
 }
 
 CLI::App* AddCalibrate(CLI::App& app, CalibrateOptions& options, Output& output) {
@@ -193,10 +268,11 @@ Result<int> Run(int argc, char** argv) {
   const CLI::App* serve = AddServe(app, serve_options);
 
   Output output = Output::kText;
-  http::Url server{.address = serve_options.api.address};
-  CLI::App* queues = app.add_subcommand("queues", "Show the queues of a running Fairlead");
-  AddParsed(*queues, "--server", server, "Where its API listens")->type_name("URL");
-  AddOutput(*queues, output);
+  ShowOptions show;
+  const CLI::App* queues = AddQueues(app, show, output);
+  const CLI::App* apps = AddApps(app, show, output);
+  const CLI::App* nodes = AddNodes(app, show, output);
+  const CLI::App* explain = AddExplain(app, show, output);
 
   config::Sources sources;
   CLI::App* config = app.add_subcommand("config", "Check or convert a configuration");
@@ -224,7 +300,10 @@ Result<int> Run(int argc, char** argv) {
   }
   const auto success = [] { return EXIT_SUCCESS; };
   if (serve->parsed()) return Serve(serve_options).transform(success);
-  if (queues->parsed()) return Queues(server, output).transform(success);
+  if (queues->parsed()) return Queues(show, output).transform(success);
+  if (apps->parsed()) return Apps(show, output).transform(success);
+  if (nodes->parsed()) return Nodes(show, output).transform(success);
+  if (explain->parsed()) return Explain(show, output).transform(success);
   if (check->parsed()) return ConfigCheck(sources, output).transform(success);
   if (convert->parsed()) return ConfigConvert(sources).transform(success);
   if (simulate->parsed()) return Simulate(simulate_options).transform(success);

@@ -1,110 +1,89 @@
 #include "pkg/api/api.h"
 
 #include <format>
+#include <map>
+#include <memory>
+#include <string>
 #include <utility>
 
-#include "pkg/core/names.h"
-#include "pkg/http/client.h"
-#include "pkg/json/reader.h"
-#include "pkg/json/writer.h"
+#include "pkg/api/assets.h"
+#include "pkg/api/endpoints.h"
+#include "pkg/api/paths.h"
 
 namespace fairlead::api {
 namespace {
 
-// Processors are decimal numbers; bytes and units are exact integers.
-json::Encoded Amount(std::string_view resource, int64_t amount) {
-  if (resource != kVcores && resource != kCpu) return amount;
-  return json::Encoded::Raw(FormatAmount(resource, amount));
+// The page runs only its own files, talks only to its own server, and cannot turn text into markup.
+constexpr std::string_view kContentSecurityPolicy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'";
+
+http::Response Respond(int status, std::string_view content_type, std::string body) {
+  return {.status = status,
+          .content_type = std::string(content_type),
+          .body = std::move(body),
+          .headers = {{"Cache-Control", "no-store"},
+                      {"Content-Security-Policy", std::string(kContentSecurityPolicy)},
+                      {"Referrer-Policy", "no-referrer"},
+                      {"X-Content-Type-Options", "nosniff"}}};
 }
 
-// Vcores and memory always, and the other resources unless they are zero.
-json::Object ChargeJson(const Charge& charge) {
-  json::Object object{{kVcores, Amount(kVcores, charge.cpu)}, {kMemory, charge.memory}};
-  charge.ForEach([&](std::string_view resource, int64_t amount) {
-    if (resource != kVcores && resource != kMemory) object.Add(resource, amount);
-  });
-  return object;
+http::Response Refuse(const Problem& problem) {
+  return Respond(problem.status, http::kJson,
+                 json::Object{{"error", problem.message}}.ToString() + '\n');
 }
 
-json::Object LimitJson(const Limit& limit) {
-  json::Object object;
-  for (const auto& [resource, amount] : limit.bounds()) {
-    object.Add(resource, Amount(resource, amount));
+std::string_view ContentTypeOf(std::string_view name) {
+  static const std::map<std::string_view, std::string_view> kTypes = {
+      {".css", "text/css; charset=utf-8"},
+      {".html", "text/html; charset=utf-8"},
+      {".js", "text/javascript; charset=utf-8"},
+      {".json", http::kJson},
+      {".svg", "image/svg+xml"}};
+  return kTypes.at(name.substr(name.rfind('.')));
+}
+
+std::string PathOf(const Asset& asset) {
+  if (asset.name == "openapi.json") return std::string(kOpenApiPath);
+  if (asset.name == "web/index.html") return "/";
+  return std::format("/{}", asset.name);
+}
+
+http::Response RefuseUnrouted(const http::Request& request) {
+  if (request.method == "GET" || request.method == "HEAD") {
+    return Refuse({kNotFound, std::format("no such path; {} lists them", kOpenApiPath)});
   }
-  return object;
-}
-
-json::Object QueueJson(const QueueView& queue) {
-  return {
-      {"path", queue.path},
-      {"parent", queue.parent},
-      {"leaf", queue.leaf},
-      {"created", queue.created},
-      {"state", QueueStateName(queue.state)},
-      {"policy", PolicyName(queue.policy)},
-      {"weight", queue.weight},
-      {"used", ChargeJson(queue.used)},
-      {"usedCpus", Amount(kCpu, queue.used_millicores)},
-      {"pending", ChargeJson(queue.pending)},
-      {"guaranteed", ChargeJson(queue.guaranteed)},
-      {"max", LimitJson(queue.max)},
-      {"fairShare", ChargeJson(queue.fair_share)},
-      {"steadyFairShare", ChargeJson(queue.steady_fair_share)},
-      {"runningApps", queue.running_apps},
-      {"waitingApps", queue.waiting_apps},
-      {"completedApps", queue.counters.completed_apps},
-      {"pendingPods", queue.pending_pods},
-      {"grantedPods", queue.granted_pods},
-      {"runningPods", queue.running_pods},
-      {"completedPods", queue.counters.completed_containers},
-  };
+  http::Response refusal = Refuse({kMethodNotAllowed, "the API is read-only; use GET"});
+  refusal.headers["Allow"] = "GET, HEAD";
+  return refusal;
 }
 
 }  // namespace
 
 void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler) {
-  server.Route("GET", "/", [](const http::Request&) {
-    return http::Response::Text(
-        std::format("Fairlead\n\nGET {}  the queues, their use and their shares\n", kQueuesPath));
-  });
-  server.Route("GET", kQueuesPath, [&scheduler](const http::Request&) {
-    if (!scheduler.synced()) {
-      return http::Response::Json(json::Object{{"error", controller::kNotSynced}}.ToString(), 503);
-    }
-    return http::Response::Json(
-        QueuesJson(scheduler.Read([](Scheduler& core) { return core.View(); })));
-  });
-}
-
-std::string QueuesJson(const ClusterView& cluster) {
-  const json::Object totals{
-      {"capacity", ChargeJson(cluster.capacity)},
-      {"capacityCpus", Amount(kCpu, cluster.capacity_millicores)},
-      {"nodes", cluster.nodes},
-      {"usableNodes", cluster.usable_nodes},
-      {"unratedNodes", cluster.unrated_nodes},
-      {"unplacedPods", cluster.unplaced_pods},
-  };
-  const json::Object reply{{"active", cluster.active},
-                           {"cluster", totals},
-                           {"queues", json::Array::Of(cluster.queues, QueueJson)}};
-  return reply.ToString() + '\n';
-}
-
-Result<std::string> Fetch(const http::Url& server, std::string_view path) {
-  const auto client = http::Client::Create({.url = server});
-  if (!client) return std::unexpected(client.error());
-  const std::string url = server.ToString() + std::string(path);
-  http::Outcome reply = (*client)->Send({.target = std::string(path)});
-  if (!reply) return Fail("no answer from {}: {}", url, reply.error().message);
-
-  const auto body = json::Document::Parse(reply->body);
-  if (!body)
-    return Fail("{} is not Fairlead's API (status {}); see --api-listen", url, reply->status);
-  if (!reply->ok()) {
-    return Fail("{}: status {}: {}", url, reply->status, body->root()["error"].View());
+  for (const Asset& asset : Assets()) {
+    server.Route("GET", PathOf(asset), [&asset](const http::Request&) {
+      return Respond(200, ContentTypeOf(asset.name), std::string(asset.content));
+    });
   }
-  return std::move(reply->body);
+
+  const auto reader = std::make_shared<Reader>(scheduler);
+  const auto add = [&](std::string_view path, Answer (*endpoint)(Parameters&, Reader&)) {
+    server.Route("GET", path, [&scheduler, reader, endpoint](const http::Request& request) {
+      if (!scheduler.synced()) return Refuse({kUnavailable, std::string(controller::kNotSynced)});
+      Parameters parameters(request);
+      const Answer answer = endpoint(parameters, *reader);
+      return answer ? Respond(200, http::kJson, answer->ToString() + '\n') : Refuse(answer.error());
+    });
+  };
+  add(kQueuesPath, ListQueues);
+  add(kAppsPath, ListApps);
+  add(kPodsPath, ListPods);
+  add(kUnplacedPath, ListUnplaced);
+  add(kNodesPath, ListNodes);
+  add(kExplainPath, Explain);
+  server.RoutePrefix("/api/", RefuseUnrouted);
 }
 
 }  // namespace fairlead::api

@@ -1,1 +1,1 @@
-fairlead_test(api unit fairlead_test_service)
+fairlead_test(api unit fairlead_config fairlead_test_service)

@@ -1,92 +1,235 @@
-#include "pkg/api/api.h"
+#include <chrono>
+#include <thread>
+#include <tuple>
 
-#include <gmock/gmock.h>
-
-#include "pkg/api/queue_table.h"
-#include "test/service/service.h"
+#include "pkg/api/client.h"
+#include "pkg/api/parameters.h"
+#include "pkg/api/paths.h"
+#include "pkg/api/reader.h"
+#include "test/unit/api/served_core.h"
 
 namespace fairlead::api {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+using Texts = std::vector<std::string>;
 
-ClusterView Cluster() {
-  QueueView etl{.path = "root.etl",
-                .parent = "root",
-                .leaf = true,
-                .state = QueueState::kDraining,
-                .policy = Policy::kFifo,
-                .weight = 2.5,
-                .used = {.cpu = 1'540'000, .memory = 1536 * kMebibyte, .pods = 1},
-                .used_millicores = 1'000,
-                .pending = {.cpu = 1, .others = {{"nvidia.com/gpu", 2}}},
-                .guaranteed = {.cpu = 10'000'000},
-                .fair_share = {.cpu = 9'333'333, .memory = kMebibyte << 20},
-                .steady_fair_share = {.cpu = 7'000'000},
-                .running_apps = 1,
-                .waiting_apps = 2,
-                .pending_pods = 3,
-                .granted_pods = 4,
-                .running_pods = 5,
-                .counters = {.completed_containers = 7, .completed_apps = 6}};
-  etl.max.Tighten(kVcores, 40'000'000);
-  return {.active = true,
-          .capacity = {.cpu = 28'000'000, .memory = kMebibyte << 21},
-          .capacity_millicores = 24'000,
-          .nodes = 4,
-          .usable_nodes = 3,
-          .unrated_nodes = 1,
-          .queues = {{.path = "root"}, etl}};
+Texts NamesIn(json::Value reply) {
+  Texts names;
+  for (const char* list : {"queues", "apps", "pods", "nodes"}) {
+    for (const json::Value item : reply[list].Items()) {
+      names.push_back(item["path"].Text() + item["name"].Text());
+    }
+  }
+  return names;
 }
 
-TEST(QueuesJson, GivesVcoresAsExactDecimalsAndMemoryInBytes) {
-  EXPECT_THAT(QueuesJson(Cluster()),
-              testing::StartsWith(
-                  R"({"active":true,"cluster":{"capacity":{"vcores":28,"memory":2199023255552},)"
-                  R"("capacityCpus":24,"nodes":4,"usableNodes":3,"unratedNodes":1,)"
-                  R"("unplacedPods":0},"queues":[{"path":"root","parent":"",)"));
-  EXPECT_THAT(QueuesJson(Cluster()),
-              HasSubstr(R"({"path":"root.etl","parent":"root","leaf":true,"created":false,)"
-                        R"("state":"draining","policy":"fifo","weight":2.5,)"
-                        R"("used":{"vcores":1.54,"memory":1610612736,"pods":1},"usedCpus":1,)"
-                        R"("pending":{"vcores":0.000001,"memory":0,"nvidia.com/gpu":2},)"
-                        R"("guaranteed":{"vcores":10,"memory":0},"max":{"vcores":40},)"
-                        R"("fairShare":{"vcores":9.333333,"memory":1099511627776},)"
-                        R"("steadyFairShare":{"vcores":7,"memory":0},)"
-                        R"("runningApps":1,"waitingApps":2,"completedApps":6,)"
-                        R"("pendingPods":3,"grantedPods":4,"runningPods":5,"completedPods":7})"));
+class Api : public ServedCore {
+ protected:
+  Api() { Fill(); }
+
+  [[nodiscard]] Texts Names(const std::string& target) const { return NamesIn(Ask(target).root()); }
+};
+
+TEST_F(ServedCore, ServesThePageAtOnceAndDataOnlyWhenTheListsAreComplete) {
+  EXPECT_THAT(Get("/").body, HasSubstr("<title>Fairlead</title>"));
+  EXPECT_EQ(Get("/api/v1/nodes").status, 503);
+  EXPECT_THAT(Fetch(url(), kQueuesPath).error().message, HasSubstr("starting"));
+  Fill();
+  EXPECT_TRUE(Fetch(url(), kQueuesPath).value().root()["active"].Bool());
 }
 
-TEST(QueueTable, IndentsTheTreeAndGivesARowToEachResource) {
-  EXPECT_EQ('\n' + QueueTable(QueuesJson(Cluster())).value(), R"(
-QUEUE       STATE     POLICY  WEIGHT  APPS  PODS  RESOURCE        USED   SHARE  GUARANTEED  MAX  PENDING
-root        running   drf     1       0+0   0+0   vcores          0      0      0           -    0
-                                                  memory          0      0      0           -    0
-  root.etl  draining  fifo    2.5     1+2   5+7   vcores          1.54   9.333  10          40   0
-                                                  memory          1.5Gi  1Ti    0           -    0
-                                                  nvidia.com/gpu  0      0      0           -    2
-
-Capacity: 28 vcores (24 CPUs) and 2Ti of memory. Nodes: 3 usable of 4, 1 unrated. Pods in no queue: 0.
-APPS and PODS are running+waiting.
-)");
+TEST_F(Api, FiltersQueues) {
+  EXPECT_THAT(Names("queues?queue=data"),
+              ElementsAre("root.data", "root.data.adhoc", "root.data.etl"));
+  EXPECT_THAT(Names("queues?queue=etl"), ElementsAre("root.data.etl"));
+  EXPECT_THAT(Names("queues?queue=ml.adhoc"), ElementsAre("root.ml.adhoc"));
+  EXPECT_THAT(Names("queues?busy=true"),
+              ElementsAre("root", "root.data", "root.data.etl", "root.ml", "root.ml.train"));
 }
 
-TEST(QueueTable, NamesWhatIsWrongWithAnotherProgramsReply) {
-  EXPECT_THAT(QueueTable(R"({"items":[]})").error().message, HasSubstr("reply.queues"));
+TEST_F(Api, FiltersApplications) {
+  EXPECT_THAT(Names("apps?queue=&waiting=false"), ElementsAre("job/etl", "fit"));
+  EXPECT_THAT(Names("apps?queue=ml"), ElementsAre("fit"));
+  EXPECT_THAT(Names("apps?namespace=lab"), ElementsAre("fit"));
+  EXPECT_THAT(Names("apps?user=dev"), ElementsAre("job/etl"));
+  EXPECT_THAT(Names("apps?name=job%2Fetl"), ElementsAre("job/etl"));
+  EXPECT_THAT(Names("apps?waiting=true"), ElementsAre("job/etl"));
 }
 
-TEST(Api, AnswersOnlyOnceTheListsAreComplete) {
-  test::Service service;
-  const http::Url url{.address = service.address()};
-  EXPECT_THAT(service.Get("/").body, HasSubstr(kQueuesPath));
-  EXPECT_THAT(Fetch(url, kQueuesPath).error().message, HasSubstr("503: starting"));
+TEST_F(Api, ListsAnApplicationsPodsAndThoseInNoQueue) {
+  EXPECT_THAT(Names("pods?namespace=dev&app=job/etl"), ElementsAre("etl-2", "etl-0", "etl-1"));
+  EXPECT_THAT(Names("unplaced"), ElementsAre("lost"));
+}
 
-  service.Start();
-  service.Create({.name = "p", .requests = R"("cpu":"1500m","memory":"1Ki")", .node = "n1"});
-  EXPECT_THAT(Fetch(url, kQueuesPath).value(),
-              HasSubstr(R"("used":{"vcores":1.5,"memory":1024,"pods":1})"));
-  EXPECT_THAT(Fetch(url, "/healthz").error().message, HasSubstr("is not Fairlead's API"));
-  EXPECT_EQ(service.Post(std::string(kQueuesPath), "{}").status, 405);
+TEST_F(Api, FiltersNodesAsKubectlDoes) {
+  const std::vector<std::pair<std::string, Texts>> cases = {
+      {"pool=gpu", {"n2"}},
+      {" pool == cpu ", {"n1"}},
+      {"pool!=gpu", {"n1"}},
+      {"spot", {"n2"}},
+      {"spot=", {"n2"}},
+      {"!spot", {"n1"}},
+      {"pool in (cpu, gpu)", {"n1", "n2"}},
+      {"pool notin (cpu),spot", {"n2"}},
+      {"pool=cpu,spot", {}},
+  };
+  for (const auto& [selector, nodes] : cases) {
+    EXPECT_EQ(Names("nodes?selector=" + http::Escape(selector)), nodes) << selector;
+  }
+  for (const char* bad : {"=a", "a,", "a b", "a in b", "a in (b", "a=b c", "!a=b", "a>1"}) {
+    EXPECT_FALSE(ParseSelector(bad)) << bad;
+  }
+  EXPECT_THAT(Names("nodes?search=2"), ElementsAre("n2"));
+  EXPECT_THAT(Names("nodes?reserved=true"), IsEmpty());
+}
+
+TEST_F(Api, PagesOfOneAddUpToEachList) {
+  AddPod("dev", "lost.2", "pod/lost.2", "nowhere");
+  for (const std::string list :
+       {"queues?busy=false", "queues?busy=true", "apps?waiting=false", "nodes?reserved=false",
+        "pods?namespace=dev&app=job/etl", "unplaced?"}) {
+    Texts paged;
+    std::string token;
+    do {
+      const json::Document page = Ask(std::format("{}&limit=1&continue={}", list, token));
+      token = page.root()["continue"].Text();
+      const Texts names = NamesIn(page.root());
+      ASSERT_TRUE(names.size() == 1 || (names.empty() && token.empty())) << list;
+      paged.insert(paged.end(), names.begin(), names.end());
+      ASSERT_LT(paged.size(), 10U) << list;
+    } while (!token.empty());
+    EXPECT_GT(paged.size(), 1U) << list;
+    EXPECT_EQ(paged, Names(list));
+  }
+}
+
+TEST_F(Api, ATokenOutlivesItsItem) {
+  const std::string token = Ask("nodes?limit=1").root()["continue"].Text();
+  scheduler_.Change([](Scheduler& core, TimePoint now) { core.RemoveNode("n1", now); });
+  EXPECT_THAT(Names("nodes?continue=" + token), ElementsAre("n2"));
+}
+
+TEST_F(Api, FillsAPageFromManyOfTheCoresAndTheClientFollowsThemAll) {
+  for (int i = 0; i < 3'000; ++i) AddNode(std::format("m{:04}", i));
+  EXPECT_THAT(Names("nodes"), SizeIs(200));
+  EXPECT_THAT(Names("nodes?limit=450"), SizeIs(450));
+  EXPECT_THAT(Names("nodes?selector=pool=gpu"), ElementsAre("n2"));
+
+  const json::Document all = Fetch(url(), kNodesPath, {{"search", "m0"}}).value();
+  EXPECT_THAT(NamesIn(all.root()), SizeIs(1'000));
+  EXPECT_EQ(NamesIn(all.root()), Names("nodes?search=m0&limit=5000"));
+  EXPECT_FALSE(all.root()["continue"].Exists());
+}
+
+TEST_F(Api, ExplainsAPodWithTheLimitThatBinds) {
+  const json::Document reply = Ask("explain?namespace=dev&name=etl-2");
+  const json::Value explanation = reply.root()["explanation"];
+  EXPECT_FALSE(reply.root()["app"].Exists());
+  EXPECT_EQ(explanation["cause"].View(), "queue_max");
+  EXPECT_EQ(explanation["queue"].View(), "root.data");
+  EXPECT_EQ(explanation["figures"].ToJson(),
+            R"({"resource":"vcores","used":4,"asked":2,"limit":4})");
+  EXPECT_FALSE(Ask("explain?namespace=dev&name=etl-0").root()["explanation"].Exists());
+}
+
+TEST_F(Api, ExplainsAnApplicationByItsNextPod) {
+  const json::Document waiting = Ask("explain?namespace=dev&name=job/etl");
+  EXPECT_EQ(waiting.root()["pod"]["name"].View(), "etl-2");
+  EXPECT_EQ(waiting.root()["explanation"]["cause"].View(), "queue_max");
+  EXPECT_FALSE(Ask("explain?namespace=lab&name=fit").root()["pod"].Exists());
+
+  AddPod("lab", "fit", "fit", "root.ml.train", "n2");
+  EXPECT_FALSE(Ask("explain?namespace=lab&name=fit").root()["app"].Exists());
+  EXPECT_EQ(Ask("explain?namespace=lab&name=fit&kind=app").root()["app"]["livePods"].Int(), 2);
+}
+
+TEST_F(Api, RefusesBadRequestsAndSaysWhy) {
+  AddPod("lab", "fit-1", "fit", "root.ml.adhoc", "n2");
+  const std::vector<std::tuple<std::string, int, std::string>> cases = {
+      {"apps?namspace=dev", 400, "unknown parameter \"namspace\"; known: queue, namespace"},
+      {"apps?user=a&user=b", 400, "user: it is given more than once"},
+      {"apps?waiting=yes", 400, "waiting: \"yes\" is not true or false"},
+      {"apps?limit=0", 400, "from 1 to 5000"},
+      {"apps?limit=5001", 400, "from 1 to 5000"},
+      {"queues?limit=-1", 400, "from 1 to 5000"},
+      {"nodes?limit=99999999999999999999", 400, "from 1 to 5000"},
+      {"nodes?continue=queues.61", 400, "continue: it is not a token"},
+      {"nodes?continue=nodes.6", 400, "continue: it is not a token"},
+      {"nodes?continue=nodes.zz", 400, "continue: it is not a token"},
+      {"apps?continue=apps.61", 400, "continue: it is not a token"},
+      {"nodes?selector=a+b", 400, "selector: \"a b\" is not a label selector"},
+      {"pods?namespace=dev", 400, "app: it is required"},
+      {"explain?name=etl-2", 400, "namespace: it is required"},
+      {"queues?queue=adhoc", 400, "could be any of root.data.adhoc, root.ml.adhoc"},
+      {"explain?namespace=lab&name=fit", 400, "name one of root.ml.adhoc, root.ml.train"},
+      {"apps?queue=trian", 404, "no queue \"trian\"; did you mean root.ml.train?"},
+      {"pods?namespace=dev&app=etl", 404, "did you mean dev/job/etl"},
+      {"explain?namespace=dev&name=elt-2", 404, "did you mean dev/etl-2?"},
+      {"explain?namespace=dev&name=job/etl&kind=pod", 404, "no pod \"job/etl\""},
+      {"explain?namespace=x&name=y", 404, "no pod or application \"y\" in namespace \"x\""},
+      {"nothing", 404, "openapi.json"},
+  };
+  for (const auto& [target, status, text] : cases) {
+    const http::Reply reply = Get("/api/v1/" + target);
+    EXPECT_EQ(reply.status, status) << target;
+    EXPECT_THAT(test::ParseJson(reply.body).root()["error"].Text(), HasSubstr(text));
+  }
+  EXPECT_EQ(Ask("explain?namespace=lab&name=fit&queue=train").root()["app"]["queue"].View(),
+            "root.ml.train");
+  for (const char* method : {"POST", "PUT", "PATCH", "DELETE"}) {
+    EXPECT_EQ(test::Send(url().address, {.method = method, .target = "/api/v1/apps", .body = "{}"})
+                  .status,
+              405);
+  }
+}
+
+TEST_F(Api, ServesThePagesFilesUnderAStrictPolicy) {
+  const http::Reply script = Get("/web/main.js");
+  EXPECT_EQ(http::Find(script.headers, "content-type"), "text/javascript; charset=utf-8");
+  EXPECT_EQ(http::Find(script.headers, "x-content-type-options"), "nosniff");
+  EXPECT_THAT(std::string(http::Find(Get("/").headers, "content-security-policy")),
+              testing::AllOf(HasSubstr("default-src 'none'"), testing::Not(HasSubstr("unsafe"))));
+}
+
+TEST_F(Api, TheClientNamesAServerThatIsNotOurs) {
+  http::Server other({});
+  other.Route("GET", "/loop", [](const http::Request&) {
+    return http::Response::Json(R"({"nodes":[],"continue":"same"})");
+  });
+  ASSERT_TRUE(other.Start());
+  const http::Url there{.address = other.address()};
+  EXPECT_THAT(Fetch(there, kQueuesPath).error().message, HasSubstr("is not Fairlead's API"));
+  EXPECT_THAT(Fetch(there, "/loop").error().message, HasSubstr("keeps giving the same page"));
+}
+
+TEST_F(Api, RequestsThatWaitTogetherShareOneCopyOfTheQueues) {
+  Reader reader(scheduler_);
+  const auto asked = Reader::Clock::now();
+  const auto first = reader.Cluster(asked);
+  AddNode("n3");
+  EXPECT_EQ(reader.Cluster(asked), first);
+  EXPECT_EQ(reader.Cluster()->nodes, 3);
+}
+
+// A lower bound, which a slow machine cannot break.
+TEST_F(Api, ReadersLeaveTheLockAloneForNineTimesAsLongAsTheyHeldIt) {
+  constexpr auto kWork = std::chrono::milliseconds(3);
+  Reader reader(scheduler_);
+  std::vector<Reader::Clock::time_point> starts;
+  const auto read = [&](Scheduler&, TimePoint) {
+    starts.push_back(Reader::Clock::now());
+    std::this_thread::sleep_for(kWork);
+    return 0;
+  };
+  std::vector<std::jthread> tabs(4);
+  for (std::jthread& tab : tabs) tab = std::jthread([&] { reader.Read(read); });
+  tabs.clear();
+  ASSERT_THAT(starts, SizeIs(4));
+  for (size_t i = 1; i < starts.size(); ++i) EXPECT_GE(starts[i] - starts[i - 1], 10 * kWork);
 }
 
 }  // namespace

@@ -132,6 +132,13 @@ TEST_F(Cmd, WrongUsageExitsWith2AndSaysWhat) {
       {{"config", "check"}, "file"},
       {{"queues", "--output=yaml"}, "--output"},
       {{"queues", "--server=ftp://127.0.0.1"}, "--server"},
+      {{"apps", "--unplaced", "--waiting"}, "--unplaced"},
+      {{"nodes", "n1"}, "n1"},
+      {{"explain"}, "name"},
+      {{"explain", "pod"}, "NAMESPACE/POD"},
+      {{"explain", "/pod"}, "NAMESPACE/POD"},
+      {{"explain", "ns/"}, "NAMESPACE/POD"},
+      {{"explain", "ns/pod", "--kind=job"}, "--kind"},
       {{"calibrate", "--seconds=0"}, "--seconds"},
       {{"calibrate", "--seconds=nan"}, "--seconds"},
       {{"calibrate", "--annotate-node", ""}, "empty"},
@@ -224,6 +231,39 @@ TEST_F(Cmd, ServesReloadsAndLogsOnlyJsonLines) {
   Program late({"queues", "--server", url});
   EXPECT_EQ(late.Wait(), 1);
   EXPECT_THAT(late.Err(), HasSubstr(url));
+}
+
+TEST_F(Cmd, TextFromTheClusterCannotSteerTheTerminal) {
+  const std::string odd = R"(x\u001b[2J\u009b\u0007)";  // As JSON and as it is printed.
+  Service service;
+  service.api().Put(Kind::kNode, NodeJson(odd));
+  service.Start();
+  service.api().Put(Kind::kPod, Pod{.name = odd, .uid = "u", .node = odd}.Json());
+  ASSERT_TRUE(Eventually([&] { return service.Knows({.uid = "u"}); }));
+  const std::string name = ParseJson('"' + odd + '"').root().Text();
+  for (Args args : {Args{"apps"}, Args{"nodes"}, Args{"nodes", "-o", "json"},
+                    Args{"explain", "a/" + name}, Args{"explain", "a/x"}}) {
+    args.push_back("--server=http://" + service.address().ToString());
+    Program program(args);
+    EXPECT_EQ(program.Wait(), args[1] == "a/x" ? 1 : 0) << program.Err();
+    const std::string printed = program.Out() + program.Err();
+    EXPECT_THAT(printed, HasSubstr(odd));
+    EXPECT_EQ(printed.find_first_of("\x1b\x9b\a"), std::string::npos) << printed;
+  }
+}
+
+TEST_F(Cmd, WatchPrintsEachChangeAndOutlastsTheServer) {
+  std::optional<Service> service(std::in_place);
+  service->Start();
+  Program watch({"nodes", "--watch", "--server=http://" + service->address().ToString()});
+  ASSERT_TRUE(Eventually([&] { return watch.Out().contains("n2"); })) << watch.Err();
+  service->api().Put(Kind::kNode, NodeJson("n3"));
+  ASSERT_TRUE(Eventually([&] { return watch.Out().contains("n3"); }));
+  service.reset();
+  ASSERT_TRUE(watch.Logs("no answer"));
+  EXPECT_THAT(watch.Out(), testing::MatchesRegex("NAME.*\nn1.*\nn2.*\n\nNAME.*\nn3.*"));
+  watch.Signal(SIGTERM);
+  EXPECT_EQ(watch.Wait(), -1);
 }
 
 TEST_F(Cmd, StopsCleanlyWhileTheApiServerHangsOrIsDown) {

@@ -1,0 +1,84 @@
+// The commands that show a running Fairlead: queues, apps, nodes and explain.
+
+#include <unistd.h>
+
+#include <chrono>
+#include <iostream>
+#include <string>
+#include <thread>
+
+#include "cmd/fairlead/commands.h"
+#include "pkg/api/client.h"
+#include "pkg/api/paths.h"
+#include "pkg/api/tables.h"
+#include "pkg/api/terminal.h"
+
+namespace fairlead::cmd {
+namespace {
+
+constexpr auto kWatchInterval = std::chrono::seconds(2);
+constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
+
+struct Subject {
+  std::string_view path;
+  std::string (*describe)(json::Value reply);
+};
+
+Result<std::string> Render(const Subject& subject, const ShowOptions& options, Output output) {
+  return api::Fetch(options.server, subject.path, options.parameters)
+      .and_then([&](const json::Document& document) {
+        const json::Value reply = document.root();
+        return reply.Checked(output == Output::kJson ? api::Printable(reply.ToJson()) + '\n'
+                                                     : subject.describe(reply));
+      });
+}
+
+// Goes on until nobody reads. It outlasts errors, since a restart or a failover brings some.
+void Watch(const Subject& subject, const ShowOptions& options, Output output, std::string first) {
+  const bool redraws = output == Output::kText && isatty(STDOUT_FILENO) != 0;
+  Result<std::string> latest = std::move(first);
+  std::string shown;
+  while (true) {
+    const std::string text = latest ? *latest : "fairlead: " + latest.error().message + '\n';
+    if (text != shown) {
+      if (latest && redraws) std::cout << kClearScreen;
+      if (latest && !redraws && output == Output::kText && !shown.empty()) std::cout << '\n';
+      (latest ? std::cout : std::cerr) << text << std::flush;
+      shown = text;
+    }
+    if (!std::cout) return;
+    std::this_thread::sleep_for(kWatchInterval);
+    latest = Render(subject, options, output);
+  }
+}
+
+Result<> Show(const Subject& subject, const ShowOptions& options, Output output) {
+  return Render(subject, options, output).transform([&](const std::string& text) {
+    if (options.watch) {
+      Watch(subject, options, output, text);
+    } else {
+      std::cout << text;
+    }
+  });
+}
+
+}  // namespace
+
+Result<> Queues(const ShowOptions& options, Output output) {
+  return Show({api::kQueuesPath, api::QueueTable}, options, output);
+}
+
+Result<> Apps(const ShowOptions& options, Output output) {
+  if (options.unplaced) return Show({api::kUnplacedPath, api::PodTable}, options, output);
+  return Show({api::kAppsPath, api::AppTable}, options, output);
+}
+
+Result<> Nodes(const ShowOptions& options, Output output) {
+  return Show({api::kNodesPath, api::NodeTable}, options, output);
+}
+
+Result<> Explain(const ShowOptions& options, Output output) {
+  return Show({api::kExplainPath, api::ExplanationText}, options, output);
+}
+
+}  // namespace fairlead::cmd

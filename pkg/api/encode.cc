@@ -1,0 +1,173 @@
+#include "pkg/api/encode.h"
+
+#include <cmath>
+
+#include "pkg/core/names.h"
+#include "pkg/kube/formats.h"
+
+namespace fairlead::api {
+namespace {
+
+// Processors are decimal numbers; bytes and units are exact integers.
+json::Encoded Amount(std::string_view resource, int64_t amount) {
+  if (resource != kVcores && resource != kCpu) return amount;
+  return json::Encoded::Raw(FormatAmount(resource, amount));
+}
+
+// The processor and memory always, and the other resources unless they are zero.
+template <class Unit>
+json::Object AmountsJson(const Amounts<Unit>& amounts) {
+  json::Object object{{Unit::kName, Amount(Unit::kName, amounts.cpu)}, {kMemory, amounts.memory}};
+  amounts.ForEach([&](std::string_view resource, int64_t amount) {
+    if (resource != Unit::kName && resource != kMemory) object.Add(resource, amount);
+  });
+  return object;
+}
+
+json::Object LimitJson(const Limit& limit) {
+  json::Object object;
+  for (const auto& [resource, amount] : limit.bounds()) {
+    object.Add(resource, Amount(resource, amount));
+  }
+  return object;
+}
+
+json::Object WhyJson(const Refusal& why) {
+  return {{"cause", CauseName(why.cause)}, {"message", why.text}};
+}
+
+json::Object FiguresJson(const Explanation::Figures& figures) {
+  return {{"resource", figures.resource},
+          {"used", Amount(figures.resource, figures.used)},
+          {"asked", Amount(figures.resource, figures.asked)},
+          {"limit", Amount(figures.resource, figures.limit)}};
+}
+
+json::Object PodNameJson(const PodRef& pod) { return {{"namespace", pod.ns}, {"name", pod.name}}; }
+
+}  // namespace
+
+json::Object ClusterJson(const ClusterView& cluster) {
+  return {
+      {"capacity", AmountsJson(cluster.capacity)},
+      {"capacityCpus", Amount(kCpu, cluster.capacity_millicores)},
+      {"nodes", cluster.nodes},
+      {"usableNodes", cluster.usable_nodes},
+      {"unratedNodes", cluster.unrated_nodes},
+      {"reservedNodes", cluster.reserved_nodes},
+      {"unplacedPods", cluster.unplaced_pods},
+      {"stuckVictims", cluster.stuck_victims},
+  };
+}
+
+json::Object QueueJson(const QueueView& queue) {
+  const QueueCounters& counters = queue.counters;
+  return {
+      {"path", queue.path},
+      {"parent", queue.parent},
+      {"leaf", queue.leaf},
+      {"created", queue.created},
+      {"state", QueueStateName(queue.state)},
+      {"policy", PolicyName(queue.policy)},
+      {"weight", queue.weight},
+      {"used", AmountsJson(queue.used)},
+      {"usedCpus", Amount(kCpu, queue.used_millicores)},
+      {"pending", AmountsJson(queue.pending)},
+      {"guaranteed", AmountsJson(queue.guaranteed)},
+      {"max", LimitJson(queue.max)},
+      {"fairShare", AmountsJson(queue.fair_share)},
+      {"steadyFairShare", AmountsJson(queue.steady_fair_share)},
+      {"starved", queue.starved},
+      {"runningApps", queue.running_apps},
+      {"waitingApps", queue.waiting_apps},
+      {"completedApps", counters.completed_apps},
+      {"pendingPods", queue.pending_pods},
+      {"reservingPods", queue.reserving_pods},
+      {"grantedPods", queue.granted_pods},
+      {"runningPods", queue.running_pods},
+      {"completedPods", counters.completed_containers},
+      {"parkedPods", counters.parked_containers},
+      {"preemptedPods", counters.preempted_containers},
+      {"dryRunVictims", counters.dry_run_victims},
+      {"nodeLocalPods", counters.node_local},
+      {"rackLocalPods", counters.rack_local},
+      {"offRackPods", counters.off_rack},
+  };
+}
+
+json::Object AppJson(const ApplicationView& app) {
+  return {
+      {"namespace", app.ns},
+      {"name", app.name},
+      {"queue", app.queue},
+      {"user", app.user},
+      {"priority", app.priority},
+      {"started", kube::FormatTime(app.start)},
+      {"runnable", app.runnable},
+      {"used", AmountsJson(app.used)},
+      {"pending", AmountsJson(app.pending)},
+      {"headroom", AmountsJson(app.headroom)},
+      {"pendingPods", app.pending_pods},
+      {"livePods", app.live_pods},
+      {"completedPods", app.completed_pods},
+      {"reservedNodes", json::Array::Of(app.reserved_nodes)},
+      {"locality", app.locality.transform(LocalityName)},
+      {"vcoreSeconds", std::round(app.vcore_seconds * 1'000) / 1'000},
+      {"memoryByteSeconds", std::round(app.memory_byte_seconds)},
+      {"nextPod", app.next_pod},
+      {"why", app.why.transform(WhyJson)},
+  };
+}
+
+json::Object PodJson(const PodView& pod) {
+  return {
+      {"namespace", pod.ref.ns},
+      {"name", pod.ref.name},
+      {"uid", pod.ref.uid},
+      {"state", PodStateName(pod.state)},
+      {"queue", pod.queue},
+      {"app", pod.application},
+      {"created", kube::FormatTime(pod.created)},
+      {"priority", pod.priority},
+      {"master", pod.master},
+      {"gated", pod.gated},
+      {"request", AmountsJson(pod.request)},
+      {"charge", AmountsJson(pod.charge)},
+      {"node", pod.node},
+      {"why", pod.why.transform(WhyJson)},
+  };
+}
+
+json::Object NodeJson(const NodeView& node) {
+  const PerProfile<Speed>& speed = node.rating.speed;
+  return {
+      {"name", node.name},
+      {"rack", node.rack},
+      {"usable", node.usable},
+      {"speed", json::Object{{"integer", speed.integer.Ratio()},
+                             {"float", speed.floating.Ratio()},
+                             {"memory", speed.memory.Ratio()}}},
+      {"speedSource", SpeedSourceName(node.rating.source)},
+      {"allocatable", AmountsJson(node.allocatable)},
+      {"used", AmountsJson(node.used)},
+      {"usedVcores", Amount(kVcores, node.used_microvcores)},
+      {"foreign", AmountsJson(node.foreign)},
+      {"reserved", AmountsJson(node.reserved)},
+      {"reservedFor", json::Array::Of(node.reserved_for, PodNameJson)},
+  };
+}
+
+json::Object ExplanationJson(const Explanation& explanation) {
+  return {
+      {"cause", CauseName(explanation.refusal.cause)},
+      {"message", explanation.refusal.text},
+      {"detail", explanation.detail},
+      {"remedy", explanation.remedy},
+      {"queue", explanation.queue},
+      {"figures", explanation.figures.transform(FiguresJson)},
+      {"podsAhead", explanation.pods_ahead},
+      {"until", explanation.until.transform(kube::FormatMicroTime)},
+  };
+}
+
+}  // namespace fairlead::api

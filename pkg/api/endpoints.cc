@@ -1,0 +1,254 @@
+#include "pkg/api/endpoints.h"
+
+#include <algorithm>
+#include <format>
+#include <limits>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "pkg/api/encode.h"
+#include "pkg/base/text.h"
+#include "pkg/kube/formats.h"
+
+namespace fairlead::api {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr size_t kMostNamesInAnError = 5;
+constexpr size_t kMostEditsInATypo = 2;
+
+template <class... Args>
+std::unexpected<Problem> Refuse(int status, std::format_string<Args...> format, Args&&... args) {
+  return std::unexpected(Problem{status, std::format(format, std::forward<Args>(args)...)});
+}
+
+std::string FirstFew(Names names) {
+  const bool more = names.size() > kMostNamesInAnError;
+  if (more) names.resize(kMostNamesInAnError);
+  return Join(names, ", ") + (more ? ", ..." : "");
+}
+
+// Ends an error about `typed` with the names that hold it, or that it may be a typo of.
+std::string Suggestion(std::string_view typed, Names names, const std::string& prefix = "") {
+  std::erase_if(names, [&](std::string_view name) {
+    if (name.contains(typed)) return false;
+    if (typed.size() > name.size() + kMostEditsInATypo) return true;
+    const std::string_view last = name.substr(name.find_last_of("./") + 1);
+    const size_t edits = std::min(EditDistance(typed, name), EditDistance(typed, last));
+    return edits > kMostEditsInATypo || edits >= typed.size();
+  });
+  for (std::string& name : names) name.insert(0, prefix);
+  return names.empty() ? "" : std::format("; did you mean {}?", FirstFew(std::move(names)));
+}
+
+// The full path for `name`, which may leave out "root." or be the unique end of a path.
+std::expected<std::string, Problem> FindQueue(const ClusterView& cluster, const std::string& name) {
+  if (name.empty()) return "root";
+  for (const std::string& path : {name, "root." + name}) {
+    if (std::ranges::contains(cluster.queues, path, &QueueView::path)) return path;
+  }
+  Names all;
+  Names matches;
+  for (const QueueView& queue : cluster.queues) {
+    all.push_back(queue.path);
+    if (queue.path.ends_with('.' + name)) matches.push_back(queue.path);
+  }
+  if (matches.size() == 1) return matches.front();
+  if (matches.empty()) return Refuse(kNotFound, "no queue \"{}\"{}", name, Suggestion(name, all));
+  return Refuse(kBadRequest, "queue \"{}\" could be any of {}", name, FirstFew(matches));
+}
+
+// Checks the parameters, and then turns query.queue into a full path.
+std::expected<void, Problem> Resolve(ApplicationQuery& query, const Parameters& parameters,
+                                     Reader& reader) {
+  if (auto checked = parameters.Check(); !checked || query.queue.empty()) return checked;
+  return FindQueue(*reader.Cluster(), query.queue).transform([&](const std::string& path) {
+    query.queue = path;
+  });
+}
+
+Page<ApplicationView, ApplicationKey> GatherApps(Reader& reader, const ApplicationQuery& query) {
+  return reader.Gather(query, [](Scheduler& core, const ApplicationQuery& page, TimePoint now) {
+    return core.Applications(page, now);
+  });
+}
+
+// None if nothing matches. Applications of one namespace and name differ only in their queues.
+std::expected<std::optional<ApplicationView>, Problem> FindApp(Reader& reader,
+                                                               const ApplicationQuery& query) {
+  std::vector<ApplicationView> apps = GatherApps(reader, query).items;
+  if (apps.empty()) return std::nullopt;
+  if (apps.size() == 1 || apps.front().queue == query.queue) return std::move(apps.front());
+  return Refuse(
+      kBadRequest, "application {}/{} is in several queues; name one of {}", query.ns, query.name,
+      FirstFew(std::ranges::to<Names>(std::views::transform(apps, &ApplicationView::queue))));
+}
+
+std::unexpected<Problem> NoSuch(std::string_view kind, const ApplicationQuery& query,
+                                Reader& reader) {
+  Names names;
+  for (const ApplicationView& app : GatherApps(reader, {.ns = query.ns}).items) {
+    const bool named_after_pod = app.name.starts_with("pod/");
+    const std::string name = named_after_pod ? app.name.substr(app.name.find('/') + 1) : app.name;
+    if (name != query.name) names.push_back(name);
+    if (!named_after_pod && !app.next_pod.empty()) names.push_back(app.next_pod);
+  }
+  const std::string suggestion = Suggestion(query.name, std::move(names), query.ns + '/');
+  return Refuse(kNotFound, "no {} \"{}\" in namespace \"{}\"{}{}", kind, query.name, query.ns,
+                query.queue.empty() ? "" : " and queue " + query.queue,
+                suggestion.empty() ? "; Fairlead forgets those that have finished" : suggestion);
+}
+
+PodQuery ReadPodPage(Parameters& parameters) {
+  PodQuery query{.limit = parameters.Limit(kDefaultPageSize)};
+  if (const auto key = parameters.Continue("pods", 3)) {
+    query.after = PodKey{.bound = !key->at(0).empty(), .ns = key->at(1), .name = key->at(2)};
+  }
+  return query;
+}
+
+json::Object PodsReply(Reader& reader, const PodQuery& query) {
+  const auto page = reader.Gather(
+      query, [](Scheduler& core, const PodQuery& part, TimePoint) { return core.Pods(part); });
+  const auto token = [](const PodKey& key) {
+    return ContinueToken("pods", {key.bound ? "b" : "", key.ns, key.name});
+  };
+  return {{"time", kube::FormatMicroTime(reader.Now())},
+          {"pods", json::Array::Of(page.items, PodJson)},
+          {"continue", page.next.transform(token)}};
+}
+
+std::optional<ExplainedPod> FindPod(Reader& reader, std::string_view ns, std::string_view name) {
+  return reader.Read([&](Scheduler& core, TimePoint now) { return core.Explain(ns, name, now); });
+}
+
+json::Object ExplainReply(TimePoint now, const std::optional<ApplicationView>& app,
+                          const std::optional<ExplainedPod>& pod) {
+  return {{"time", kube::FormatMicroTime(now)},
+          {"app", app.transform(AppJson)},
+          {"pod", pod ? std::optional(PodJson(pod->pod)) : std::nullopt},
+          {"explanation", pod ? pod->explanation.transform(ExplanationJson) : std::nullopt}};
+}
+
+bool IsBusy(const QueueView& queue) {
+  return queue.pending_pods + queue.granted_pods + queue.running_pods > 0;
+}
+
+bool IsWithin(std::string_view path, std::string_view top) {
+  return path.starts_with(top) && (path.size() == top.size() || path[top.size()] == '.');
+}
+
+}  // namespace
+
+Answer ListQueues(Parameters& parameters, Reader& reader) {
+  const std::string name = parameters.Text("queue");
+  const bool only_busy = parameters.Flag("busy");
+  size_t room = parameters.Limit(std::numeric_limits<size_t>::max());
+  const std::optional<Names> after = parameters.Continue("queues", 1);
+  if (const auto checked = parameters.Check(); !checked) return std::unexpected(checked.error());
+
+  const std::shared_ptr<const ClusterView> cluster = reader.Cluster();
+  const auto top = FindQueue(*cluster, name);
+  if (!top) return std::unexpected(top.error());
+
+  json::Array queues;
+  std::string_view last;
+  std::optional<std::string> token;
+  for (const QueueView& queue : cluster->queues) {
+    if (!IsWithin(queue.path, *top) || (only_busy && !IsBusy(queue))) continue;
+    if (after && Split(queue.path, '.') <= Split(after->front(), '.')) continue;
+    if (room-- == 0) {
+      token = ContinueToken("queues", {last});
+      break;
+    }
+    queues.Add(QueueJson(queue));
+    last = queue.path;
+  }
+  return json::Object{{"active", cluster->active},
+                      {"cluster", ClusterJson(*cluster)},
+                      {"queues", queues},
+                      {"continue", token}};
+}
+
+Answer ListApps(Parameters& parameters, Reader& reader) {
+  ApplicationQuery query{.queue = parameters.Text("queue"),
+                         .ns = parameters.Text("namespace"),
+                         .name = parameters.Text("name"),
+                         .user = parameters.Text("user"),
+                         .only_waiting = parameters.Flag("waiting"),
+                         .limit = parameters.Limit(kDefaultPageSize)};
+  if (const auto key = parameters.Continue("apps", 3)) {
+    query.after = ApplicationKey{.queue = key->at(0), .ns = key->at(1), .name = key->at(2)};
+  }
+  return Resolve(query, parameters, reader).transform([&] {
+    const auto page = GatherApps(reader, query);
+    const auto token = [](const ApplicationKey& key) {
+      return ContinueToken("apps", {key.queue, key.ns, key.name});
+    };
+    return json::Object{{"time", kube::FormatMicroTime(reader.Now())},
+                        {"apps", json::Array::Of(page.items, AppJson)},
+                        {"continue", page.next.transform(token)}};
+  });
+}
+
+Answer ListPods(Parameters& parameters, Reader& reader) {
+  ApplicationQuery owner{.queue = parameters.Text("queue"),
+                         .ns = parameters.Required("namespace"),
+                         .name = parameters.Required("app")};
+  PodQuery query = ReadPodPage(parameters);
+  return Resolve(owner, parameters, reader)
+      .and_then([&] { return FindApp(reader, owner); })
+      .and_then([&](const std::optional<ApplicationView>& app) -> Answer {
+        if (!app) return NoSuch("application", owner, reader);
+        query.application = ApplicationKey{.queue = app->queue, .ns = app->ns, .name = app->name};
+        return PodsReply(reader, query);
+      });
+}
+
+Answer ListUnplaced(Parameters& parameters, Reader& reader) {
+  const PodQuery query = ReadPodPage(parameters);
+  return parameters.Check().transform([&] { return PodsReply(reader, query); });
+}
+
+Answer ListNodes(Parameters& parameters, Reader& reader) {
+  NodeQuery query{.labels = parameters.LabelSelector("selector"),
+                  .name_contains = parameters.Text("search"),
+                  .only_reserved = parameters.Flag("reserved"),
+                  .limit = parameters.Limit(kDefaultPageSize)};
+  if (const auto key = parameters.Continue("nodes", 1)) query.after = key->front();
+  return parameters.Check().transform([&] {
+    const auto page = reader.Gather(
+        query, [](Scheduler& core, const NodeQuery& part, TimePoint) { return core.Nodes(part); });
+    const auto token = [](std::string_view name) { return ContinueToken("nodes", {name}); };
+    return json::Object{{"nodes", json::Array::Of(page.items, NodeJson)},
+                        {"continue", page.next.transform(token)}};
+  });
+}
+
+Answer Explain(Parameters& parameters, Reader& reader) {
+  ApplicationQuery query{.queue = parameters.Text("queue"),
+                         .ns = parameters.Required("namespace"),
+                         .name = parameters.Required("name")};
+  const std::string kind = parameters.OneOf("kind", {"pod", "app"});
+  if (const auto resolved = Resolve(query, parameters, reader); !resolved) {
+    return std::unexpected(resolved.error());
+  }
+
+  if (kind != "app") {
+    if (const auto pod = FindPod(reader, query.ns, query.name)) {
+      return ExplainReply(reader.Now(), std::nullopt, pod);
+    }
+    if (kind == "pod") return NoSuch("pod", query, reader);
+  }
+  return FindApp(reader, query).and_then([&](const std::optional<ApplicationView>& app) -> Answer {
+    if (!app) return NoSuch(kind.empty() ? "pod or application" : "application", query, reader);
+    const auto pod = app->next_pod.empty() ? std::nullopt : FindPod(reader, app->ns, app->next_pod);
+    return ExplainReply(reader.Now(), app, pod);
+  });
+}
+
+}  // namespace fairlead::api

@@ -1,0 +1,22 @@
+#pragma once
+
+// One function for each path of openapi.json.
+
+#include <expected>
+
+#include "pkg/api/parameters.h"
+#include "pkg/api/reader.h"
+#include "pkg/json/writer.h"
+
+namespace fairlead::api {
+
+using Answer = std::expected<json::Object, Problem>;
+
+[[nodiscard]] Answer ListQueues(Parameters& parameters, Reader& reader);
+[[nodiscard]] Answer ListApps(Parameters& parameters, Reader& reader);
+[[nodiscard]] Answer ListPods(Parameters& parameters, Reader& reader);
+[[nodiscard]] Answer ListUnplaced(Parameters& parameters, Reader& reader);
+[[nodiscard]] Answer ListNodes(Parameters& parameters, Reader& reader);
+[[nodiscard]] Answer Explain(Parameters& parameters, Reader& reader);
+
+}  // namespace fairlead::api

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "pkg/controller/shared_scheduler.h"
+
+namespace fairlead::api {
+
+// The API's one way into the core. Thread-safe. However many requests come, only one at a time
+// competes for the core's lock, and together they hold it for at most a tenth of the time.
+class Reader {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr int kRestPerWork = 9;
+  // A thread that lost its CPU while it read should not silence the API for long.
+  static constexpr Clock::duration kLongestRest = std::chrono::seconds(1);
+
+  explicit Reader(controller::SharedScheduler& scheduler) : scheduler_(scheduler) {}
+
+  [[nodiscard]] TimePoint Now() const { return scheduler_.Now(); }
+
+  // Returns read(core, now), whose work must be bounded.
+  auto Read(const auto& read) {
+    const std::scoped_lock turn(turn_);
+    std::this_thread::sleep_until(rest_until_);
+    return scheduler_.Read([&](Scheduler& core) {
+      const Clock::time_point start = Clock::now();
+      auto result = read(core, Now());
+      const Clock::time_point end = Clock::now();
+      rest_until_ = end + std::min((end - start) * kRestPerWork, kLongestRest);
+      return result;
+    });
+  }
+
+  // Up to query.limit items from read(core, query, now), a small page in each turn. The result is
+  // short only if it is the last.
+  template <class Query>
+  auto Gather(Query query, const auto& read) {
+    const size_t wanted = query.limit;
+    decltype(read(std::declval<Scheduler&>(), query, TimePoint())) all;
+    do {
+      query.limit = std::min(wanted - all.items.size(), kDefaultPageSize);
+      auto page = Read([&](Scheduler& core, TimePoint now) { return read(core, query, now); });
+      std::ranges::move(page.items, std::back_inserter(all.items));
+      all.next = query.after = std::move(page.next);
+    } while (all.next && all.items.size() < wanted);
+    return all;
+  }
+
+  // The queues as they were at `asked` or later. Callers that wait together share one copy.
+  [[nodiscard]] std::shared_ptr<const ClusterView> Cluster(Clock::time_point asked = Clock::now()) {
+    const std::scoped_lock lock(cluster_mutex_);
+    if (!cluster_ || cluster_read_ < asked) {
+      cluster_ = std::make_shared<const ClusterView>(Read([&](Scheduler& core, TimePoint) {
+        cluster_read_ = Clock::now();
+        return core.View();
+      }));
+    }
+    return cluster_;
+  }
+
+ private:
+  controller::SharedScheduler& scheduler_;
+
+  std::mutex cluster_mutex_;  // Taken before turn_. Guards the next two.
+  std::shared_ptr<const ClusterView> cluster_;
+  Clock::time_point cluster_read_;
+
+  std::mutex turn_;  // Guards rest_until_.
+  Clock::time_point rest_until_;
+};
+
+}  // namespace fairlead::api

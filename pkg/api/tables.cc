@@ -1,0 +1,261 @@
+#include "pkg/api/tables.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <format>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "pkg/api/terminal.h"
+#include "pkg/base/text.h"
+#include "pkg/kube/formats.h"
+#include "pkg/resource/resources.h"
+
+namespace fairlead::api {
+namespace {
+
+constexpr std::array kAmountFields = {"used", "fairShare", "guaranteed", "max", "pending"};
+constexpr double kGibibyte = 1024 * kMebibyte;
+
+std::string OrDash(std::string text) { return text.empty() ? "-" : std::move(text); }
+
+std::string Amount(json::Value amounts, std::string_view resource) {
+  return ShortAmount(resource, amounts[resource].Number());
+}
+
+// Pods are left out, as they have columns of their own.
+bool IsExtended(std::string_view resource) {
+  return resource != kVcores && resource != kCpu && resource != kMemory && resource != kPods;
+}
+
+// "2,4Gi,nvidia.com/gpu=1", for a column.
+std::string Amounts(json::Value amounts) {
+  std::string text = Amount(amounts, amounts[kCpu].Exists() ? kCpu : kVcores);
+  text += ',' + Amount(amounts, kMemory);
+  for (const json::Value amount : amounts.Members()) {
+    if (!IsExtended(amount.Key())) continue;
+    text += std::format(",{}={}", amount.Key(), Amount(amounts, amount.Key()));
+  }
+  return text;
+}
+
+// "vcores 2, memory 4Gi", for a line.
+std::string NamedAmounts(json::Value amounts) {
+  std::vector<std::string> parts;
+  for (const json::Value amount : amounts.Members()) {
+    if (amount.Key() == kPods) continue;
+    parts.push_back(std::format("{} {}", amount.Key(), Amount(amounts, amount.Key())));
+  }
+  return Join(parts, ", ");
+}
+
+TimePoint TimeOf(json::Value time) {
+  const Result<TimePoint> parsed = kube::ParseTime(time.Required().View());
+  if (!parsed) time.Reject("not a time");
+  return parsed.value_or(TimePoint());
+}
+
+// By the server's clock, which need not be ours.
+std::string Age(json::Value since, json::Value reply) {
+  return ShortDuration(TimeOf(reply["time"]) - TimeOf(since));
+}
+
+std::string NameOf(json::Value object) {
+  return std::format("{}/{}", object["namespace"].View(), object["name"].View());
+}
+
+std::string CommaList(json::Value items, const auto& text_of) {
+  std::vector<std::string> texts;
+  for (const json::Value item : items.Items()) texts.push_back(std::invoke(text_of, item));
+  return OrDash(Join(texts, ","));
+}
+
+// Vcores, memory, and whatever else the queue uses, asks for, or has a rule about.
+std::vector<std::string_view> ResourcesOf(json::Value queue) {
+  std::vector<std::string_view> resources = {kVcores, kMemory};
+  for (const std::string_view field : {"guaranteed", "max", "used", "pending"}) {
+    // Root's guarantee is no rule, but everything that the nodes offer.
+    if (field == "guaranteed" && queue["parent"].View().empty()) continue;
+    const bool is_rule = field == "guaranteed" || field == "max";
+    for (const json::Value amount : queue[field].Members()) {
+      if (amount.Key() == kPods && !is_rule) continue;
+      if (!std::ranges::contains(resources, amount.Key())) resources.push_back(amount.Key());
+    }
+  }
+  return resources;
+}
+
+void AddQueue(std::vector<Row>& rows, json::Value queue) {
+  const std::string path = queue["path"].Required().Text();
+  Row lead = {
+      std::string(2 * std::ranges::count(path, '.'), ' ') + path,
+      queue["state"].Text() + (queue["starved"].Bool() ? ",starved" : ""),
+      queue["policy"].Text(),
+      Rounded(queue["weight"].Number(), 3),
+      std::format("{}+{}", queue["runningApps"].Int(), queue["waitingApps"].Int()),
+      std::format("{}+{}", queue["runningPods"].Int(),
+                  queue["grantedPods"].Int() + queue["pendingPods"].Int()),
+  };
+  for (const std::string_view resource : ResourcesOf(queue)) {
+    Row& row = rows.emplace_back(std::exchange(lead, Row(lead.size())));
+    row.emplace_back(resource);
+    for (const std::string_view field : kAmountFields) {
+      const bool unlimited = field == "max" && !queue[field][resource].Exists();
+      row.push_back(unlimited ? "-" : Amount(queue[field], resource));
+    }
+  }
+}
+
+std::string Summary(json::Value reply) {
+  const json::Value cluster = reply["cluster"];
+  return std::format(
+      "Capacity: {} vcores ({} CPUs) and {} of memory. Nodes: {} usable of {}, {} unrated. "
+      "Pods in no queue: {}.\nAPPS and PODS are running+waiting.\n{}",
+      Amount(cluster["capacity"], kVcores), Amount(cluster, "capacityCpus"),
+      Amount(cluster["capacity"], kMemory), cluster["usableNodes"].Int(), cluster["nodes"].Int(),
+      cluster["unratedNodes"].Int(), cluster["unplacedPods"].Int(),
+      reply["active"].Bool() ? "" : "This replica stands by: another one schedules.\n");
+}
+
+Row NodeRow(json::Value node) {
+  const auto share = [&](std::string_view resource) {
+    const double taken = node["used"][resource].Number() + node["foreign"][resource].Number();
+    return std::format("{}/{}", ShortAmount(resource, taken), Amount(node["allocatable"], resource));
+  };
+  std::vector<std::string> extended;
+  for (const json::Value amount : node["allocatable"].Members()) {
+    // Every node has ephemeral storage, so only what is in use earns the width.
+    const std::string_view resource = amount.Key();
+    const bool in_use = node["used"][resource].Exists() || node["foreign"][resource].Exists();
+    if (IsExtended(resource) && (in_use || resource.contains('/'))) {
+      extended.push_back(std::format("{}={}", resource, share(resource)));
+    }
+  }
+  return {node["name"].Required().Text(),
+          node["usable"].Bool() ? "usable" : "unusable",
+          OrDash(node["rack"].Text()),
+          Rounded(node["speed"]["integer"].Number(), 3),
+          node["speedSource"].Text(),
+          Amount(node, "usedVcores"),
+          share(kCpu),
+          share(kMemory),
+          share(kPods),
+          OrDash(Join(extended, ",")),
+          CommaList(node["reservedFor"], NameOf)};
+}
+
+std::vector<Row> AppFacts(json::Value app, json::Value reply) {
+  return {
+      {"Application:", NameOf(app)},
+      {"Queue:", app["queue"].Text()},
+      {"User:", app["user"].Text()},
+      {"Priority:", std::to_string(app["priority"].Int())},
+      {"Age:", Age(app["started"], reply)},
+      {"Pods:", std::format("{} running, {} waiting, {} completed", app["livePods"].Int(),
+                            app["pendingPods"].Int(), app["completedPods"].Int())},
+      {"Used:", NamedAmounts(app["used"])},
+      {"Pending:", NamedAmounts(app["pending"])},
+      {"Headroom:", NamedAmounts(app["headroom"])},
+      {"Reserved:", CommaList(app["reservedNodes"], &json::Value::Text)},
+      {"Locality:", OrDash(app["locality"].Text())},
+      {"Consumed:", std::format("{} vcore-seconds, {} GiB-seconds",
+                                Rounded(app["vcoreSeconds"].Number(), 0),
+                                Rounded(app["memoryByteSeconds"].Number() / kGibibyte, 0))},
+  };
+}
+
+std::string StateOf(json::Value pod) {
+  const std::string_view state = pod["state"].Required().View();
+  const std::string_view node = pod["node"].View();
+  std::string text(state == "foreign" ? "another scheduler's" : state);
+  if (pod["gated"].Bool()) text += ", gated";
+  if (node.empty()) return text;
+  return std::format("{}, {} {}", text, state == "waiting" ? "with a reservation on" : "on", node);
+}
+
+std::vector<Row> PodFacts(json::Value pod, json::Value reply) {
+  std::vector<Row> rows = {{reply["app"].Exists() ? "Next pod:" : "Pod:", NameOf(pod)}};
+  if (!reply["app"].Exists()) {
+    rows.push_back({"Application:", OrDash(pod["app"].Text())});
+    rows.push_back({"Queue:", OrDash(pod["queue"].Text())});
+  }
+  rows.push_back({"State:", StateOf(pod)});
+  rows.push_back({"Age:", Age(pod["created"], reply)});
+  rows.push_back({"Request:", NamedAmounts(pod["request"])});
+  if (pod["charge"][kPods].Exists()) rows.push_back({"Charge:", NamedAmounts(pod["charge"])});
+  return rows;
+}
+
+std::vector<Row> CauseFacts(json::Value explanation, json::Value reply) {
+  std::vector<Row> rows = {{"Cause:", std::format("{} ({})", explanation["message"].View(),
+                                                  explanation["cause"].View())}};
+  for (const auto& [label, key] : {std::pair{"Detail:", "detail"}, {"Remedy:", "remedy"}}) {
+    if (!explanation[key].View().empty()) rows.push_back({label, explanation[key].Text()});
+  }
+  if (explanation["until"].Exists()) {
+    const TimePoint until = TimeOf(explanation["until"]);
+    const auto left = std::chrono::ceil<std::chrono::seconds>(until - TimeOf(reply["time"]));
+    rows.push_back(
+        {"Until:", std::format("{}, in {}", kube::FormatTime(until), ShortDuration(left))});
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::string QueueTable(json::Value reply) {
+  std::vector<Row> rows = {{"QUEUE", "STATE", "POLICY", "WEIGHT", "APPS", "PODS", "RESOURCE",
+                            "USED", "SHARE", "GUARANTEED", "MAX", "PENDING"}};
+  for (const json::Value queue : reply["queues"].Required().Items()) AddQueue(rows, queue);
+  return Aligned(std::move(rows)) + '\n' + Summary(reply);
+}
+
+std::string AppTable(json::Value reply) {
+  std::vector<Row> rows = {{"NAMESPACE", "NAME", "QUEUE", "PODS", "USED", "HEADROOM", "RESERVED",
+                            "LOCALITY", "VCORE-SEC", "GIB-SEC", "AGE", "CAUSE"}};
+  for (const json::Value app : reply["apps"].Required().Items()) {
+    rows.push_back({app["namespace"].Text(), app["name"].Text(), app["queue"].Text(),
+                    std::format("{}+{}", app["livePods"].Int(), app["pendingPods"].Int()),
+                    Amounts(app["used"]), Amounts(app["headroom"]),
+                    CommaList(app["reservedNodes"], &json::Value::Text),
+                    OrDash(app["locality"].Text()), Rounded(app["vcoreSeconds"].Number(), 0),
+                    Rounded(app["memoryByteSeconds"].Number() / kGibibyte, 0),
+                    Age(app["started"], reply), OrDash(app["why"]["cause"].Text())});
+  }
+  return rows.size() == 1 ? "No applications found.\n" : Aligned(std::move(rows));
+}
+
+std::string PodTable(json::Value reply) {
+  std::vector<Row> rows = {{"NAMESPACE", "POD", "REQUEST", "AGE", "CAUSE", "MESSAGE"}};
+  for (const json::Value pod : reply["pods"].Required().Items()) {
+    rows.push_back({pod["namespace"].Text(), pod["name"].Text(), Amounts(pod["request"]),
+                    Age(pod["created"], reply), OrDash(pod["why"]["cause"].Text()),
+                    OrDash(pod["why"]["message"].Text())});
+  }
+  return rows.size() == 1 ? "No pods found.\n" : Aligned(std::move(rows));
+}
+
+std::string NodeTable(json::Value reply) {
+  std::vector<Row> rows = {{"NAME", "STATUS", "RACK", "SPEED", "SOURCE", "VCORES", "CPUS", "MEMORY",
+                            "PODS", "OTHER", "RESERVED-FOR"}};
+  for (const json::Value node : reply["nodes"].Required().Items()) rows.push_back(NodeRow(node));
+  return rows.size() == 1 ? "No nodes found.\n" : Aligned(std::move(rows));
+}
+
+std::string ExplanationText(json::Value reply) {
+  std::vector<Row> rows;
+  const auto add_paragraph = [&](const std::vector<Row>& paragraph) {
+    if (!rows.empty()) rows.emplace_back();
+    rows.insert(rows.end(), paragraph.begin(), paragraph.end());
+  };
+  const json::Value app = reply["app"];
+  if (app.Exists()) add_paragraph(AppFacts(app, reply));
+  const json::Value pod = app.Exists() ? reply["pod"] : reply["pod"].Required();
+  if (pod.Exists()) add_paragraph(PodFacts(pod, reply));
+  if (reply["explanation"].Exists()) add_paragraph(CauseFacts(reply["explanation"], reply));
+  return Aligned(std::move(rows)) + (pod.Exists() ? "" : "\nNone of its pods waits.\n");
+}
+
+}  // namespace fairlead::api

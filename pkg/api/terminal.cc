@@ -1,0 +1,84 @@
+#include "pkg/api/terminal.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <chrono>
+#include <cmath>
+#include <cstdint>
+#include <format>
+
+#include "pkg/resource/resources.h"
+
+namespace fairlead::api {
+namespace {
+
+bool SteersTerminal(uint32_t code) {
+  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  const bool line_break_or_direction = code == 0x061c || code == 0x200e || code == 0x200f ||
+                                       (code >= 0x2028 && code <= 0x202e) ||
+                                       (code >= 0x2066 && code <= 0x2069);
+  return control || line_break_or_direction;
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string printable;
+  while (!text.empty()) {
+    const auto first = static_cast<uint8_t>(text.front());
+    const int length_bits = std::countl_one(first);
+    const std::string_view character = text.substr(0, std::max(length_bits, 1));
+    uint32_t code = first & (0x7fU >> length_bits);
+    for (const uint8_t byte : character.substr(1)) code = code << 6 | (byte & 0x3fU);
+    printable += SteersTerminal(code) ? std::format("\\u{:04x}", code) : character;
+    text.remove_prefix(character.size());
+  }
+  return printable;
+}
+
+std::string Aligned(std::vector<Row> rows) {
+  std::vector<size_t> widths;
+  for (Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i] = Printable(row[i]);
+      widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      text += i + 1 < row.size() ? std::format("{:{}}", row[i], widths[i] + 2) : row[i];
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+std::string Rounded(double number, int decimals) {
+  const double steps = std::pow(10, decimals);
+  return std::format("{:.15g}", std::round(number * steps) / steps);
+}
+
+std::string ShortAmount(std::string_view resource, double amount) {
+  const bool is_bytes =
+      resource == kMemory || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
+  if (!is_bytes) return Rounded(amount, 3);
+  constexpr std::array kSuffixes = {"", "Ki", "Mi", "Gi", "Ti", "Pi"};
+  size_t power = 0;
+  for (; amount >= 1024 && power + 1 < kSuffixes.size(); ++power) amount /= 1024;
+  return Rounded(amount, 1) + kSuffixes.at(power);
+}
+
+std::string ShortDuration(Duration duration) {
+  const int64_t seconds = std::max<int64_t>(duration / std::chrono::seconds(1), 0);
+  const int64_t minutes = seconds / 60;
+  const int64_t hours = minutes / 60;
+  if (minutes == 0) return std::format("{}s", seconds);
+  if (hours == 0) return std::format("{}m{}s", minutes, seconds % 60);
+  if (hours < 24) return std::format("{}h{}m", hours, minutes % 60);
+  return std::format("{}d{}h", hours / 24, hours % 24);
+}
+
+}  // namespace fairlead::api

@@ -1,0 +1,27 @@
+#pragma once
+
+// Text for a terminal.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pkg/base/time.h"
+
+namespace fairlead::api {
+
+// Writes as \uXXXX each character of valid UTF-8 that would steer a terminal or reorder a line.
+// Compact JSON keeps its meaning.
+[[nodiscard]] std::string Printable(std::string_view text);
+
+using Row = std::vector<std::string>;
+
+// A line for each row, in columns. Every cell is made printable.
+[[nodiscard]] std::string Aligned(std::vector<Row> rows);
+
+[[nodiscard]] std::string Rounded(double number, int decimals);  // Without trailing zeros.
+// `amount` is in base units: "1.54" of vcores, "1.5Gi" of memory.
+[[nodiscard]] std::string ShortAmount(std::string_view resource, double amount);
+[[nodiscard]] std::string ShortDuration(Duration duration);  // "45s", "3m20s", "5h2m", "3d4h".
+
+}  // namespace fairlead::api

@@ -1,0 +1,105 @@
+// Numbers and names as people read them.
+
+/** @typedef {Record<string, number>} Amounts By resource, in vcores, CPUs, bytes or units. */
+
+const FINE = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+const COARSE = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+
+const RESOURCES = new Map([
+  ["vcores", "Vcores"],
+  ["cpu", "CPUs"],
+  ["memory", "Memory"],
+  ["pods", "Pods"],
+  ["applications", "Applications"],
+]);
+
+const CAUSES = new Map([
+  ["not_active", "Not ready"],
+  ["invalid", "Invalid key"],
+  ["no_queue", "No queue"],
+  ["too_large", "Too large"],
+  ["held_elsewhere", "Held elsewhere"],
+  ["fits_no_node", "Fits no node"],
+  ["app_limit", "Application limit"],
+  ["master_share", "Master share"],
+  ["master_first", "Master first"],
+  ["user_limit", "User limit"],
+  ["queue_max", "Queue maximum"],
+  ["no_room", "No room"],
+  ["in_line", "In line"],
+  ["node_not_offered", "Node not offered"],
+]);
+
+/** @param {number} value */
+export const number = (value) => (Math.abs(value) < 10 ? FINE : COARSE).format(value);
+
+/**
+ * A name such as root.etl or kube-scheduler keeps its case.
+ * @param {string} text
+ */
+export const capitalized = (text) =>
+  text.replace(/^[a-z](?=[a-z]*([ ,:]|$))/, (first) => first.toUpperCase());
+
+/** @param {string} resource */
+export const resourceName = (resource) => RESOURCES.get(resource) ?? resource;
+
+/** @param {string} cause */
+export const causeName = (cause) => CAUSES.get(cause) ?? capitalized(cause);
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/**
+ * @param {string} resource
+ * @param {number} [value]
+ */
+export function amount(resource, value = 0) {
+  if (value === 0 || !/^(memory$|ephemeral-storage$|hugepages-)/.test(resource)) {
+    return number(value);
+  }
+  const power = Math.min(Math.floor(Math.log2(Math.abs(value)) / 10), BYTE_UNITS.length - 1);
+  return `${COARSE.format(value / 1024 ** power)}\u00a0${BYTE_UNITS[power]}`;
+}
+
+/**
+ * Such as "2 vcores · 4 GiB". Pods are counted elsewhere.
+ * @param {Amounts} all
+ */
+export function amounts(all) {
+  if (!Object.values(all).some(Boolean)) return "–";
+  const parts = Object.entries(all)
+    .filter(([resource, value]) => resource !== "pods" && (resource !== "memory" || value !== 0))
+    .map(([resource, value]) => {
+      if (resource === "vcores") return counted(value, "vcore");
+      if (resource === "cpu") return counted(value, "CPU");
+      return amount(resource, value) + (resource === "memory" ? "" : ` ${resource}`);
+    });
+  return parts.join(" · ");
+}
+
+/**
+ * From one of the server's times to another.
+ * @param {string} from
+ * @param {string} to
+ */
+export function timeBetween(from, to) {
+  const seconds = Math.max(0, Math.round((Date.parse(to) - Date.parse(from)) / 1000));
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (minutes === 0) return `${seconds}s`;
+  if (hours === 0) return `${minutes}m ${seconds % 60}s`;
+  if (hours < 24) return `${hours}h ${minutes % 60}m`;
+  return `${Math.floor(hours / 24)}d ${hours % 24}h`;
+}
+
+/** @param {{vcoreSeconds: number, memoryByteSeconds: number}} app */
+export function consumption(app) {
+  return [
+    `${number(Math.round(app.vcoreSeconds))} vcore-s`,
+    `${number(Math.round(app.memoryByteSeconds / 2 ** 30))} GiB-s`,
+  ];
+}

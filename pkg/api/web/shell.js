@@ -1,0 +1,112 @@
+// What surrounds every view: the header, and the notices about Fairlead itself.
+
+import { h } from "./dom.js";
+import { capitalized } from "./format.js";
+import { href } from "./route.js";
+import { badge, button, empty } from "./widgets.js";
+
+const TABS = [
+  ["queues", "Queues"],
+  ["apps", "Applications"],
+  ["nodes", "Nodes"],
+];
+
+const KEYS = { filter: ["/"], explain: ["e"], rows: ["j", "k"], fold: ["←", "→"] };
+
+/** @typedef {import("./main.js").State} State */
+
+function explain(event) {
+  event.preventDefault();
+  const box = event.target.elements.subject;
+  const [namespace, ...name] = box.value.trim().split("/");
+  location.hash = href("explain", { namespace, name: name.join("/") });
+  box.value = "";
+}
+
+/** @param {State} state */
+function status({ connection, summary, paused }) {
+  if (connection === "lost") return badge("Unreachable", "bad");
+  if (connection === "starting") return badge("Starting", "warn");
+  if (!summary) return badge("Connecting");
+  if (paused) return badge("Paused");
+  return summary.active ? badge("Live", "good") : badge("Standby", "warn");
+}
+
+/**
+ * @param {State} state
+ * @param {string} section The tab that the view belongs to.
+ * @param {() => void} togglePause
+ */
+export function header(state, section, togglePause) {
+  const tab = ([view, label]) =>
+    h("a", { href: href(view), "aria-current": view === section ? "page" : null }, label);
+  return h(
+    "header",
+    {},
+    h("a.brand", { href: href("queues") }, h("img", { src: "web/icon.svg", alt: "" }), "Fairlead"),
+    h("nav.tabs", { "aria-label": "Views" }, TABS.map(tab)),
+    h(
+      "form",
+      { role: "search", onsubmit: explain },
+      h("input", {
+        name: "subject",
+        placeholder: "Explain namespace/pod",
+        "aria-label": "Explain a pod or an application",
+        title: "NAMESPACE/POD or NAMESPACE/APPLICATION",
+        pattern: "[^\\/]+\\/.+",
+        required: "",
+        autocomplete: "off",
+        spellcheck: "false",
+      }),
+    ),
+    h("span.status", { role: "status" }, status(state)),
+    button("Pause", state.paused, togglePause, "pause"),
+  );
+}
+
+const notice = (tone, title, text) =>
+  h("p.notice", { class: tone, role: "alert" }, h("strong", {}, title), " ", text);
+
+/** @param {State} state */
+export function connectionNotice({ connection, summary, data, updated }) {
+  const stale = data ? ` What follows is from ${updated.toLocaleTimeString()}.` : "";
+  if (connection === "lost") {
+    const advice = "Still trying. A port-forward ends with its pod, so you may need a new one.";
+    return notice("bad", "Fairlead does not answer.", advice + stale);
+  }
+  if (connection === "starting") {
+    return notice("warn", "Fairlead is starting.", `It is still reading the cluster.${stale}`);
+  }
+  return (
+    summary?.active === false &&
+    notice(
+      "warn",
+      "This replica stands by.",
+      "It knows what runs, but only the active one knows whose turn it is. " +
+        "The holder of Fairlead's Lease names that pod.",
+    )
+  );
+}
+
+/** @param {import("./api.js").Refusal} refusal */
+export const refused = (refusal) =>
+  empty(
+    refusal.status === 404 ? "Not found" : "That cannot be shown",
+    capitalized(refusal.message),
+  );
+
+export function footer() {
+  const hint = ([meaning, keys]) =>
+    h(
+      "span",
+      {},
+      keys.map((key) => h("kbd", {}, key)),
+      meaning,
+    );
+  return h(
+    "footer",
+    {},
+    h("p.keys", {}, Object.entries(KEYS).map(hint)),
+    h("a", { href: "api/v1/openapi.json" }, "API"),
+  );
+}

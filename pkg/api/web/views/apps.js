@@ -1,0 +1,82 @@
+// Lists of applications.
+
+import { h } from "../dom.js";
+import { amounts, consumption, counted, number, timeBetween } from "../format.js";
+import {
+  appLink,
+  aside,
+  badge,
+  card,
+  causeBadge,
+  empty,
+  filterBox,
+  heading,
+  PAGE_SIZE,
+  pager,
+  queueLink,
+  table,
+  toggle,
+  toolbar,
+} from "../widgets.js";
+
+function stateCell(app) {
+  const notes = [
+    app.reservedNodes.length > 0 && `${counted(app.reservedNodes.length, "node")} reserved`,
+    app.locality && `locality: ${app.locality}`,
+  ].filter(Boolean);
+  return [app.why ? causeBadge(app.why) : badge("Running", "good"), aside(notes.join(" · "))];
+}
+
+function podsCell(app) {
+  return [
+    number(app.livePods),
+    app.pendingPods > 0 && h("span.waiting", { title: "Waiting" }, ` +${number(app.pendingPods)}`),
+  ];
+}
+
+/** @param {{apps: object[], time: string, continue: string | null}} page */
+export function appTable(page) {
+  const columns = [
+    { title: "Application", cell: (app) => [appLink(app), aside(app.namespace)] },
+    { title: "State", cell: stateCell },
+    { title: "Queue", class: "minor", cell: (app) => queueLink(app.queue) },
+    { title: "Pods +waiting", class: "number", cell: podsCell },
+    { title: "Used", class: "number minor", cell: (app) => amounts(app.used) },
+    { title: "Headroom", class: "number minor", cell: (app) => amounts(app.headroom) },
+    {
+      title: "Consumed",
+      class: "number minor",
+      cell: (app) => [consumption(app)[0], aside(consumption(app)[1])],
+    },
+    { title: "Age", class: "number minor", cell: (app) => timeBetween(app.started, page.time) },
+  ];
+  return [
+    page.apps.length > 0
+      ? table(
+          "applications",
+          columns,
+          page.apps,
+          (app) => `${app.queue} ${app.namespace} ${app.name}`,
+        )
+      : empty("No applications", "They show here while they have pods that run or wait."),
+    pager(page),
+  ];
+}
+
+/** @type {import("../main.js").View} */
+export const appsView = {
+  section: "apps",
+  title: () => "Applications",
+  load: (get, { queue, namespace, user, waiting, continue: from }) =>
+    get("apps", { queue, namespace, user, waiting, limit: PAGE_SIZE, continue: from }),
+  head: () => [
+    heading("Applications"),
+    toolbar(
+      filterBox("namespace", "Namespace"),
+      filterBox("queue", "Queue"),
+      filterBox("user", "User"),
+      toggle("waiting", "Only waiting"),
+    ),
+  ],
+  body: (params, page) => card(null, appTable(page)),
+};

@@ -1,0 +1,138 @@
+// One pod or application, and why it waits.
+
+import { legend, limitBar } from "../bars.js";
+import { h } from "../dom.js";
+import {
+  amount,
+  amounts,
+  capitalized,
+  causeName,
+  consumption,
+  counted,
+  number,
+  resourceName,
+  timeBetween,
+} from "../format.js";
+import {
+  ancestry,
+  appLink,
+  badge,
+  card,
+  facts,
+  heading,
+  nodeLink,
+  PAGE_SIZE,
+  podHref,
+  queueLink,
+  toneOf,
+} from "../widgets.js";
+import { podBadges, podTable } from "./pods.js";
+
+const sentence = (text) => text && `${capitalized(text)}.`;
+
+function limit(figures, cause) {
+  const show = (value) => amount(figures.resource, value);
+  const [used, asked, most] =
+    cause === "gang"
+      ? ["Pods present", "Missing", "Gang size"]
+      : [`${resourceName(figures.resource)} used`, "Asked for", "Limit"];
+  return h(
+    "div.limit",
+    {},
+    limitBar(figures),
+    legend({
+      used: `${used}: ${show(figures.used)}`,
+      pending: `${asked}: ${show(figures.asked)}`,
+      max: `${most}: ${show(figures.limit)}`,
+    }),
+  );
+}
+
+function whyItWaits({ time, app, pod, explanation }) {
+  const { cause, message, detail, remedy, queue, figures, podsAhead, until } = explanation;
+  return h(
+    "section.verdict",
+    { class: toneOf(cause) },
+    h("h2", {}, causeName(cause)),
+    h("p.message", {}, sentence(message)),
+    detail && h("p.detail", {}, sentence(detail)),
+    figures && limit(figures, cause),
+    remedy && h("p.remedy", {}, h("strong", {}, "What would lift it"), sentence(remedy)),
+    facts([
+      app && ["Next pod", h("a", { href: podHref(pod) }, pod.name)],
+      queue && ["Limit of queue", queueLink(queue)],
+      podsAhead !== null && ["Ahead in its queue", counted(podsAhead, "pod")],
+      until && ["Ends in", timeBetween(time, until)],
+    ]),
+  );
+}
+
+function whyNotWaiting({ pod }) {
+  const [tone, title, message] = !pod
+    ? ["good", "Running", "None of its pods waits."]
+    : pod.state === "foreign"
+      ? ["plain", "Not Fairlead's", "Another scheduler is in charge of this pod."]
+      : ["good", capitalized(pod.state), ["It has room on ", nodeLink(pod.node), "."]];
+  return h("section.verdict", { class: tone }, h("h2", {}, title), h("p.message", {}, message));
+}
+
+function appFacts(app, now) {
+  return facts([
+    ["Queue", queueLink(app.queue)],
+    ["User", app.user],
+    ["Priority", number(app.priority)],
+    ["Age", timeBetween(app.started, now)],
+    ["Used", amounts(app.used)],
+    ["Pending", amounts(app.pending)],
+    ["Headroom", amounts(app.headroom)],
+    ["Consumed", consumption(app).join(" · ")],
+    ["Pods", `${number(app.livePods)} running · ${number(app.pendingPods)} waiting`],
+    ["Completed pods", number(app.completedPods)],
+    ["Locality level", app.locality ?? "No preference"],
+    [
+      "Reservations",
+      app.reservedNodes.length ? app.reservedNodes.map((node) => [nodeLink(node), " "]) : "–",
+    ],
+  ]);
+}
+
+function podFacts(pod, now) {
+  return facts([
+    ["Application", pod.app ? appLink({ ...pod, name: pod.app }) : "–"],
+    ["Queue", pod.queue ? queueLink(pod.queue) : "–"],
+    ["State", capitalized(pod.state)],
+    [pod.state === "waiting" ? "Reservation" : "Node", pod.node ? nodeLink(pod.node) : "–"],
+    ["Request", amounts(pod.request)],
+    ["Charge", amounts(pod.charge)],
+    ["Priority", number(pod.priority)],
+    ["Age", timeBetween(pod.created, now)],
+  ]);
+}
+
+/** @type {import("../main.js").View} */
+export const explainView = {
+  section: "apps",
+  title: ({ namespace = "", name = "" }) => `${namespace}/${name}`,
+
+  async load(get, { kind, queue, namespace, name, continue: from }) {
+    const reply = await get("explain", { kind, queue, namespace, name });
+    if (!reply.app) return reply;
+    const owner = { queue: reply.app.queue, namespace, app: name };
+    return { ...reply, page: await get("pods", { ...owner, limit: PAGE_SIZE, continue: from }) };
+  },
+
+  head(params, data) {
+    const { app, pod } = data ?? {};
+    const owner = !app && pod?.app ? [appLink({ ...pod, name: pod.app })] : [];
+    return heading(this.title(params), {
+      crumbs: [...ancestry((app ?? pod)?.queue), ...owner],
+      badges: data && (app ? badge("application") : [badge("pod"), podBadges(pod)]),
+    });
+  },
+
+  body: (params, data) => [
+    data.explanation ? whyItWaits(data) : whyNotWaiting(data),
+    card(null, data.app ? appFacts(data.app, data.time) : podFacts(data.pod, data.time)),
+    data.page && card("Pods", podTable(data.page)),
+  ],
+};

@@ -1,0 +1,93 @@
+// One queue: its shares, the queues below it, and its applications.
+
+import { shareBar, shareLegend } from "../bars.js";
+import { amounts, number, resourceName } from "../format.js";
+import { ancestry, card, facts, heading, PAGE_SIZE, table, toggle, toolbar } from "../widgets.js";
+import { appTable } from "./apps.js";
+import { figureColumns, queueBadges, queueTree, resourcesOf } from "./tree.js";
+
+function shares(queue) {
+  const columns = [
+    { title: "Resource", cell: resourceName },
+    { title: "Share", class: "chart", cell: (resource) => shareBar(queue, resource) },
+    ...figureColumns((resource) => ({ queue, resource })),
+  ];
+  return [table("shares", columns, resourcesOf([queue]), String), queue.leaf && shareLegend()];
+}
+
+/** Such as "3 running · 1 waiting", without the counts that are zero. */
+function tally(counts) {
+  const parts = Object.entries(counts).filter(([, count]) => count > 0);
+  return parts.map(([name, count]) => `${number(count)}\u00a0${name}`).join(" · ") || "–";
+}
+
+function details(queue) {
+  return facts([
+    ["Policy", `${queue.policy}, weight ${number(queue.weight)}`],
+    ["Origin", queue.created ? "Made on demand" : "Declared"],
+    ["Steady share", amounts(queue.steadyFairShare)],
+    ["Real CPUs in use", number(queue.usedCpus)],
+    [
+      "Applications",
+      tally({
+        running: queue.runningApps,
+        waiting: queue.waitingApps,
+        completed: queue.completedApps,
+      }),
+    ],
+    [
+      "Pods",
+      tally({
+        running: queue.runningPods,
+        granted: queue.grantedPods,
+        waiting: queue.pendingPods,
+        reserving: queue.reservingPods,
+        completed: queue.completedPods,
+      }),
+    ],
+    [
+      "Locality so far",
+      tally({
+        "on node": queue.nodeLocalPods,
+        "in rack": queue.rackLocalPods,
+        "off rack": queue.offRackPods,
+      }),
+    ],
+    [
+      "Setbacks so far",
+      tally({
+        preempted: queue.preemptedPods,
+        "in dry runs": queue.dryRunVictims,
+        parked: queue.parkedPods,
+      }),
+    ],
+  ]);
+}
+
+/** @type {import("../main.js").View} */
+export const queueView = {
+  section: "queues",
+  title: ({ path = "root" }) => path,
+
+  async load(get, { path, waiting, continue: from }) {
+    const [tree, page] = await Promise.all([
+      get("queues", { queue: path }),
+      get("apps", { queue: path, waiting, limit: PAGE_SIZE, continue: from }),
+    ]);
+    return { ...tree, page };
+  },
+
+  head({ path = "root" }, data) {
+    const queue = data?.queues[0];
+    return heading(queue?.path ?? path, {
+      crumbs: ancestry(queue?.parent ?? path.split(".").slice(0, -1).join(".")),
+      badges: queue && queueBadges(queue),
+    });
+  },
+
+  body: (params, data) => [
+    card(null, details(data.queues[0]), shares(data.queues[0])),
+    data.queues.length > 1 && card("Queues", queueTree(data, params)),
+    card("Applications", toolbar(toggle("waiting", "Only waiting")), appTable(data.page)),
+  ],
+};

@@ -1,0 +1,66 @@
+// The first view: the cluster's totals and the whole tree.
+
+import { gauge } from "../bars.js";
+import { h } from "../dom.js";
+import { amount, counted, number, resourceName } from "../format.js";
+import { href } from "../route.js";
+import { card, empty, heading } from "../widgets.js";
+import { queueTree } from "./tree.js";
+
+const tile = (title, figure, unit, more) =>
+  h(
+    "section.tile",
+    {},
+    h("h2", {}, title),
+    h("p.figure", {}, h("strong", {}, figure), " ", h("span", {}, unit)),
+    h("p.more", {}, more),
+  );
+
+function tiles({ cluster, queues: [root] }) {
+  const use = (resource) =>
+    tile(
+      resourceName(resource),
+      amount(resource, root.used[resource]),
+      `of ${amount(resource, cluster.capacity[resource])}`,
+      gauge(root.used[resource], cluster.capacity[resource]),
+    );
+  const link = (count, text, view, params) =>
+    count > 0 && h("a", { href: href(view, params) }, `${number(count)} ${text}`);
+  const waiting = root.pendingPods + root.grantedPods;
+  return h(
+    "div.tiles",
+    {},
+    use("vcores"),
+    use("memory"),
+    tile("Pods", number(root.runningPods), "running", [
+      link(waiting, "waiting", "apps", { waiting: "true" }) ||
+        h("span", {}, "No queue has any waiting"),
+      link(cluster.unplacedPods, "in no queue", "unplaced"),
+    ]),
+    tile("Nodes", number(cluster.usableNodes), `usable of ${number(cluster.nodes)}`, [
+      h("span", {}, counted(cluster.capacityCpus, "CPU")),
+      cluster.unratedNodes > 0 && h("span", {}, `${number(cluster.unratedNodes)} unrated`),
+      link(cluster.reservedNodes, "reserved", "nodes", { reserved: "true" }),
+    ]),
+  );
+}
+
+/** @type {import("../main.js").View} */
+export const queuesView = {
+  section: "queues",
+  title: () => "Queues",
+  load: (get) => get("queues"),
+  head: () => heading("Queues"),
+  body: (params, reply) => [
+    tiles(reply),
+    card(
+      null,
+      reply.queues.length > 1
+        ? queueTree(reply, params)
+        : empty(
+            "No queues yet",
+            "None is declared. One that is made on demand comes with its first pod.",
+          ),
+    ),
+  ],
+};

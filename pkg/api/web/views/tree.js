@@ -1,0 +1,177 @@
+// A tree of queues, with a bar for each.
+
+import { shareBar, shareLegend, sharesOf } from "../bars.js";
+import { h } from "../dom.js";
+import { amount, number, resourceName } from "../format.js";
+import { requestRedraw, setParams } from "../route.js";
+import {
+  badge,
+  button,
+  choice,
+  empty,
+  filterBox,
+  queueLink,
+  table,
+  toggle,
+  toolbar,
+} from "../widgets.js";
+
+const FIRST_ROWS = 200;
+// In a larger tree, most queues would be too small to see on the cluster's scale.
+const SMALL_TREE = 40;
+
+/** @type {Map<string, boolean>} By path, whether the reader has opened or closed a parent. */
+const opened = new Map();
+
+const depthOf = (queue) => queue.path.split(".").length;
+const podsOf = (queue) => queue.runningPods + queue.grantedPods + queue.pendingPods;
+
+/** Vcores, memory, and whatever else one of the queues uses, asks for, or has a rule about. */
+export function resourcesOf(queues) {
+  const resources = new Set(["vcores", "memory"]);
+  for (const queue of queues) {
+    const ruled = { ...queue.max, ...(queue.parent && queue.guaranteed) };
+    for (const resource of Object.keys({ ...queue.used, ...queue.pending, ...ruled })) {
+      if (resource !== "pods" || resource in queue.max) resources.add(resource);
+    }
+  }
+  return [...resources];
+}
+
+export function queueBadges(queue) {
+  return [
+    queue.state !== "running" && badge(queue.state, "warn"),
+    queue.starved && badge("starved", "bad", "It has waiting pods, and less than it is due"),
+  ];
+}
+
+/** The queues that match the filters, and their ancestors. */
+function matching(queues, { search = "", busy }) {
+  const kept = new Set();
+  for (const queue of queues.toReversed()) {
+    const matches =
+      queue.path.toLowerCase().includes(search.toLowerCase()) && (!busy || podsOf(queue) > 0);
+    if (matches || kept.has(queue.path)) kept.add(queue.path).add(queue.parent);
+  }
+  return queues.filter((queue) => kept.has(queue.path));
+}
+
+/** The rows that no closed parent hides. A large tree starts closed, unless it is filtered. */
+function rowsOf(queues, params) {
+  const shown = matching(queues, params);
+  const parents = new Set(shown.map((queue) => queue.parent));
+  const startsOpen = Boolean(params.search || params.busy) || shown.length <= SMALL_TREE;
+  const hidden = new Set();
+  const rows = [];
+  for (const queue of shown) {
+    const depth = depthOf(queue) - depthOf(shown[0]);
+    const key = `${params.search ?? ""} ${queue.path}`;
+    const open = opened.get(key) ?? (startsOpen || depth === 0);
+    if (!hidden.has(queue.parent))
+      rows.push({ queue, depth, key, open, folds: parents.has(queue.path) });
+    if (hidden.has(queue.parent) || !open) hidden.add(queue.path);
+  }
+  return rows;
+}
+
+function nameCell({ queue, depth, key, open, folds }) {
+  const flip = () => {
+    opened.set(key, !open);
+    requestRedraw();
+  };
+  return h(
+    "span.branch",
+    { title: queue.path, style: { paddingLeft: `${depth * 1.1}rem` } },
+    folds
+      ? h("button.fold", {
+          "aria-expanded": open,
+          "aria-label": `Queues in ${queue.path}`,
+          onclick: flip,
+        })
+      : h("span.fold"),
+    queueLink(queue.path, queue.path.split(".").at(-1)),
+    queueBadges(queue),
+  );
+}
+
+/** A column for each of a queue's figures. `read` gives a row's queue and resource. */
+export function figureColumns(read) {
+  const column = (title, field, kind) => ({
+    title,
+    class: kind,
+    cell: (row) => {
+      const { queue, resource } = read(row);
+      const value = sharesOf(queue, resource)[field];
+      return h(
+        "span",
+        { class: !value && "faint" },
+        value === undefined ? "–" : amount(resource, value),
+      );
+    },
+  });
+  return [
+    column("Used", "used", "number"),
+    column("Fair share", "fairShare", "number minor"),
+    column("Guaranteed", "guaranteed", "number minor"),
+    column("Maximum", "max", "number minor"),
+    column("Pending", "pending", "number minor"),
+  ];
+}
+
+function podsCell({ queue }) {
+  const waiting = queue.pendingPods + queue.grantedPods;
+  return [
+    h("span", { class: !queue.runningPods && "faint" }, number(queue.runningPods)),
+    waiting > 0 && h("span.waiting", { title: "Waiting" }, ` +${number(waiting)}`),
+  ];
+}
+
+/**
+ * @param {{queues: object[], cluster: object}} reply
+ * @param {import("../route.js").Params} params
+ */
+export function queueTree({ queues, cluster }, params) {
+  const resources = resourcesOf(queues);
+  const resource = resources.includes(params.resource) ? params.resource : "vcores";
+  const scale = params.scale ?? (queues.length <= SMALL_TREE ? "cluster" : "queue");
+  const whole = scale === "cluster" ? (cluster.capacity[resource] ?? 0) : undefined;
+  const columns = [
+    { title: "Queue", cell: nameCell },
+    {
+      title: resourceName(resource),
+      class: "chart",
+      cell: ({ queue }) => shareBar(queue, resource, whole),
+    },
+    ...figureColumns(({ queue }) => ({ queue, resource })),
+    { title: "Pods +waiting", class: "number pods", cell: podsCell },
+  ];
+  const rows = rowsOf(queues, params);
+  const shown = params.all ? rows : rows.slice(0, FIRST_ROWS);
+  const stampOf = (row) => JSON.stringify([row, resource, whole]);
+  const showAll = () => setParams({ all: "true" });
+  return [
+    toolbar(
+      filterBox("search", "Filter queues"),
+      toggle("busy", "With pods"),
+      choice(
+        "resource",
+        resources.map((name) => [name, resourceName(name)]),
+        resource,
+      ),
+      choice(
+        "scale",
+        [
+          ["cluster", "Cluster scale"],
+          ["queue", "Own scale"],
+        ],
+        scale,
+      ),
+    ),
+    rows.length > 0
+      ? table("queues", columns, shown, ({ queue }) => queue.path, stampOf)
+      : empty("No queue matches", "Change or clear the filters."),
+    shown.length < rows.length &&
+      h("div.pager", {}, button(`Show all ${number(rows.length)} rows`, null, showAll, "all")),
+    shareLegend(),
+  ];
+}

@@ -1,0 +1,161 @@
+// The parts that several views are made of.
+
+import { h, stamped } from "./dom.js";
+import { causeName } from "./format.js";
+import { currentRoute, href, hrefWith, setParams } from "./route.js";
+
+/** @typedef {import("./dom.js").Content} Content */
+
+// The first kind ends by itself, and the second only when somebody changes something.
+const PASSING = new Set(["granted", "binding", "in_line", "locality", "node_not_offered"]);
+const LASTING = new Set(["invalid", "no_queue", "too_large", "fits_no_node"]);
+
+/** @param {string} cause */
+export const toneOf = (cause) =>
+  LASTING.has(cause) ? "bad" : PASSING.has(cause) ? "info" : "warn";
+
+/**
+ * @param {string} text
+ * @param {"plain" | "good" | "info" | "warn" | "bad"} [tone]
+ * @param {string} [title]
+ */
+export const badge = (text, tone = "plain", title = undefined) =>
+  h("span.badge", { class: tone, title }, text);
+
+/** @param {{cause: string, message: string}} why */
+export const causeBadge = (why) => badge(causeName(why.cause), toneOf(why.cause), why.message);
+
+/** A second line in a cell. */
+export const aside = (...content) => h("span.aside", {}, content);
+
+export const queueLink = (path, text = path) => h("a", { href: href("queue", { path }) }, text);
+
+export const nodeLink = (name) => h("a", { href: href("nodes", { search: name }) }, name);
+
+export const appLink = ({ queue, namespace, name }) =>
+  h("a", { href: href("explain", { kind: "app", queue, namespace, name }) }, name);
+
+export const podHref = ({ namespace, name }) => href("explain", { kind: "pod", namespace, name });
+
+/** A link to each queue from root down to `path`. */
+export function ancestry(path) {
+  const names = path ? path.split(".") : [];
+  return names.map((name, i) => queueLink(names.slice(0, i + 1).join("."), name));
+}
+
+/**
+ * @param {Content} title
+ * @param {{crumbs?: Content[], badges?: Content}} [more]
+ */
+export function heading(title, { crumbs = [], badges } = {}) {
+  return h(
+    "div.heading",
+    {},
+    crumbs.length > 0 && h("nav.crumbs", { "aria-label": "Breadcrumb" }, crumbs),
+    h("h1", { tabindex: -1 }, title),
+    badges,
+  );
+}
+
+/**
+ * @param {string | null} title
+ * @param {...Content} content
+ */
+export const card = (title, ...content) =>
+  h("section.card", { key: title }, title && h("h2", {}, title), content);
+
+export const toolbar = (...content) => h("div.toolbar", {}, content);
+
+export const empty = (title, advice) =>
+  h("div.empty", {}, h("strong", {}, title), h("p", {}, advice));
+
+/** @param {([string, Content] | false)[]} pairs */
+export function facts(pairs) {
+  const fact = ([name, value]) => h("div", { key: name }, h("dt", {}, name), h("dd", {}, value));
+  return h("dl.facts", {}, pairs.filter(Boolean).map(fact));
+}
+
+/** A text box that is bound to a parameter of the route. */
+export function filterBox(param, label) {
+  return h("input.filter", {
+    key: param,
+    type: "search",
+    name: param,
+    placeholder: label,
+    "aria-label": label,
+    autocomplete: "off",
+    spellcheck: "false",
+    value: currentRoute().params[param] ?? "",
+    oninput: (event) => setParams({ [param]: event.target.value.trim() }),
+  });
+}
+
+export const button = (label, pressed, onclick, key = label) =>
+  h("button.button", { key, type: "button", name: key, "aria-pressed": pressed, onclick }, label);
+
+/** Sets a parameter of the route to "true", or clears it. */
+export function toggle(param, label) {
+  const on = currentRoute().params[param] === "true";
+  return button(label, on, () => setParams({ [param]: on ? null : "true" }), param);
+}
+
+/**
+ * Sets a parameter of the route to one of a few values.
+ * @param {string} param
+ * @param {[value: string, label: string][]} options
+ * @param {string} chosen
+ */
+export function choice(param, options, chosen) {
+  const option = ([value, label]) =>
+    button(label, value === chosen, () => setParams({ [param]: value }), value);
+  return h("div.choice", { key: param, role: "group", "aria-label": param }, options.map(option));
+}
+
+/**
+ * @template T
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(item: T) => Content} cell
+ * @property {string} [class] Such as "number", or "minor" if a narrow window can do without it.
+ */
+
+/**
+ * The first column names the row.
+ * @template T
+ * @param {string} name
+ * @param {Column<T>[]} columns
+ * @param {T[]} items
+ * @param {(item: T) => string} keyOf
+ * @param {(item: T) => string} [stampOf] All that a row depends on, to spare a long table work.
+ */
+export function table(name, columns, items, keyOf, stampOf = undefined) {
+  const head = (column) => h("th", { scope: "col", class: column.class }, column.title);
+  const row = (item) =>
+    stamped("tr", keyOf(item), stampOf?.(item), () =>
+      columns.map((column, i) =>
+        h(i ? "td" : "th", { scope: i ? null : "row", class: column.class }, column.cell(item)),
+      ),
+    );
+  return h(
+    "div.scroller",
+    {},
+    h(
+      "table",
+      { class: name, "aria-label": name },
+      h("thead", {}, h("tr", {}, columns.map(head))),
+      h("tbody", {}, items.map(row)),
+    ),
+  );
+}
+
+export const PAGE_SIZE = "100";
+
+/** @param {{continue: string | null}} page */
+export function pager(page) {
+  const links = [
+    currentRoute().params.continue && h("a.button", { key: 1, href: hrefWith({}) }, "First page"),
+    page.continue &&
+      h("a.button", { rel: "next", href: hrefWith({ continue: page.continue }) }, "Next page"),
+  ];
+  return links.some(Boolean) && h("nav.pager", { "aria-label": "Pages" }, links);
+}

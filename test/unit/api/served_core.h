@@ -1,0 +1,95 @@
+#pragma once
+
+#include <format>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gmock/gmock.h>
+
+#include "pkg/api/api.h"
+#include "pkg/config/config.h"
+#include "test/service/service.h"
+
+namespace fairlead::api {
+
+// The API before a core that changes only when the test says so.
+class ServedCore : public testing::Test {
+ protected:
+  // In byte order root.data-lake would come before root.data.adhoc.
+  static constexpr std::string_view kConfig = R"(
+queues:
+  - {name: data, max: {vcores: 4}, queues: [{name: adhoc}, {name: etl}]}
+  - {name: data-lake}
+  - {name: ml, queues: [{name: adhoc}, {name: train}]})";
+
+  ServedCore() {
+    AddRoutes(server_, scheduler_);
+    server_.Start().value();
+  }
+
+  // dev/job/etl runs etl-0 and etl-1, which fill root.data, so etl-2 waits. dev/lost has no queue.
+  void Fill() {
+    scheduler_.ActivateAfterNextLists();
+    for (const auto kind :
+         {Scheduler::Kind::kNode, Scheduler::Kind::kNamespace, Scheduler::Kind::kPod}) {
+      scheduler_.BeginList(kind);
+      scheduler_.EndList(kind);
+    }
+    AddNode("n1", {{"pool", "cpu"}});
+    AddNode("n2", {{"pool", "gpu"}, {"spot", ""}});
+    AddPod("dev", "etl-0", "job/etl", "root.data.etl", "n1");
+    AddPod("dev", "etl-1", "job/etl", "root.data.etl", "n1");
+    AddPod("dev", "etl-2", "job/etl", "root.data.etl");
+    AddPod("dev", "lost", "pod/lost", "nowhere");
+    AddPod("lab", "fit-0", "fit", "root.ml.train", "n2");
+  }
+
+  void AddNode(const std::string& name, const Labels& labels = {}) {
+    scheduler_.Change([&](Scheduler& core, TimePoint now) {
+      core.UpsertNode({.name = name,
+                       .labels = labels,
+                       .allocatable = {.cpu = 8'000, .memory = 65'536 * kMebibyte, .pods = 110}},
+                      now);
+    });
+  }
+
+  // Of 2 CPUs and 1Gi.
+  void AddPod(const std::string& ns, const std::string& name, const std::string& app,
+              const std::string& queue, const std::string& node = "") {
+    scheduler_.Change([&](Scheduler& core, TimePoint now) {
+      PodInfo pod{.ref = {.uid = "uid-" + name, .ns = ns, .name = name},
+                  .scheduler_name = "fairlead",
+                  .created = now,
+                  .request = {.cpu = 2'000, .memory = 1'024 * kMebibyte, .pods = 1},
+                  .application = app,
+                  .wishes = {.queue = queue},
+                  .node = node};
+      core.UpsertNamespace({.name = ns}, now);
+      if (!node.empty()) {
+        pod.charge = {.queue = queue, .application = app, .user = ns, .application_start = now};
+      }
+      core.UpsertPod(pod, now);
+      return core.Advance(now);
+    });
+  }
+
+  [[nodiscard]] http::Reply Get(const std::string& target) const {
+    return test::Send(server_.address(), {.target = target});
+  }
+
+  // `target` is below /api/v1/.
+  [[nodiscard]] json::Document Ask(const std::string& target) const {
+    const http::Reply reply = Get("/api/v1/" + target);
+    EXPECT_EQ(reply.status, 200) << target << ": " << reply.body;
+    return test::ParseJson(reply.body);
+  }
+
+  [[nodiscard]] http::Url url() const { return {.address = server_.address()}; }
+
+  controller::SharedScheduler scheduler_{
+      config::LoadText(kConfig, {.file = "test.yaml"}).config.value().settings};
+  http::Server server_{{}};
+};
+
+}  // namespace fairlead::api
