@@ -53,8 +53,12 @@ webhook:
 admissionPolicy:
   enabled: true
 
+api:
+  expose: false  # The web page and the API have no authentication.
+
 networkPolicy:
   enabled: false
+  apiFrom: []
   metricsFrom: []
   webhookFrom: []
 

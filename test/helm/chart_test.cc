@@ -138,6 +138,15 @@ TEST_F(Chart, RestartsPodsForASchedulerNameButNotForAQueue) {
   EXPECT_NE(Show("deployment.yaml", {"--set=config.schedulerNames={batch}"}), plain);
 }
 
+TEST_F(Chart, KeepsTheWebPageOnLoopbackUnlessItIsExposed) {
+  EXPECT_THAT(Succeeded(Template({"--set=networkPolicy.enabled=true"})),
+              AllOf(HasSubstr("--api-listen=127.0.0.1:8088"), Not(HasSubstr(": api"))));
+  EXPECT_THAT(Succeeded(Template({"--set=networkPolicy.enabled=true,api.expose=true",
+                                  "--set=networkPolicy.apiFrom[0].ipBlock.cidr=10.1.0.0/16"})),
+              AllOf(HasSubstr("--api-listen=:8088"), HasSubstr("{name: api, containerPort: 8088}"),
+                    HasSubstr("targetPort: api"), HasSubstr("10.1.0.0/16")));
+}
+
 TEST_F(Chart, HasTheProgramsVersion) {
   const Names version =
       Between(Succeeded(files_.Run({FAIRLEAD_PROGRAM, "--version"})), "fairlead ", "\n");

@@ -52,7 +52,7 @@ spec:
             - --follow-lease={{ .Release.Namespace }}/{{ $name }}
             - --identity=$(POD_NAME)
             - --extender-listen=127.0.0.1:8888
-            - --api-listen=127.0.0.1:8088
+            - --api-listen={{ if not .Values.api.expose }}127.0.0.1{{ end }}:8088
             - --metrics-listen=:9464
             {{- if .Values.webhook.enabled }}
             - --webhook-listen=:{{ int .Values.webhook.port }}
@@ -66,6 +66,9 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
           ports:
             - {name: metrics, containerPort: 9464}
+            {{- if .Values.api.expose }}
+            - {name: api, containerPort: 8088}
+            {{- end }}
             {{- if .Values.webhook.enabled }}
             - {name: webhook, containerPort: {{ int .Values.webhook.port }}}
             {{- end }}

@@ -10,6 +10,9 @@ spec:
     {{- include "fairlead.schedulerLabels" . | nindent 4 }}
   ports:
     - {name: metrics, port: 9464, targetPort: metrics}
+    {{- if .Values.api.expose }}
+    - {name: api, port: 8088, targetPort: api}
+    {{- end }}
     {{- if .Values.webhook.enabled }}
     - {name: webhook, port: {{ int .Values.webhook.port }}, targetPort: webhook}
     {{- end }}
@@ -30,6 +33,10 @@ spec:
   ingress:
     - ports: [{port: metrics}]
       from: {{ toJson .Values.networkPolicy.metricsFrom }}
+    {{- if .Values.api.expose }}
+    - ports: [{port: api}]
+      from: {{ toJson .Values.networkPolicy.apiFrom }}
+    {{- end }}
     {{- if .Values.webhook.enabled }}
     - ports: [{port: webhook}]
       from: {{ toJson .Values.networkPolicy.webhookFrom }}
