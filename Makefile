@@ -3,9 +3,10 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build test test-unit test-e2e test-helm lint format manifests demo up down bench conformance install clean
+.PHONY: help build test test-unit test-e2e test-helm lint format manifests demo up down bench soak conformance install clean
 
 PREFIX ?= $(HOME)/.local
+MINUTES ?= 20
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -30,7 +31,7 @@ test: test-unit test-e2e test-helm ## Run all tests
 test-unit: ## Run the unit tests, or those that match the regular expression ONLY=...
 	@hack/test.sh unit '$(ONLY)'
 
-test-e2e: ## Run the end-to-end tests, or those whose name contains ONLY=...
+test-e2e: ## Run the end-to-end tests, or those whose name contains ONLY=...; takes KUBERNETES=1.30
 	@hack/test.sh e2e '$(ONLY)'
 
 test-helm: ## Test the chart, failover, dashboards and image, or those whose name contains ONLY=...
@@ -39,8 +40,11 @@ test-helm: ## Test the chart, failover, dashboards and image, or those whose nam
 conformance: ## Check the YARN cases in CASES=DIR
 	@hack/conformance.sh "$(CASES)"
 
-bench: ## Run the benchmarks
-	@hack/bench.sh
+bench: ## Run the benchmarks, or ONLY=core, throughput, quota, backlog, filter or start-up
+	@hack/bench.sh $(ONLY)
+
+soak: ## Check that memory and series stay flat under churn, for MINUTES=20
+	@hack/soak.sh '$(MINUTES)'
 
 lint: ## Check formatting and run clang-tidy and ShellCheck, on everything or on ONLY=FOLDER
 	@hack/lint.sh $(ONLY)
