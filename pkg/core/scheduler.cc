@@ -166,7 +166,11 @@ void Scheduler::SetActive(bool active, TimePoint now) {
   if (active == parts.outbox.IsOpen()) return;
   parts.outbox.SetOpen(active);
   parts.preemptor.DisownWarnings();
-  if (!active) parts.pods.ForgetUnwatched(now);
+  if (active) {
+    parts.handoff.Activated(now);
+  } else {
+    parts.pods.ForgetUnwatched(now);
+  }
   // Lists come in any order, and writes asked for earlier may never have been made.
   parts.pods.PlaceUnbound(
       [&](Container& container) {

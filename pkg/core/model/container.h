@@ -60,6 +60,7 @@ struct Dealings {
   bool asked = false;     // Filter has been called for it.
   bool released = false;  // We have asked for our gate to be removed.
   TimePoint due_since;    // Since when kube-scheduler has had cause to try it.
+  TimePoint nudged_at;    // When it was last woken in case it had been tried unseen.
 
   bool parked = false;
   int32_t parks = 0;  // Since its last filter call.

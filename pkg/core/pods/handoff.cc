@@ -275,12 +275,25 @@ void Handoff::Expire(Container& container, TimePoint now) {
   const bool excused = dealings.phase != Handover::kPassed &&
                        (liveness_.IsBehind(dealings.due_since, now) ||
                         (is_new && liveness_.MayYetReachNewPod(dealings.due_since, now)));
+  if (!excused || liveness_.IsSilentSince(dealings.due_since, now)) Nudge(container, now);
   if (excused) {
     timers_.Add(container, dealings.timer, now + seconds(1));
     return;
   }
   Park(container, now);
   parking_.EndProbation(now);
+}
+
+// A pod may have been refused before we were active, with kube-scheduler's report of that lost. It
+// then looks new, but is tried again only if it is woken.
+void Handoff::Nudge(Container& container, TimePoint now) {
+  Dealings& dealings = container.candidacy->dealings;
+  if (dealings.phase != Handover::kQuiet || container.created >= activated_at_ ||
+      dealings.nudged_at >= activated_at_) {
+    return;
+  }
+  dealings.nudged_at = now;
+  outbox_.Send(container, action::Wake{});
 }
 
 void Handoff::Exclude(Container& container) {

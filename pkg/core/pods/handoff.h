@@ -41,6 +41,7 @@ class Handoff {
   void NotOffered(Container& container, const std::string& nominated_node, TimePoint now);
   void Reported(Container& container, bool first_attempt, TimePoint now);
   void NodesChanged(TimePoint now) { nodes_changed_at_ = now; }
+  void Activated(TimePoint now) { activated_at_ = now; }
 
   void Ungate(Container& container);  // With or without a grant.
   void ClearNomination(Container& container);
@@ -55,6 +56,7 @@ class Handoff {
  private:
   void RevokeAlone(Container& container);
   void Expire(Container& container, TimePoint now);
+  void Nudge(Container& container, TimePoint now);
   static void Exclude(Container& container);
 
   Ledger& ledger_;
@@ -68,6 +70,7 @@ class Handoff {
   Roster<Container> announced_;
   Roster<Container> newcomers_;  // Pending since the last reconsideration.
   TimePoint next_reconsideration_;
+  TimePoint activated_at_;
   TimePoint nodes_changed_at_ = TimePoint::min();
 };
 

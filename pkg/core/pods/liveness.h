@@ -33,6 +33,10 @@ class Liveness {
     return last_heard_ < due_since || now < last_first_attempt_ + kPatience;
   }
 
+  [[nodiscard]] bool IsSilentSince(TimePoint since, TimePoint now) const {
+    return last_heard_ < since && now >= since + (10 * kPatience);
+  }
+
  private:
   struct Attempt {
     TimePoint at;

@@ -28,6 +28,17 @@ TEST(Handoff, AnUncontendedPodCostsNoWriteAndAGatedOneCostsOne) {
   EXPECT_EQ(cluster.pod("gated-0").writes, 1);
 }
 
+TEST(Handoff, APodThatWasRefusedUnseenBeforeARestartIsWoken) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=2");
+  cluster.Add(MakePod("p", "")).queued = false;  // With no report to show for it.
+  cluster.RunFor(1s);
+  cluster.Restart();
+  cluster.RunFor(40s);
+  EXPECT_THAT(cluster.Bound(), ElementsAre("p"));
+  EXPECT_EQ(cluster.pod("p").writes, 1);
+}
+
 TEST(Handoff, ARefusedPodIsWokenWhenOnlyWeKnowThatItMayRun) {
   ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=1")})}));
   cluster.AddNodes(1, "cpu=8");
