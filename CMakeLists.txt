@@ -12,6 +12,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 # Designated initializers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow=local -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers -Werror)
+get_directory_property(product_options COMPILE_OPTIONS)
 include_directories(${PROJECT_SOURCE_DIR})
 
 find_package(Threads REQUIRED)
