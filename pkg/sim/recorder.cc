@@ -11,9 +11,12 @@ constexpr auto kLargestOfSize = std::to_array<int64_t>({2, 10, 100, kMostPods});
 constexpr int64_t kMostSteps = 240;
 
 // A view costs time for each queue. Once this many have been seen, views are taken at intervals of
-// a small part of the time so far.
+// a small part of the time so far, which is larger the more queues there are.
 constexpr int64_t kExactQueueViews = 100'000;
-constexpr int64_t kIntervalsSoFar = 4'000;
+
+int64_t IntervalsSoFar(int64_t queues) {
+  return std::clamp<int64_t>(kExactQueueViews / queues, kMostSteps, 4'000);
+}
 
 double Seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
@@ -131,8 +134,10 @@ void Recorder::Add(const Application& app) {
 void Recorder::Observe(const ClusterView& view, Duration now) {
   const Duration from = observed_until_;
   queue_views_ += std::ssize(view.queues);
-  observed_until_ =
-      queue_views_ <= kExactQueueViews ? now : std::max(now, from + from / kIntervalsSoFar);
+  observed_until_ = now;
+  if (queue_views_ > kExactQueueViews) {
+    observed_until_ = std::max(now, from + from / IntervalsSoFar(std::ssize(view.queues)));
+  }
   FitTimeline(observed_until_);
   for (const QueueView& queue : view.queues) {
     Spread(LevelsOf(queue, view.capacity), from, observed_until_, RecordOf(queue.path).outcome);

@@ -227,9 +227,8 @@ void World::Create(const Task& task) {
 }
 
 void World::Bind(const std::string& uid) {
-  // A pod is also ungated without a grant, for autoscalers to see.
   const std::optional<std::string_view> planned = scheduler_.PlannedNode(uid);
-  if (!planned) return;
+  if (!planned) return;  // An earlier action has cost it its grant.
   const std::string node(*planned);
   const std::expected<BindPermit, Refusal> permit = scheduler_.BeginBind(uid, node, now_);
   if (!permit) return;

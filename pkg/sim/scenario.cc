@@ -127,6 +127,7 @@ Scenario MakeScenario(Settings settings, Workload workload, Fleet fleet) {
   Scenario scenario{.settings = std::move(settings),
                     .jobs = std::move(workload.jobs),
                     .assumptions = std::move(workload.assumptions)};
+  scenario.settings.autoscaler_visible_pods = 0;  // There is no autoscaler to see them.
   if (workload.has_tenants) {
     CreateNamedQueues(scenario);
   } else {

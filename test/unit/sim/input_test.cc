@@ -86,8 +86,8 @@ TEST(Csv, GivesTheSameHoweverItWasSaved) {
       "\xEF\xBB\xBF" + header + "\r\na,0,1.5,2Gi,1200\r\n\r\n,,,,\r\nb,60,1,512Mi,0.5\r\n",
       header + "\ra,0,1.5,2Gi,1200\rb,60,1,512Mi,0.5\r",
       "sep=;\nname;submit;cpu;memory;duration\na;0;1,5;2Gi;1.200,0\nb;60;1;0,5 GiB;0,5\n",
-      "Duration (s)\tMEMORY\tCPUs\tSubmit "
-      "time\tJob\n20m\t2gi\t1500m\t0\ta\n500ms\t512MiB\t1\t1m\tb\n",
+      std::string("Duration (s)\tMEMORY\tCPUs\tSubmit time\tJob\n") +
+          "20m\t2gi\t1500m\t0\ta\n500ms\t512MiB\t1\t1m\tb\n",
       "My jobs,,\n\n" + header +
           ",\n \"a\" , 0 ,\"1,5\",2Gi,\"1,200.0\",\n# later\nb,60,1,512Mi,.5\n",
       header + "\na,9:00:00,1.5,2Gi,0:20:00\n" + header + "\nb,9:01:00,1.0,512Mi,0:00:00.5\n",
@@ -110,7 +110,7 @@ TEST(Csv, RefusesABadRowWithItsLineAndColumn) {
       {"pods,duration\n2e6,1\n1,1\n", "line 3, column 1 (pods): this takes the trace past"},
       {"cpu,duration\n1,5,60\n", "line 2, column 3: there are only 2 columns"},
       {"name,duration\n\"a,5\n", "line 2, column 1 (name): its quote is never closed"},
-      {"name,duration\na\x1b,5\n", "line 2, column 1 (name): \"a\\x1b\" has a hidden character"},
+      {"name,duration\na\x1b,5\n", R"(line 2, column 1 (name): "a\x1b" has a hidden character)"},
       {"name,duration\na,5\nTotal,5\n", "line 3, column 1 (name): this looks like a row of totals"},
       {"memory,duration\n4,5\n", "\"4\" would be in bytes; add a unit"},
       {"memory,duration\n99Ti,5\n", "\"99Ti\" is more than 32Ti"},

@@ -143,6 +143,7 @@ TEST_F(Simulator, SaysWhichApplicationsNeverFinishAndWhy) {
       "capped,b,2,3,,5\nshort,a,1,2,3,5\n",
       kFourCpus, "queues: [{name: a}, {name: b, max: {vcores: 1}}]");
   std::vector<std::string> found;
+  found.reserve(run.unfinished.size());
   for (const UnfinishedApp& app : run.unfinished) {
     found.push_back(std::format("{} {} {} {}", app.name, app.queue, app.pods_left, app.cause));
   }
@@ -160,6 +161,17 @@ TEST_F(Simulator, YearsOfWaitingTakeFewStepsAndARunEndsAfterACentury) {
   EXPECT_EQ(run.root().pods_finished, 10);
   EXPECT_EQ(run.unfinished.size(), 1);
   EXPECT_LE(reports, 1);
+}
+
+TEST_F(Simulator, SampledSharesAgreeWithTheExactAccounts) {
+  std::string config = "queues: [{name: busy}";
+  for (int i = 0; i < 500; ++i) config += std::format(", {{name: idle{}}}", i);
+  std::string trace = "queue,submit,duration\n";
+  for (int i = 0; i < 1'000; ++i) trace += std::format("busy,{},{}\n", 10 * i, 1 + i % 13);
+  const Outcome run = Replayed(trace, kFourCpus, config + "]");
+  const QueueOutcome& busy = Queue(run, "root.busy");
+  EXPECT_NE(busy.mean.received, busy.utilization.at("vcores"));
+  EXPECT_NEAR(busy.mean.received, busy.utilization.at("vcores"), 0.015);
 }
 
 TEST_F(Simulator, ReportsProgress) {
