@@ -17,7 +17,8 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr seconds kListTimeout{65};  // The server's own limit is 60 s.
+constexpr int64_t kSafePageSize = 16;  // Fits in a reply whatever the objects hold.
+constexpr seconds kListTimeout{65};    // The server's own limit is 60 s.
 constexpr seconds kShortestWatch{300};
 constexpr seconds kTimeoutMargin{10};
 constexpr seconds kHealthyStream{10};  // One that lasts this long was no failure to connect.
@@ -86,19 +87,26 @@ class Watch::Loop {
     feed_.begin_list();
     Page page;
     do {
-      std::string query = std::format("limit={}", options_.page_size);
+      std::string query = std::format("limit={}", page_size_);
       if (!page.next.empty()) query += "&continue=" + http::Escape(page.next);
       ApiResult<std::string> body = client_.Send({.operation = list_operation_,
                                                   .target = Target(query),
                                                   .timeout = kListTimeout,
                                                   .urgent = true,
                                                   .stop = stop});
-      if (!body) return Fail("{}", body.error().message);
+      if (!body) {
+        // A page of very large objects can be too big or too slow to read every time.
+        const bool broke_off =
+            body.error().kind == ApiError::Kind::kUnknown && body.error().status == 0;
+        if (broke_off && page_size_ > kSafePageSize) page_size_ /= 4;
+        return Fail("{}", body.error().message);
+      }
       Result<Page> read = ReadPage(std::move(*body));
       if (!read) return Fail("{}: {}", list_operation_, read.error().message);
       page = std::move(*read);
     } while (!page.next.empty());
     version_ = std::move(page.version);
+    page_size_ = options_.page_size;
     feed_.end_list();
     return {};
   }
@@ -167,6 +175,7 @@ class Watch::Loop {
 
   // The thread's own.
   std::string version_;  // To resume from; empty when a list is due.
+  int64_t page_size_ = options_.page_size;
   Duration backoff_{};
   std::minstd_rand random_{std::random_device{}()};
 

@@ -42,7 +42,7 @@ class Watching : public testing::Test {
         .upsert = [=, this](const T& object) { note(calls_, "+" + KeyOf(object)); },
         .remove = [=, this](std::string_view key) { note(calls_, std::format("-{}", key)); },
         .warn = [=, this](std::string_view message) { note(warnings_, message); }};
-    watch_.emplace(*client_, std::move(handlers), WatchOptions{2, 1ms, 4ms});
+    watch_.emplace(*client_, std::move(handlers), WatchOptions{page_size_, 1ms, 4ms});
   }
 
   void StartFollowing() {
@@ -73,6 +73,7 @@ class Watching : public testing::Test {
     return warnings_;
   }
 
+  int64_t page_size_ = 2;
   test::FakeApiServer server_;
   test::Scratch files_;
   std::mutex mutex_;
@@ -92,6 +93,23 @@ TEST_F(Watching, ListsInPagesAndThenFollows) {
   server_.Patch(Kind::kPod, "ns/b", R"({"status":{"phase":"Succeeded"}})");
   EXPECT_EQ(Next(3), "+f -a -b");
   EXPECT_THAT(Warnings(), testing::IsEmpty());
+}
+
+TEST_F(Watching, APageThatCannotBeReadIsAskedForInSmallerOnes) {
+  page_size_ = 500;
+  server_.Inject({.target = "limit=500", .times = -1, .lose_reply = true});
+  server_.Inject({.target = "limit=125", .times = -1, .lose_reply = true});
+  PutPod("a");
+  Start();
+  EXPECT_EQ(Next(5), "[ [ [ +a ]");
+  EXPECT_EQ(server_.Requests("GET", "limit=31").size(), 1);
+}
+
+TEST_F(Watching, AnEventOverTheLimitListsAgain) {
+  StartFollowing();
+  server_.SendLine(Kind::kPod, std::string(33 << 20, ' '));
+  EXPECT_EQ(Next(3), "[ +a ]");
+  EXPECT_THAT(Warnings(), ElementsAre(HasSubstr("an event is over 33554432 bytes")));
 }
 
 TEST_F(Watching, ACutStreamResumesWithNothingLostOrRepeated) {
