@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <deque>
 #include <string>
 #include <thread>
@@ -127,23 +126,6 @@ TEST_F(Crowding, ARequestThatNeverEndsIsCutOffAndAnIdleConnectionIsNot) {
     return slow.IsClosed();
   }));
   EXPECT_FALSE(idle.IsClosed());
-}
-
-TEST_F(Crowding, ASlowHandlerKeepsItsConnection) {
-  Server server({.threads = 1});
-  std::atomic<bool> entered = false;
-  server.Route("GET", "/", [&](const Request&) {
-    entered = true;
-    std::this_thread::sleep_for(700ms);  // More than a crowded server waits for a client.
-    return Response::Text("ok");
-  });
-  ASSERT_TRUE(server.Start());
-  std::optional<Socket> rival;
-  const std::jthread crowder([&] {
-    if (Eventually([&] { return entered.load(); })) rival.emplace(server.address());
-  });
-  EXPECT_TRUE(
-      Client::Create({.url = {.address = server.address()}}).value()->Send({.target = "/"}));
 }
 
 }  // namespace

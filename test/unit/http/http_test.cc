@@ -117,6 +117,17 @@ TEST_F(Http, LimitsBodiesBothWays) {
   EXPECT_THAT(Connect()->Send({.target = "/big"}).error().message, HasSubstr("over 100000 bytes"));
 }
 
+TEST_F(Http, LimitsTheTargetAndTheHeaders) {
+  Answer("/", Response::Text("ok"));
+  Start();
+  const std::string too_long(8'193, 'x');
+  EXPECT_EQ(Connect()->Send({.target = "/?q=" + too_long}).value().status, 414);
+  EXPECT_EQ(Connect()->Send({.target = "/", .headers = {{"X", too_long}}}).value().status, 400);
+  Call many{.target = "/"};
+  for (int i = 0; i <= 100; ++i) many.headers[std::format("X{}", i)] = "x";
+  EXPECT_EQ(Connect()->Send(many).value().status, 400);
+}
+
 TEST_F(Http, ServesAsManyAtOnceAsItHasThreads) {
   std::atomic<size_t> inside = 0;
   server_.Route("GET", "/", [&](const Request&) {
