@@ -122,7 +122,8 @@ std::string Summary(json::Value reply) {
 Row NodeRow(json::Value node) {
   const auto share = [&](std::string_view resource) {
     const double taken = node["used"][resource].Number() + node["foreign"][resource].Number();
-    return std::format("{}/{}", ShortAmount(resource, taken), Amount(node["allocatable"], resource));
+    return std::format("{}/{}", ShortAmount(resource, taken),
+                       Amount(node["allocatable"], resource));
   };
   std::vector<std::string> extended;
   for (const json::Value amount : node["allocatable"].Members()) {
@@ -160,9 +161,9 @@ std::vector<Row> AppFacts(json::Value app, json::Value reply) {
       {"Headroom:", NamedAmounts(app["headroom"])},
       {"Reserved:", CommaList(app["reservedNodes"], &json::Value::Text)},
       {"Locality:", OrDash(app["locality"].Text())},
-      {"Consumed:", std::format("{} vcore-seconds, {} GiB-seconds",
-                                Rounded(app["vcoreSeconds"].Number(), 0),
-                                Rounded(app["memoryByteSeconds"].Number() / kGibibyte, 0))},
+      {"Consumed:",
+       std::format("{} vcore-seconds, {} GiB-seconds", Rounded(app["vcoreSeconds"].Number(), 0),
+                   Rounded(app["memoryByteSeconds"].Number() / kGibibyte, 0))},
   };
 }
 

@@ -170,7 +170,7 @@ TEST_F(Api, RefusesBadRequestsAndSaysWhy) {
       {"pods?namespace=dev&app=etl", 404, "did you mean dev/job/etl"},
       {"explain?namespace=dev&name=elt-2", 404, "did you mean dev/etl-2?"},
       {"explain?namespace=dev&name=job/etl&kind=pod", 404, "no pod \"job/etl\""},
-      {"explain?namespace=x&name=y", 404, "no pod or application \"y\" in namespace \"x\""},
+      {"explain?namespace=x&name=y", 404, R"(no pod or application "y" in namespace "x")"},
       {"nothing", 404, "openapi.json"},
   };
   for (const auto& [target, status, text] : cases) {
