@@ -49,6 +49,19 @@ use_promtool() {
   rm -rf "$work"
 }
 
+# conda-forge has no Chromium, so this takes the system's. The driver finds its browser by itself.
+use_chromium() {
+  type -P chromedriver >/dev/null && return
+  if ((EUID != 0)) || ! type -P apt-get >/dev/null; then
+    die "The tests of the web page need Chromium or Chrome, and its chromedriver on PATH.
+On Debian: sudo apt-get install chromium chromium-driver"
+  fi
+  echo "Installing Debian's chromium and chromium-driver" >&2
+  apt-get -qq update >&2
+  DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
+    chromium chromium-driver fonts-inter >/dev/null
+}
+
 configure() {
   use_environment
   [[ -f build/build.ninja ]] || cmake -S . -B build -G Ninja --log-level=WARNING \

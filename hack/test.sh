@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: hack/test.sh unit|e2e|helm [PATTERN]
+# usage: hack/test.sh unit|e2e|helm|ui [PATTERN]
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -26,5 +26,9 @@ case ${1:-} in
     use_promtool
     run_program helm_test
     ;;
-  *) die "usage: hack/test.sh unit|e2e|helm [PATTERN]" ;;
+  ui)
+    use_chromium
+    run_program ui_test
+    ;;
+  *) die "usage: hack/test.sh unit|e2e|helm|ui [PATTERN]" ;;
 esac

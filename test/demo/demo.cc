@@ -138,7 +138,7 @@ void Show(Cluster& cluster) {
   kubectl get pods -o wide
   fairlead queues --server {}
 
-Metrics are at {}/metrics.
+The web page is at that address too. Metrics are at {}/metrics.
 Edits of {} take effect as you save them.
 No container really runs: a pod whose command is `sleep N` succeeds after N seconds, and any other
 runs until it is deleted. Stop the cluster with `make down`.
