@@ -3,11 +3,7 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-<<<<<<< Updated upstream
-.PHONY: help build test test-unit test-e2e test-helm lint format manifests demo up down bench soak faults faults-planted conformance install clean
-=======
-.PHONY: help build test test-unit test-e2e test-helm test-ui screenshot lint format manifests demo up down bench conformance install clean
->>>>>>> Stashed changes
+.PHONY: help build test test-unit test-e2e test-helm test-ui screenshot lint format manifests demo up down bench soak faults faults-planted conformance install clean
 
 PREFIX ?= $(HOME)/.local
 MINUTES ?= 20
@@ -41,20 +37,18 @@ test-e2e: ## Run the end-to-end tests, or those whose name contains ONLY=...; ta
 test-helm: ## Test the chart, failover, dashboards and image, or those whose name contains ONLY=...
 	@hack/test.sh helm '$(ONLY)'
 
-<<<<<<< Updated upstream
 faults: ## Simulate SEEDS=N (100,000) histories of faults from FIRST=N, or replay SEED=N
 	@hack/faults.sh $(if $(SEED),replay $(SEED),run $(or $(FIRST),1) $(or $(SEEDS),100000))
 
 faults-planted: ## Show that the simulation finds the bugs in test/faults/planted
 	@hack/faults.sh planted
-=======
+
 test-ui: ## Test the web page in headless Chromium, or only tests whose name contains ONLY=...
 	@hack/test.sh ui '$(ONLY)'
 
 screenshot: ## Take docs/images/web-page.png again
 	@hack/test.sh ui LeadsFromTheTree
 	cp build/screenshots/queues.png docs/images/web-page.png
->>>>>>> Stashed changes
 
 conformance: ## Check the YARN cases in CASES=DIR
 	@hack/conformance.sh "$(CASES)"
