@@ -23,7 +23,8 @@ struct RankedLinks {
 
 // An ordered set in which every subtree carries a summary of its elements, so that "the first that
 // fits" skips whole subtrees that cannot. It is an intrusive treap: T has a member `links` and a
-// method `bool Before(const T&)`. Erase compares nothing, so a key may change just before it.
+// method `bool Before(const T&)`, and Summary has Merge and ==. Erase compares nothing, so a key
+// may change just before it.
 template <class T, class Summary = NoSummary>
 class RankedSet {
  public:

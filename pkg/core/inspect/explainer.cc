@@ -124,6 +124,30 @@ Explanation MasterFirst(const Application& app) {
           .remedy = std::format("see why {}/{} waits", app.ns, name)};
 }
 
+Explanation OfGang(const Container& container) {
+  const Application& app = *container.app;
+  const int64_t size = app.gang.size;
+  if (const int64_t present = app.PendingGangMembers(); present < size) {
+    return {.detail = std::format("it has {} of its {} pods", present, size),
+            .remedy = std::format("create {}, or correct fairlead.io/gang-size",
+                                  Counted(size - present, "more pod")),
+            .figures = Explanation::Figures{std::string(kPods), present, size - present, size}};
+  }
+  const std::vector<Container*> members = app.FirstGangMembers();
+  if (std::ssize(members) < size) {
+    return {.detail = std::format("only {} of its {} pods are ready; the others back off",
+                                  members.size(), size),
+            .remedy = "see why those members wait"};
+  }
+  Resources total;
+  for (const Container* member : members) total += member->request;
+  const auto reserved = std::ranges::count_if(
+      members, [](const Container* member) { return member->candidacy->claim.node != nullptr; });
+  return {.detail = std::format("its {} pods need {} at once, and {} of them have a node reserved",
+                                size, AmountsFor(container.request, total), reserved),
+          .remedy = "wait for pods to end, or add nodes"};
+}
+
 Explanation InLine(const Container& container) {
   PlaceInLine place = PlaceInLineOf(container);
   return {.detail = std::move(place.sentence),
@@ -153,8 +177,11 @@ Explanation Explainer::Explain(const Container& container, TimePoint now) const 
 
 Explanation Explainer::Describe(const Container& container, const Diagnosis& diagnosis,
                                 TimePoint now) const {
-  if (diagnosis.block) return OverLimit(*diagnosis.block, "it");
   const Request& request = *container.candidacy->request;
+  if (diagnosis.block) {
+    const bool of_gang = diagnosis.refusal == RefusalOfGang(*diagnosis.block);
+    return OverLimit(*diagnosis.block, of_gang ? "its gang" : "it");
+  }
   switch (diagnosis.refusal.cause) {
     case Cause::kNotActive:
       return {.detail = "no limit holds it back, but only the active replica grants",
@@ -166,10 +193,7 @@ Explanation Explainer::Describe(const Container& container, const Diagnosis& dia
     case Cause::kMasterFirst:
       return MasterFirst(*container.app);
     case Cause::kGang:
-    case Cause::kQueueMax:  // These three come without a block when they stop a whole gang.
-    case Cause::kUserLimit:
-    case Cause::kMasterShare:
-      return Gang(container);
+      return OfGang(container);
     case Cause::kNoRoom:
       return NoRoom(container);
     case Cause::kReservation:
@@ -271,32 +295,6 @@ Explanation Explainer::NoRoom(const Container& container) const {
                                 place.sentence),
           .remedy = "wait for pods to end, or add nodes",
           .pods_ahead = place.pods_ahead};
-}
-
-Explanation Explainer::Gang(const Container& container) const {
-  const Application& app = *container.app;
-  const int64_t size = app.gang.size;
-  if (const int64_t present = app.PendingGangMembers(); present < size) {
-    return {.detail = std::format("it has {} of its {} pods", present, size),
-            .remedy = std::format("create {}, or correct fairlead.io/gang-size",
-                                  Counted(size - present, "more pod")),
-            .figures = Explanation::Figures{std::string(kPods), present, size - present, size}};
-  }
-  const std::vector<Container*> members = app.FirstGangMembers();
-  if (std::ssize(members) < size) {
-    return {.detail = std::format("only {} of its {} pods are ready; the others back off",
-                                  members.size(), size),
-            .remedy = "see why those members wait"};
-  }
-  if (const std::optional<Block> block = peers_.gangs.OverQuota(members, PromisesFor(container)))
-    return OverLimit(*block, "its gang");
-  Resources total;
-  for (const Container* member : members) total += member->request;
-  const auto reserved = std::ranges::count_if(
-      members, [](const Container* member) { return member->candidacy->claim.node != nullptr; });
-  return {.detail = std::format("its {} pods need {} at once, and {} of them have a node reserved",
-                                size, AmountsFor(container.request, total), reserved),
-          .remedy = "wait for pods to end, or add nodes"};
 }
 
 Explanation Explainer::LocalityDelay(const Request& request, TimePoint now) const {

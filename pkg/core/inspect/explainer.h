@@ -22,7 +22,6 @@ class Explainer {
   [[nodiscard]] Explanation NoEligibleNode(const Eligibility& eligibility) const;
   [[nodiscard]] Explanation AppLimit(const Application& app) const;
   [[nodiscard]] Explanation NoRoom(const Container& container) const;
-  [[nodiscard]] Explanation Gang(const Container& container) const;
   [[nodiscard]] Explanation LocalityDelay(const Request& request, TimePoint now) const;
   [[nodiscard]] Explanation Describe(const Container& container, const Diagnosis& diagnosis,
                                      TimePoint now) const;

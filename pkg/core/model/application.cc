@@ -6,6 +6,18 @@
 #include <tuple>
 
 namespace fairlead {
+namespace {
+
+std::vector<const Request*> GangRequestsInOrder(const Application& app) {
+  std::vector<const Request*> requests;
+  for (const Request& request : app.requests) {
+    if (request.key.gang) requests.push_back(&request);
+  }
+  std::ranges::sort(requests, [](const Request* a, const Request* b) { return a->Before(*b); });
+  return requests;
+}
+
+}  // namespace
 
 void History::Meter(const Container& container, TimePoint now) {
   const double seconds =
@@ -31,19 +43,25 @@ int64_t Application::ReadyGangMembers() const {
   return members;
 }
 
-std::vector<Container*> Application::FirstGangMembers() const {
-  std::vector<const Request*> in_order;
-  for (const Request& request : requests) {
-    if (request.key.gang) in_order.push_back(&request);
+GangCharge Application::LeastGangCharge() const {
+  GangCharge charge;
+  for (const Request* request : GangRequestsInOrder(*this)) {
+    const int64_t members = std::min(std::ssize(request->ready), gang.size - charge.all.pods);
+    charge.all.Add(request->shape().least_charge, members);
+    if (request->IsMaster()) charge.masters.Add(request->shape().least_charge, members);
   }
-  std::ranges::sort(in_order, [](const Request* a, const Request* b) { return a->Before(*b); });
+  return charge;
+}
+
+std::vector<Container*> Application::FirstGangMembers() const {
   std::vector<Container*> members;
-  for (const Request* request : in_order) {
+  for (const Request* request : GangRequestsInOrder(*this)) {
     for (Container* member : request->ready) {
       if (std::ssize(members) == gang.size) break;
       members.push_back(member);
     }
   }
+  if (requests.size() == 1) return members;
   std::ranges::stable_sort(members, std::greater{}, [](const Container* member) {
     return std::tie(member->request.others, member->request.cpu, member->request.memory);
   });
@@ -55,7 +73,7 @@ bool Application::CanStart(const Request& request) const {
     return false;
   if (!request.key.gang) return true;
   if (gang.placing) return gang.granted + gang.binding + gang.landed < gang.size;
-  return !gang.IsGathering() || ReadyGangMembers() >= gang.size;
+  return !gang.IsGathering() || (ReadyGangMembers() >= gang.size && !gang.oversize.IsListed());
 }
 
 bool Application::AwaitsMaster() const {

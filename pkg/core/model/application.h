@@ -12,7 +12,6 @@
 #include "pkg/core/model/accounts.h"
 #include "pkg/core/model/request.h"
 #include "pkg/core/placement/locality.h"
-#include "pkg/core/policy/rank.h"
 
 namespace fairlead {
 
@@ -26,9 +25,9 @@ struct Gang {
   bool placing = false;  // From its grant until `size` members have landed, or it is given up.
   int64_t landed = 0;
   bool has_run = false;  // Then members that stay too few are what is left of it, and may start.
-  Roster<Application>::Entry blocked;  // It did not fit, and nothing has come free since.
+  Roster<Application>::Entry blocked;   // It did not fit, and nothing has come free since.
+  Roster<Application>::Entry oversize;  // It is over a maximum all by itself.
   Agenda<Application>::Entry timer;
-  std::optional<Refusal> obstacle;  // Why it last failed to fit.
 
   // Each time that it gives up its reservations, it pauses, and then holds out twice as long.
   Agenda<Application>::Entry reserving;
@@ -36,6 +35,11 @@ struct Gang {
   TimePoint next_reservation;
 
   [[nodiscard]] bool IsGathering() const { return !placing && running + binding + granted == 0; }
+};
+
+struct GangCharge {
+  Charge all;
+  Charge masters;
 };
 
 // Delay scheduling at one priority.
@@ -71,7 +75,6 @@ struct Application {
   bool runnable = false;  // It has one of the limited places for running applications.
   bool asking = false;    // Runnable, with pending demand.
   Agenda<Application>::Entry held;
-  Rank rank;  // As of its last listing.
 
   Gang gang;
   std::map<int32_t, LocalityWait> locality;
@@ -82,6 +85,7 @@ struct Application {
   [[nodiscard]] int64_t PendingGangMembers() const;  // With the parked ones.
   // The ready members that start the gang, largest first; fewer than its size if it is incomplete.
   [[nodiscard]] std::vector<Container*> FirstGangMembers() const;
+  [[nodiscard]] GangCharge LeastGangCharge() const;  // Of those.
 
   // Whether the request could start, given a place, quota and room.
   [[nodiscard]] bool CanStart(const Request& request) const;

@@ -65,8 +65,8 @@ struct Queue {
   RankedSet<Lane, BacklogSummary> listed_lanes;
   Roster<Lane> over_max;  // Lanes at or below here that wait for this queue's usage to fall.
   Roster<Lane> over_user_limit;
-  Rank rank;
   RankedLinks<Queue, BacklogSummary> links;
+  Rank rank;
 
   uint64_t last_granted_shape_id = 0;
   TimePoint last_granted_at;

@@ -50,7 +50,7 @@ void Request::RemovePending(Container& container) {
 }
 
 bool Request::Before(const Request& other) const {
-  if (app != other.app) return app->rank < other.app->rank;
+  if (app != other.app) return rank < other.rank;
   if (IsMaster() != other.IsMaster()) return IsMaster();
   return std::tie(other.key.priority, id) < std::tie(key.priority, other.id);
 }

@@ -11,6 +11,7 @@
 #include "pkg/base/text.h"
 #include "pkg/core/model/container.h"
 #include "pkg/core/model/shape.h"
+#include "pkg/core/policy/rank.h"
 
 namespace fairlead {
 
@@ -33,9 +34,13 @@ struct Request {
     friend bool operator==(const Key&, const Key&) = default;
   };
 
+  // These three are all that a search of the lane reads, so they share cache lines.
+  RankedLinks<Request> links;
+  Application* app = nullptr;
+  Rank rank;  // The application's, as of its last listing.
+
   Key key;
   uint64_t id = 0;
-  Application* app = nullptr;
   int64_t members = 0;  // Pending, granted or binding.
 
   // The pending members are in one of these two.
@@ -52,7 +57,6 @@ struct Request {
   Roster<Request>::Entry probation;
   Agenda<Request>::Entry locality_wait;
   Agenda<Request>::Entry in_lane;
-  RankedLinks<Request> links;
 
   [[nodiscard]] Lane& lane() const { return *key.lane; }
   [[nodiscard]] Shape& shape() const;

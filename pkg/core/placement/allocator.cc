@@ -74,11 +74,13 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
     SetAside(lane, *block);
     return;
   }
-  // A pod that has waited is far from the cache. It comes in while its node is found.
+  // What has waited for its turn has left the cache. It comes back while a node is found.
+  Prefetch(*lane.leaf);
+  Prefetch(*lane.user);
   Request& request = *lane.eligible.First();
+  Prefetch(request);
   Prefetch(*request.app);
   Prefetch(**request.ready.begin());
-  Prefetch(*(*request.ready.begin())->candidacy);
   const auto affordable = [&](const Node& node) {
     const Speed speed = shape.SpeedOn(node);
     return shape.MillicoresAt(speed) * speed.thousandths == shape.least_charge.cpu ||
@@ -95,6 +97,8 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
     return;
   }
 
+  Prefetch(*best);
+  Prefetch(*(*request.ready.begin())->candidacy);
   if (request.StartsGang()) {
     peers_.gangs.TryToPlace(*request.app, now);
     return;

@@ -28,14 +28,18 @@ Charge LeastCharge(std::span<Container* const> members) {
   return total;
 }
 
-std::optional<Refusal> WhyGangWaits(const Application& app) {
+Refusal RefusalOfGang(const Block& block) {
+  return {block.cause, "with its whole gang, " + block.AsRefusal().text};
+}
+
+std::optional<Refusal> WhyIncomplete(const Application& app) {
   if (app.PendingGangMembers() < app.gang.size) {
     return Refusal{Cause::kGang, std::format("its gang of {} pods is incomplete", app.gang.size)};
   }
   if (app.ReadyGangMembers() < app.gang.size) {
     return Refusal{Cause::kGang, "kube-scheduler could not place a member of its gang"};
   }
-  return app.gang.blocked.IsListed() ? app.gang.obstacle : std::nullopt;
+  return std::nullopt;
 }
 
 void Gangs::Gathering(Application& app, TimePoint now) {
@@ -70,15 +74,13 @@ void Gangs::TryToPlace(Application& app, TimePoint now) {
   Gang& gang = app.gang;
   const std::vector<Container*> members = app.FirstGangMembers();
   if (std::ssize(members) < gang.size) return;
-  std::expected<GangLayout, Refusal> layout = Plan(members);
+  const std::optional<GangLayout> layout = Plan(members);
   if (!layout) {
-    gang.obstacle = std::move(layout.error());
     blocked_.Add(app, gang.blocked);
     ledger_.Review(app);
     return;
   }
   gang.blocked.Leave();
-  gang.obstacle.reset();
   gang.placing = true;
   gang.landed = 0;
   timers_.Add(app, gang.timer, now + settings_.gang_timeout);
@@ -89,18 +91,6 @@ void Gangs::TryToPlace(Application& app, TimePoint now) {
 
 void Gangs::Unblock() {
   while (Application* app = blocked_.Pop()) ledger_.Review(*app);
-}
-
-std::optional<Block> Gangs::OverQuota(std::span<Container* const> members, Promises promises) {
-  const Application& app = *members.front()->app;
-  Charge masters;
-  for (const Container* member : members) {
-    if (member->master) masters += ShapeOf(*member).least_charge;
-  }
-  std::optional<Block> block = Quota::OverMax(*app.queue, LeastCharge(members), promises);
-  if (!block) block = quota_.OverUserLimit(*app.queue, *app.user);
-  if (!block && masters.pods > 0) block = quota_.OverMasterShare(*app.queue, app.user, masters);
-  return block;
 }
 
 void Gangs::RunTimers(TimePoint now) {
@@ -125,7 +115,7 @@ void Gangs::TimeOut(Application& app) {
     ledger_.Review(app);
     return;
   }
-  const Refusal why = WhyGangWaits(app).value_or(
+  const Refusal why = WhyIncomplete(app).value_or(
       Refusal{Cause::kGang, "there is no room or quota for its whole gang"});
   app.containers.ForEach([&](const Container& member) {
     if (member.gang_member && member.state == ContainerState::kPending) {
@@ -134,13 +124,9 @@ void Gangs::TimeOut(Application& app) {
   });
 }
 
-std::expected<GangLayout, Refusal> Gangs::Plan(std::span<Container* const> members) {
+std::optional<GangLayout> Gangs::Plan(std::span<Container* const> members) {
   const Promises promises = PromisesFor(*members.front());
-  if (const std::optional<Block> block = OverQuota(members, promises)) {
-    Refusal refusal = block->AsRefusal();
-    refusal.text = "with its whole gang, " + refusal.text;
-    return std::unexpected(std::move(refusal));
-  }
+  if (quota_.CheckGang(*members.front()->app, promises)) return std::nullopt;
   GangLayout layout;
   Charge total = LeastCharge(members);
   TakeClaimsOnTrial(members, -1);
@@ -157,7 +143,7 @@ std::expected<GangLayout, Refusal> Gangs::Plan(std::span<Container* const> membe
     NodeTable::TakeOnTrial(*node, member->request, -1);
   TakeClaimsOnTrial(members, 1);
   if (layout.seats().size() == members.size()) return layout;
-  return std::unexpected(Refusal{Cause::kGang, "the nodes have no room for its whole gang"});
+  return std::nullopt;
 }
 
 // The node that the member has claimed, else one that it prefers, else the policy's choice.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <expected>
 #include <map>
 #include <optional>
 #include <span>
@@ -47,15 +46,11 @@ class Gangs {
   void TryToPlace(Application& app, TimePoint now);
   void Unblock();
 
-  // The limit, if any, that stops these members from starting together.
-  [[nodiscard]] std::optional<Block> OverQuota(std::span<Container* const> members,
-                                               Promises promises);
-
   void RunTimers(TimePoint now);
   [[nodiscard]] TimePoint NextDeadline() const { return timers_.NextTime(); }
 
  private:
-  [[nodiscard]] std::expected<GangLayout, Refusal> Plan(std::span<Container* const> members);
+  [[nodiscard]] std::optional<GangLayout> Plan(std::span<Container* const> members);
   [[nodiscard]] Node* FindSeat(const Container& member, const GangLayout& layout,
                                const Charge& others, Promises promises);
   void TimeOut(Application& app);
@@ -80,8 +75,9 @@ class Gangs {
   Agenda<Memory> memories_;
 };
 
-// Why a gathering gang does not start, if the gang itself is the reason.
-[[nodiscard]] std::optional<Refusal> WhyGangWaits(const Application& app);
+// Why a gathering gang has too few members that could start, if it has.
+[[nodiscard]] std::optional<Refusal> WhyIncomplete(const Application& app);
+[[nodiscard]] Refusal RefusalOfGang(const Block& block);
 
 [[nodiscard]] Charge LeastCharge(std::span<Container* const> members);
 

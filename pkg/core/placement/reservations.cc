@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "pkg/core/policy/standing.h"
@@ -62,6 +63,25 @@ bool IsBelowItsShare(const Application& app, const Roster<Container>& claimants)
   const double ways =
       leaf.rules.policy == Policy::kFifo ? 1 : static_cast<double>(leaf.running_apps);
   return held.IsZero() || IsBelow(held, PartOf(leaf.fair_share, ways));
+}
+
+// Whether an application that its leaf always serves first could use what the container would keep.
+bool IsOutranked(const Container& container, const Node* node, Quota& quota) {
+  const Request& own = *container.candidacy->request;
+  const Queue& leaf = *own.app->queue;
+  return std::ranges::any_of(leaf.lanes | std::views::values, [&](const Lane& lane) {
+    const Request* first = lane.eligible.First();
+    if (first == nullptr || first->app == own.app) return false;
+    const Shape& shape = *lane.shape;
+    const bool precedes = leaf.rules.policy == Policy::kFifo
+                              ? first->Before(own)
+                              : first->app->Priority() > own.app->Priority();
+    const bool competes = node == nullptr
+                              ? shape.pool == own.shape().pool
+                              : shape.pool->Contains(*node) &&
+                                    shape.request().FitsIn(node->info.allocatable - node->foreign);
+    return precedes && competes && !quota.Check(lane, shape.least_charge, Promises::kIgnore);
+  });
 }
 
 }  // namespace
@@ -134,6 +154,7 @@ void Reservations::ReviewAlone(Container& container, TimePoint now) {
   Claim& claim = container.candidacy->claim;
   const Request& request = *container.candidacy->request;
   if (!container.app->runnable || nodes_left_ <= 0 ||
+      IsOutranked(container, claim.node, peers_.quota) ||
       peers_.quota.Check(request.lane(), request.shape().ChargeOn(*claim.node))) {
     Cancel(container);
     return;
@@ -156,14 +177,15 @@ void Reservations::ReviewGang(Application& app, TimePoint now) {
     return member->candidacy->claim.saves_quota;
   };
   if (!app.runnable || !app.gang.IsGathering() || std::ssize(members) < app.gang.size ||
-      !std::ranges::all_of(members, is_saving)) {
+      !std::ranges::all_of(members, is_saving) ||
+      IsOutranked(*members.front(), nullptr, peers_.quota)) {
     CancelGang(app);
     return;
   }
   // What it saves keeps its own lane out of the backlog, so it is tried from here.
   peers_.gangs.TryToPlace(app, now);
   const bool has_nodes = members.front()->candidacy->claim.node != nullptr;
-  const bool has_quota = app.gang.placing || !peers_.gangs.OverQuota(members, Promises::kIgnore);
+  const bool has_quota = app.gang.placing || !peers_.quota.CheckGang(app, Promises::kIgnore);
   if (app.gang.placing || has_nodes != has_quota) {
     CancelGang(app);
     if (!app.gang.placing) ReserveForGang(app, now);
@@ -192,7 +214,9 @@ void Reservations::ReserveFor(const Request& request, TimePoint now) {
     const auto next = std::ranges::find_if(request.ready, [](const Container* container) {
       return container->candidacy->claim.node == nullptr;
     });
-    if (next == request.ready.end() || !HasWaitedItsTurn(**next, now)) return;
+    if (next == request.ready.end() || !HasWaitedItsTurn(**next, now) ||
+        IsOutranked(**next, nullptr, peers_.quota))
+      return;
     Container& container = **next;
     // What its queue has reserved already must fit under the maxima too.
     const Charge wanted =
@@ -201,7 +225,7 @@ void Reservations::ReserveFor(const Request& request, TimePoint now) {
     Node* node = Quota::OverMax(*request.app->queue, wanted)
                      ? nullptr
                      : NearestToFitting(container, {}, nullptr);
-    if (node == nullptr) return;
+    if (node == nullptr || IsOutranked(container, node, peers_.quota)) return;
     peers_.ledger.SetClaim(container,
                            {.node = node, .expires = now + settings_.reservations.stall_timeout});
     --nodes_left_;
@@ -216,11 +240,11 @@ void Reservations::ReserveForGang(Application& app, TimePoint now) {
   };
   if (!app.runnable || app.AwaitsMaster() || now < app.gang.next_reservation ||
       std::ssize(members) < app.gang.size || !std::ranges::all_of(members, may_reserve) ||
-      !IsBelowItsShare(app, peers_.ledger.claimants()) ||
-      Quota::BeyondMax(*app.queue, LeastCharge(members))) {
+      !IsBelowItsShare(app, peers_.ledger.claimants()) || app.gang.oversize.IsListed() ||
+      IsOutranked(*members.front(), nullptr, peers_.quota)) {
     return;
   }
-  const std::optional<Block> block = peers_.gangs.OverQuota(members, Promises::kCount);
+  const std::optional<Block> block = peers_.quota.CheckGang(app, Promises::kCount);
   if (block && block->cause != Cause::kQueueMax) return;
   GangLayout layout;
   for (Container* member : members) {

@@ -122,6 +122,11 @@ void Ledger::SetClaim(Container& container, const Claim& claim) {
 }
 
 void Ledger::Review(Application& app) {
+  app.gang.oversize.Leave();
+  if (app.gang.size > 1 && app.gang.IsGathering() &&
+      Quota::BeyondMax(*app.queue, app.LeastGangCharge().all)) {
+    oversize_gangs_.Add(app, app.gang.oversize);
+  }
   app_limits_.Review(app);
   Queue& queue = *app.queue;
   queue.load.reset();
@@ -326,6 +331,7 @@ void Ledger::Entitle(const Charge& capacity) {
     backlog_.Wake(queue->over_user_limit);
   }
   backlog_.Wake(backlog_.hopeful());
+  for (Application* app : oversize_gangs_.Items()) Review(*app);
   tree_.root().Walk([&](Queue& queue) {
     for (auto& [key, lane] : queue.lanes) {
       if (lane.beyond_max == IsBeyondMax(lane)) continue;

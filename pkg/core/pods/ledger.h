@@ -84,6 +84,7 @@ class Ledger {
   Backlog& backlog_;
   AppLimits& app_limits_;
   Roster<Container> claimants_;
+  Roster<Application> oversize_gangs_;
   uint64_t next_id_ = 0;
 };
 

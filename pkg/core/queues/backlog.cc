@@ -63,8 +63,9 @@ void Backlog::Relist(Application& app) {
     leaf.listed_lanes.Erase(request.lane());
     request.lane().eligible.Erase(request);
   }
-  if (!app.requests.empty()) app.rank = RankOf(app);
+  const Rank rank = app.requests.empty() ? Rank{} : RankOf(app);
   for (Request& request : app.requests) {
+    request.rank = rank;
     if (IsEligible(request)) request.lane().eligible.Insert(request);
   }
   for (const Request& request : app.requests) List(request.lane());

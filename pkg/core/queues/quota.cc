@@ -64,6 +64,16 @@ std::optional<Block> Quota::Check(const Lane& lane, const Charge& charge, Promis
   return block;
 }
 
+std::optional<Block> Quota::CheckGang(const Application& app, Promises promises) {
+  const GangCharge charge = app.LeastGangCharge();
+  std::optional<Block> block = BeyondMax(*app.queue, charge.all);
+  if (!block) block = OverMax(*app.queue, charge.all, promises);
+  if (!block) block = OverUserLimit(*app.queue, *app.user);
+  if (!block && charge.masters.pods > 0)
+    block = OverMasterShare(*app.queue, app.user, charge.masters);
+  return block;
+}
+
 std::optional<Block> Quota::OverMax(Queue& leaf, const Charge& charge, Promises promises) {
   return FirstOverMax(leaf, charge, [&](const Queue& queue) {
     const Accounts& accounts = queue.accounts;

@@ -54,6 +54,9 @@ class Quota {
   [[nodiscard]] std::optional<Block> Check(const Lane& lane, const Charge& charge,
                                            Promises promises = Promises::kCount);
 
+  // The same, for a complete gang that is to start whole.
+  [[nodiscard]] std::optional<Block> CheckGang(const Application& app, Promises promises);
+
   [[nodiscard]] static std::optional<Block> OverMax(Queue& leaf, const Charge& charge,
                                                     Promises promises = Promises::kCount);
   // A maximum that the charge is over all by itself.

@@ -1,5 +1,6 @@
 #include "pkg/core/verbs/diagnosis.h"
 
+#include <algorithm>
 #include <format>
 
 #include "pkg/core/nodes/node_pool.h"
@@ -23,6 +24,8 @@ Refusal WhyNoNodeFits(const Shape& shape) {
           needed.thousandths > 0 ? std::format(" of speed {} or more", needed.ToString()) : "")};
 }
 
+Diagnosis InLine() { return {{Cause::kInLine, "other pods go first"}}; }
+
 Diagnosis Blocked(const Block& block) { return {block.AsRefusal(), block}; }
 
 std::optional<Diagnosis> WhyNoRoom(const Lane& lane, Quota& quota) {
@@ -45,6 +48,21 @@ std::optional<Diagnosis> WhyNoRoom(const Lane& lane, Quota& quota) {
   return Blocked(*block);
 }
 
+// For a member of a complete gang.
+Diagnosis WhyGangWaits(const Container& member, Quota& quota) {
+  const Application& app = *member.app;
+  if (const std::optional<Block> block = quota.CheckGang(app, PromisesFor(member))) {
+    return {RefusalOfGang(*block), block};
+  }
+  const bool lacks_room =
+      app.gang.blocked.IsListed() || member.candidacy->claim.node != nullptr ||
+      std::ranges::any_of(app.requests, [&](const Request& request) {
+        return request.key.gang && (!request.shape().placeable || WhyNoRoom(request.lane(), quota));
+      });
+  if (lacks_room) return {{Cause::kGang, "the nodes have no room for its whole gang"}};
+  return InLine();
+}
+
 }  // namespace
 
 Diagnosis Diagnose(const Container& container, const AppLimits& app_limits, Quota& quota) {
@@ -60,8 +78,8 @@ Diagnosis Diagnose(const Container& container, const AppLimits& app_limits, Quot
     return {{Cause::kParked, "kube-scheduler did not place it or a pod like it, so it backs off"}};
   }
   if (request.StartsGang()) {
-    if (std::optional<Refusal> why = WhyGangWaits(app)) return {*why};
-    if (candidacy.claim.saves_quota && app.gang.obstacle) return {*app.gang.obstacle};
+    if (std::optional<Refusal> why = WhyIncomplete(app)) return {*why};
+    if (app.gang.oversize.IsListed()) return WhyGangWaits(container, quota);
   }
   if (!app.runnable) {
     if (std::optional<Refusal> why = app_limits.WhyHeld(*app.queue, app.user->name)) return {*why};
@@ -69,6 +87,7 @@ Diagnosis Diagnose(const Container& container, const AppLimits& app_limits, Quot
   if (app.WaitsForMaster(request)) {
     return {{Cause::kMasterFirst, "its application's master has not started"}};
   }
+  if (request.StartsGang()) return WhyGangWaits(container, quota);
   if (const auto block = quota.Check(request.lane(), shape.least_charge, PromisesFor(container))) {
     return Blocked(*block);
   }
@@ -79,7 +98,7 @@ Diagnosis Diagnose(const Container& container, const AppLimits& app_limits, Quot
   if (request.locality_wait.IsListed()) {
     return {{Cause::kLocality, "it holds out for a preferred node or rack"}};
   }
-  return {{Cause::kInLine, "other pods go first"}};
+  return InLine();
 }
 
 }  // namespace fairlead

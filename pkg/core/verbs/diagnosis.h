@@ -11,7 +11,7 @@ namespace fairlead {
 
 struct Diagnosis {
   Refusal refusal;
-  std::optional<Block> block;  // When a limit stops the container by itself.
+  std::optional<Block> block;  // When a limit stops the container, or the gang that it starts with.
 };
 
 [[nodiscard]] inline Refusal NotActive() {

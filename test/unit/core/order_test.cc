@@ -76,13 +76,14 @@ TEST_F(Order, BothCapacityPoliciesAreStrictAndWeak) {
 
 TEST_F(Order, RequestsContainersAndNodesAreStrictAndWeak) {
   std::array<Application, 2> apps;
-  apps[1].rank.keys[0] = 1;
   std::array<Lane, 2> lanes;
   lanes[1].key.master = true;
   std::list<Request> requests(kItems);
   for (Request& request : requests) {
     request.key = {.lane = &lanes.at(Pick(2)), .priority = static_cast<int32_t>(Pick(3))};
-    request.app = &apps.at(Pick(2));
+    const size_t app = Pick(2);
+    request.app = &apps.at(app);
+    request.rank.keys[0] = static_cast<double>(app);
     request.id = Pick(3);
   }
   const auto before = [](const auto& a, const auto& b) { return a.Before(b); };
@@ -106,6 +107,7 @@ TEST_F(Order, RequestsContainersAndNodesAreStrictAndWeak) {
 
 struct Largest {
   int64_t size = 0;
+  friend bool operator==(Largest, Largest) = default;
   void Merge(const Largest& other) { size = std::max(size, other.size); }
 };
 

@@ -335,6 +335,38 @@ INSTANTIATE_TEST_SUITE_P(
                         .size = 3, .labels = {{"job", "mpi"}}, .avoids = {{{"job", {}, {"mpi"}}}}}),
     [](const auto& test) { return test.index == 0 ? "HostPort" : "AntiAffinity"; });
 
+TEST(Gangs, OneThatIsOverItsMaximumTakesNoPlaceUntilTheMaximumGrows) {
+  ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=50%"), .max_running_apps = 1})}));
+  cluster.AddNodes(1, "cpu=6");
+  cluster.AddJob("gang", "q", 4, "cpu=1", InGangOf(4));
+  cluster.RunFor(1s);
+  cluster.AddJob("later", "q", 1);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("later-0"));
+  cluster.Finish("later-0");
+  cluster.AddNodes(2, "cpu=6");
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound("gang"), SizeIs(4));
+}
+
+TEST(Reservations, NeverPutAnApplicationBeforeOneThatItsLeafServesFirst) {
+  for (const Policy policy : {Policy::kDrf, Policy::kFifo}) {
+    for (const int gang_size : {0, 2}) {
+      ModelCluster cluster(WithQueues({Leaf("q", {.policy = policy})}));
+      cluster.AddNodes(1, "cpu=8");
+      cluster.AddJob("first", "q", 3, "cpu=8",
+                     [&](PodInfo& pod) { pod.priority = policy == Policy::kDrf ? 7 : 0; });
+      cluster.RunFor(1s);
+      cluster.AddJob("second", "q", 2, "cpu=4", InGangOf(gang_size));
+      for (const std::string name : {"first-0", "first-1", "first-2"}) {
+        cluster.RunFor(20s);
+        ASSERT_THAT(cluster.Bound(), ElementsAre(name));
+        cluster.Finish(name);
+      }
+    }
+  }
+}
+
 TEST(Gangs, AnIncompleteOneHoldsNothingAndSaysWhy) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=4");
