@@ -98,7 +98,7 @@ std::unexpected<Problem> NoSuch(std::string_view kind, const ApplicationQuery& q
     if (!named_after_pod && !app.next_pod.empty()) names.push_back(app.next_pod);
   }
   const std::string suggestion = Suggestion(query.name, std::move(names), query.ns + '/');
-  return Refuse(kNotFound, "no {} \"{}\" in namespace \"{}\"{}{}", kind, query.name, query.ns,
+  return Refuse(kNotFound, R"(no {} "{}" in namespace "{}"{}{})", kind, query.name, query.ns,
                 query.queue.empty() ? "" : " and queue " + query.queue,
                 suggestion.empty() ? "; Fairlead forgets those that have finished" : suggestion);
 }
