@@ -12,16 +12,20 @@ run() {
   echo "$count seeds passed"
 }
 
-# The simulation must fail with each bug of test/faults/planted, and not by crashing.
+# With each bug of test/faults/planted, a seed must fail that passes without it.
 planted() {
-  local bug name output status
+  local bug name failure seed
   for bug in test/faults/planted/*.patch; do
     name=planted_$(basename "$bug" .patch)
     build "$name"
-    status=0
-    output=$("build/bin/$name" 1 5000) || status=$?
-    [[ $status == 1 && $output == seed\ * ]] || die "The simulation missed $bug"
-    printf '%s\n  %s\n  %s\n' "$(head -n 1 "$bug")" "$(head -n 1 <<<"$output")" "${output##*$'\n'}"
+    failure=
+    for ((seed = 1; seed < 10000 && ${#failure} == 0; seed += 100)); do
+      failure=$("build/bin/$name" $seed 100 | grep -m 1 '^seed [0-9]* failed') || true
+    done
+    [[ $failure ]] || die "The simulation missed $bug"
+    read -r _ seed _ <<<"$failure"
+    build/bin/fault_simulation "$seed" 1 >/dev/null || die "Seed $seed fails without $bug too"
+    printf '%s\n  %s\n' "$(head -n 1 "$bug")" "$failure"
   done
 }
 

@@ -23,7 +23,7 @@ constexpr uint64_t kRepeatEvery = 50;
 constexpr int kMostFailures = 10;
 
 // A long run in which one of these never happened has stopped testing what it should.
-constexpr uint64_t kLongRun = 300;
+constexpr uint64_t kLongRun = 1'000;
 constexpr auto kExpected = std::to_array<std::string_view>({"bind",
                                                             "gate",
                                                             "nomination",

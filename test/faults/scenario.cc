@@ -17,8 +17,8 @@ using namespace std::chrono_literals;
 
 constexpr int kMoves = 24;
 constexpr Duration kShortestRestart = 2s;
-// Longer than a parked pod's longest backoff.
-constexpr Duration kTimeToRecover = 200s;
+// A pod gets an excluded node back after backoffs of 1 s doubling to 2 minutes, 247 s in all.
+constexpr Duration kTimeToRecover = 300s;
 
 class Scenario {
  public:
@@ -81,7 +81,8 @@ class Scenario {
                                                      {1, &Scenario::KillApiServer},
                                                      {2, &Scenario::KillFairlead},
                                                      {1, &Scenario::KillScheduler},
-                                                     {2, &Scenario::Roll}});
+                                                     {1, &Scenario::RollAny},
+                                                     {2, &Scenario::HandOverToALaggard}});
     int total = 0;
     for (const Choice& choice : kChoices) total += choice.weight;
     int dice = Pick(total);
@@ -194,9 +195,23 @@ class Scenario {
     Later(kShortestRestart + UpTo(2s), [this, &member] { StartScheduler(member); });
   }
 
+  void RollAny() { Roll(AnyMember()); }
+
+  // The standby misses the leader's last binds. Chance alone seldom brings that about.
+  void HandOverToALaggard() {
+    for (Member& member : members_) {
+      Host& host = member.replica.host;
+      if (api_.lease.holder.starts_with(host.name)) {
+        Later(UpTo(2s), [this, &member] { Roll(member); });
+      } else {
+        host.stalled_until[Kind::kPods] = Now() + 15s;
+      }
+    }
+    Submit();
+  }
+
   // Both containers get SIGTERM, as in a rolling update.
-  void Roll() {
-    Member& member = AnyMember();
+  void Roll(Member& member) {
     if (!member.scheduler || !member.replica.process) return;
     journal_.Note("rolling update", member.replica.host.name);
     std::exchange(member.scheduler, nullptr)->Stop();
@@ -245,7 +260,7 @@ class Scenario {
   void Heal() {
     journal_.Note("end of the faults");
     for (Member& member : members_) member.replica.host.fault_percent = 0;
-    for (const FiberId chore : chores_) Join(chore);
+    for (; !chores_.empty(); chores_.pop_front()) Join(chores_.front());  // Which may add more.
   }
 
   // Each running pod ends at once, so that every other gets its turn whatever the policy.
@@ -311,7 +326,7 @@ class Scenario {
 
   Settings settings_;
   std::deque<Member> members_;
-  std::vector<FiberId> chores_;
+  std::deque<FiberId> chores_;
   int serial_ = 0;
   TimePoint last_progress_;
 };
