@@ -1,5 +1,7 @@
 #include "pkg/http/server.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cerrno>
 #include <map>
@@ -13,6 +15,7 @@
 #include "pkg/base/text.h"
 #include "pkg/http/peer.h"
 #include "pkg/http/tls_acceptor.h"
+#include "pkg/http/worker_pool.h"
 
 namespace fairlead::http {
 namespace {
@@ -46,10 +49,9 @@ class PeerStream : public httplib::Stream {
 class PeerServer : public httplib::Server {
  public:
   PeerServer(SSL_CTX* context, Occupancy& occupancy)
-      : context_(context), occupancy_(occupancy), pool_(occupancy.threads, occupancy.threads) {
+      : context_(context), occupancy_(occupancy), pool_(occupancy.threads) {
     new_task_queue = [] { return new Immediately; };
   }
-  ~PeerServer() override { pool_.shutdown(); }
 
  private:
   struct Immediately : httplib::TaskQueue {
@@ -62,11 +64,15 @@ class PeerServer : public httplib::Server {
 
   bool process_and_close_socket(socket_t socket) override {
     ++occupancy_.connections;
-    return pool_.enqueue([this, socket, accepted = Peer::Clock::now()] {
+    const bool taken = pool_.Run([this, socket, accepted = Peer::Clock::now()] {
       Peer peer(socket, context_, occupancy_, accepted);
       Serve(peer);
       --occupancy_.connections;
     });
+    if (taken) return true;
+    --occupancy_.connections;
+    close(socket);
+    return false;
   }
 
   void Serve(Peer& peer) {
@@ -82,7 +88,7 @@ class PeerServer : public httplib::Server {
 
   SSL_CTX* context_;
   Occupancy& occupancy_;
-  httplib::ThreadPool pool_;  // Fixed, as one that grows on demand misses bursts.
+  WorkerPool pool_;
 };
 
 class SinkStream : public Stream {
