@@ -3,7 +3,7 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build test test-unit test-e2e test-helm test-ui screenshot lint format manifests demo up down bench soak faults faults-planted conformance install clean
+.PHONY: help build test test-unit test-e2e test-helm test-ui screenshot lint format manifests demo up down bench soak test-asan test-tsan fuzz faults faults-planted conformance install clean
 
 PREFIX ?= $(HOME)/.local
 MINUTES ?= 20
@@ -36,6 +36,15 @@ test-e2e: ## Run the end-to-end tests, or those whose name contains ONLY=...; ta
 
 test-helm: ## Test the chart, failover, dashboards and image, or those whose name contains ONLY=...
 	@hack/test.sh helm '$(ONLY)'
+
+test-asan: ## Run the unit tests, or those of the folders ONLY=..., with ASan and UBSan
+	@hack/sanitize.sh asan $(ONLY)
+
+test-tsan: ## Run those that have threads, or ONLY=..., with TSan
+	@hack/sanitize.sh tsan $(ONLY)
+
+fuzz: ## Fuzz each target, or ONLY=..., for DURATION=N (60) seconds
+	@hack/sanitize.sh fuzz $(or $(DURATION),60) $(ONLY)
 
 faults: ## Simulate SEEDS=N (100,000) histories of faults from FIRST=N, or replay SEED=N
 	@hack/faults.sh $(if $(SEED),replay $(SEED),run $(or $(FIRST),1) $(or $(SEEDS),100000))

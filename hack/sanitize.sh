@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# usage: hack/sanitize.sh asan|tsan [TEST...]     TEST is a folder of test/unit, or corpus
+#        hack/sanitize.sh fuzz SECONDS [TARGET...] TARGET is a folder of test/fuzz/corpus
+# shellcheck source=hack/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+export ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
+export TSAN_OPTIONS=halt_on_error=1
+
+# build_in asan|tsan TARGET... With clang, so that the fuzzer can share the first of these builds.
+# Nothing is optimized, since building takes far longer than running.
+build_in() {
+  local kind=$1 flags=-fsanitize=thread
+  shift
+  [[ $kind == asan ]] &&
+    flags="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+  use_environment
+  [[ -f build/$kind/build.ninja ]] || cmake -S . -B "build/$kind" -G Ninja --log-level=WARNING \
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_PREFIX_PATH="$env_dir" \
+    -DCMAKE_CXX_COMPILER="$env_dir/bin/clang++-22" \
+    -DCMAKE_CXX_COMPILER_TARGET="$(uname -m)-conda-linux-gnu" \
+    -DCMAKE_CXX_FLAGS="$flags -gline-tables-only -w" \
+    -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath,$env_dir/lib" >&2
+  cmake --build "build/$kind" --parallel "$jobs" --target "$@" >&2
+}
+
+run_tests() {
+  local kind=$1 name programs=()
+  shift
+  for name; do programs+=("${name}_test"); done
+  build_in "$kind" "${programs[@]}"
+  for name in "${programs[@]}"; do
+    echo "build/$kind/bin/$name --gtest_brief=1 --gtest_fail_if_no_test_linked"
+  done | xargs -P "$jobs" -L 1 env || die "A test failed under $kind"
+  echo "Passed under $kind: $*"
+}
+
+# New inputs go to build/, so that the seeds stay few.
+fuzz() {
+  local seconds=$1 target
+  shift
+  build_in asan fuzzer
+  for target; do
+    [[ -d test/fuzz/corpus/$target ]] || die "test/fuzz/corpus has no target $target"
+    mkdir -p "build/fuzz/$target"
+    FUZZ_TARGET=$target build/asan/bin/fuzzer "build/fuzz/$target" "test/fuzz/corpus/$target" \
+      -max_total_time="$seconds" -timeout=20 -artifact_prefix="build/fuzz/$target-" \
+      2>"build/fuzz/$target.log" || die "$(tail -n 60 "build/fuzz/$target.log")"
+    echo "$target: $(tail -n 1 "build/fuzz/$target.log")"
+  done
+}
+
+mode=${1:-}
+shift || true
+case $mode in
+  asan)
+    units=(test/unit/*)
+    (($#)) || set -- "${units[@]##*/}" corpus
+    run_tests asan "$@"
+    ;;
+  tsan)
+    (($#)) || set -- api controller extender http kube metrics webhook # Those that have threads.
+    run_tests tsan "$@"
+    ;;
+  fuzz)
+    targets=(test/fuzz/corpus/*)
+    (($# > 1)) || set -- "$1" "${targets[@]##*/}"
+    fuzz "$@"
+    ;;
+  *) die "usage: hack/sanitize.sh asan|tsan [TEST...] | fuzz SECONDS [TARGET...]" ;;
+esac
