@@ -13,7 +13,7 @@ void Unindex(StringMap<ContainerLine>& index, std::span<const std::string> place
              Container& container) {
   for (const std::string& place : places) {
     const auto line = index.find(place);
-    line->second.erase(&container);
+    line->second.Erase(container);
     if (line->second.empty()) index.erase(line);
   }
 }
@@ -30,21 +30,21 @@ bool Request::StartsGang() const { return key.gang && app->gang.IsGathering(); }
 void Request::AddPending(Container& container) {
   const Candidacy& candidacy = *container.candidacy;
   if (candidacy.dealings.parked) {
-    parked.insert(&container);
+    parked.Insert(container);
     return;
   }
-  ready.insert(ready.end(), &container);
-  for (const std::string& node : candidacy.preference.nodes) by_node[node].insert(&container);
-  for (const std::string& rack : candidacy.preference.racks) by_rack[rack].insert(&container);
+  ready.Insert(container);
+  for (const std::string& node : candidacy.preference.nodes) by_node[node].Insert(container);
+  for (const std::string& rack : candidacy.preference.racks) by_rack[rack].Insert(container);
 }
 
 void Request::RemovePending(Container& container) {
   const Candidacy& candidacy = *container.candidacy;
   if (candidacy.dealings.parked) {
-    parked.erase(&container);
+    parked.Erase(container);
     return;
   }
-  ready.erase(*ready.begin() == &container ? ready.begin() : ready.find(&container));
+  ready.Erase(container);
   Unindex(by_node, candidacy.preference.nodes, container);
   Unindex(by_rack, candidacy.preference.racks, container);
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <compare>
 #include <cstdint>
-#include <set>
 
 #include "pkg/base/agenda.h"
+#include "pkg/base/line.h"
 #include "pkg/base/ranked_set.h"
 #include "pkg/base/roster.h"
 #include "pkg/base/text.h"
@@ -22,7 +22,7 @@ struct QueueUser;
 struct ServedFirst {
   bool operator()(const Container* a, const Container* b) const;
 };
-using ContainerLine = std::set<Container*, ServedFirst>;
+using ContainerLine = Line<Container, ServedFirst>;
 
 // An application's unbound containers of one priority, shape and role.
 struct Request {
