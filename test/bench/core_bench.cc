@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <ctime>
 #include <format>
 #include <functional>
 #include <print>
@@ -20,8 +21,6 @@
 namespace fairlead {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr TimePoint kNow = std::chrono::sys_days(std::chrono::year(2026) / 1 / 1);
 constexpr int kShapes = 4;
 
@@ -32,8 +31,9 @@ struct Size {
   int pods = 0;
 };
 
-double SecondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+// In processor time, so that waiting for a core on a busy machine does not count.
+double SecondsSince(std::clock_t start) {
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 double Median(const std::function<double()>& measure) {
@@ -84,7 +84,7 @@ double GrantsPerSecond(const Size& size) {
   AddNodes(core, size.nodes, 128);
   core.SetActive(true, kNow);
   for (int i = 0; i < size.pods; ++i) core.UpsertPod(Pod(size, i), kNow);
-  const Clock::time_point start = Clock::now();
+  const std::clock_t start = std::clock();
   const size_t grants = core.Advance(kNow).size();
   const double seconds = SecondsSince(start);
   if (std::cmp_not_equal(grants, size.pods)) throw std::logic_error("some pods were not granted");
@@ -114,7 +114,7 @@ double MicrosecondsPerTurnover(const Size& size) {
   for (int i = 0; i < size.pods + kTurnovers; ++i) core.UpsertPod(Pod(size, i), kNow);
   std::ignore = core.Advance(kNow);
 
-  const Clock::time_point start = Clock::now();
+  const std::clock_t start = std::clock();
   for (size_t i = 0; i < kTurnovers; ++i) {
     Running& slot = running[(i * 7'919) % running.size()];
     core.RemovePod(slot.uid, kNow);
@@ -145,13 +145,13 @@ class Contention {
   void Report() {
     int64_t binds = 0;
     double longest_seconds = 0;
-    const Clock::time_point start = Clock::now();
+    const std::clock_t start = std::clock();
     for (int i = 0; i < 3'000; ++i) {
       now_ += std::chrono::milliseconds(20);
       std::swap(running_[(static_cast<size_t>(i) * 7'919) % running_.size()], running_.back());
       core_.RemovePod(running_.back(), now_);
       running_.pop_back();
-      const Clock::time_point step = Clock::now();
+      const std::clock_t step = std::clock();
       binds += Step();
       longest_seconds = std::max(longest_seconds, SecondsSince(step));
     }

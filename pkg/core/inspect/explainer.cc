@@ -51,8 +51,8 @@ Explanation OverLimit(const Block& block, std::string_view asker) {
         "wait for applications to finish, ask for a smaller master, or raise {} maxMasterShare",
         block.queue->parent == nullptr ? "the cluster's" : "the queue's");
   } else if (asked > limit) {
-    explanation.detail = std::format("{} needs {}, and the whole maximum of queue {} is {}", asker,
-                                     amount(asked), path, amount(limit));
+    explanation.detail = std::format("the whole maximum of queue {} is {}, and {} needs {}", path,
+                                     amount(limit), asker, amount(asked));
     explanation.remedy =
         std::format("waiting will not help: ask for less, or raise the max of queue {}", path);
   } else {
@@ -87,7 +87,8 @@ Explanation Claiming(const Container& container, TimePoint now) {
 // What kube-scheduler last said of the container, or else of the pod that it backs off with.
 std::optional<std::string> SchedulersWords(const Container& container) {
   const ContainerLine& parked = container.candidacy->request->parked;
-  for (const Container* pod : {&container, parked.empty() ? &container : *parked.rbegin()}) {
+  for (const Container* pod :
+       {&container, parked.empty() ? &container : &std::as_const(parked.back())}) {
     const SchedulerReport& report = pod->candidacy->pod.report;
     if (report.kind == SchedulerReport::Kind::kOurs || report.message.empty()) continue;
     const std::string_view message(report.message);
@@ -180,7 +181,14 @@ Explanation Explainer::Describe(const Container& container, const Diagnosis& dia
   const Request& request = *container.candidacy->request;
   if (diagnosis.block) {
     const bool of_gang = diagnosis.refusal == RefusalOfGang(*diagnosis.block);
-    return OverLimit(*diagnosis.block, of_gang ? "its gang" : "it");
+    Explanation explanation = OverLimit(*diagnosis.block, of_gang ? "its gang" : "it");
+    if (diagnosis.only_faster_nodes) {
+      explanation.detail +=
+          " on the nodes that have room, which are faster than others that it could use";
+      explanation.remedy = std::format(
+          "wait for room on a slower node, or raise the limit of queue {}", explanation.queue);
+    }
+    return explanation;
   }
   switch (diagnosis.refusal.cause) {
     case Cause::kNotActive:
@@ -282,8 +290,10 @@ Explanation Explainer::AppLimit(const Application& app) const {
 Explanation Explainer::NoRoom(const Container& container) const {
   const Resources& request = container.request;
   NodePool& pool = *container.candidacy->request->shape().pool;
-  std::string nodes = std::format("the most that any eligible node has free is {}",
-                                  AmountsFor(request, pool.MostRoom()));
+  const Resources most = pool.MostRoom();
+  std::string nodes =
+      std::format("the most that any eligible node has free is {}{}", AmountsFor(request, most),
+                  request.FitsIn(most) ? ", but on different nodes" : "");
   peers_.ledger.claimants().ForEach([&](const Container& claimant) {
     const Node& node = *claimant.candidacy->claim.node;
     if (request.FitsIn(node.room + node.claimed) && pool.Contains(node)) {

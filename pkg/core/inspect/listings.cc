@@ -47,7 +47,7 @@ bool IsEarlierInTree(std::string_view path, std::string_view other) {
 bool Matches(const Application& app, const ApplicationQuery& query) {
   return (query.name.empty() || app.name == query.name) &&
          (query.user.empty() || app.user->name == query.user) &&
-         (!query.only_waiting || app.accounts.pending_pods > 0);
+         (!query.only_waiting || app.accounts.pending_pods + app.accounts.granted_pods > 0);
 }
 
 // The applications of one queue that are in the query's namespace and not on an earlier page.
@@ -162,8 +162,10 @@ ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
                        .pending_pods = app.accounts.pending_pods,
                        .live_pods = app.accounts.LivePods(),
                        .completed_pods = app.history.completed_containers};
+  const Container* next = NextPodOf(app);
   History history = app.history;
   app.containers.ForEach([&](const Container& container) {
+    if (next == nullptr && container.state == kGranted) next = &container;
     if (container.state == kRunning) history.Meter(container, now);
     if (container.candidacy && container.candidacy->claim.node != nullptr) {
       view.reserved_nodes.push_back(container.candidacy->claim.node->name());
@@ -176,7 +178,7 @@ ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
       view.locality = std::min(view.locality.value_or(Locality::kAny), AllowedLocality(request));
     }
   }
-  if (const Container* next = NextPodOf(app)) {
+  if (next != nullptr) {
     view.next_pod = next->ref.name;
     view.why = explainer_.Why(*next).refusal;
   }

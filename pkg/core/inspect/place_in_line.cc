@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <format>
-#include <iterator>
 #include <ranges>
 #include <unordered_set>
 
@@ -17,8 +16,7 @@ constexpr int64_t kMostCounted = 1'000;
 int64_t PodsAhead(const Container& container) {
   const Request& own = *container.candidacy->request;
   const Queue& leaf = *own.app->queue;
-  const auto first = own.ready | std::views::take(kMostCounted);
-  int64_t ahead = std::ranges::distance(first.begin(), std::ranges::find(first, &container));
+  int64_t ahead = own.ready.PlaceOf(container);
   // Under a fair policy an application falls back as it is served, so only one pod of it is sure.
   std::unordered_set<const Application*> rivals;
   for (const auto& [key, lane] : leaf.lanes | std::views::take(kMostCounted)) {

@@ -26,6 +26,7 @@ struct Gang {
   int64_t landed = 0;
   bool has_run = false;  // Then members that stay too few are what is left of it, and may start.
   Roster<Application>::Entry blocked;   // It did not fit, and nothing has come free since.
+  std::optional<Charge> unaffordable;   // Its charge on the nodes with room, if that is why.
   Roster<Application>::Entry oversize;  // It is over a maximum all by itself.
   Agenda<Application>::Entry timer;
 

@@ -97,14 +97,15 @@ struct Narration {
 // What a container needs only until its charge is on record. Bound pods are many, and do without.
 struct Candidacy {
   PodInfo pod;
-  Request* request = nullptr;       // While pending, granted or binding.
-  std::optional<Refusal> unplaced;  // While unplaced.
-  Narration narration;
-  TimePoint pending_since;
+  // A grant reads from here to `dealings`, and the last part of `pod`.
+  Request* request = nullptr;  // While pending, granted or binding.
   Preference preference;
   Claim claim;
   Dealings dealings;
 
+  std::optional<Refusal> unplaced;  // While unplaced.
+  Narration narration;
+  TimePoint pending_since;
   Agenda<Container>::Entry listing;  // On the pod table's list of candidates.
   Agenda<Container>::Entry retry;    // On its list of those to place again.
   Roster<Container>::Entry claimant;

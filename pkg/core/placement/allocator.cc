@@ -3,8 +3,6 @@
 #include <optional>
 #include <vector>
 
-#include "pkg/base/prefetch.h"
-
 namespace fairlead {
 namespace {
 
@@ -74,13 +72,6 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
     SetAside(lane, *block);
     return;
   }
-  // What has waited for its turn has left the cache. It comes back while a node is found.
-  Prefetch(*lane.leaf);
-  Prefetch(*lane.user);
-  Request& request = *lane.eligible.First();
-  Prefetch(request);
-  Prefetch(*request.app);
-  Prefetch(**request.ready.begin());
   const auto affordable = [&](const Node& node) {
     const Speed speed = shape.SpeedOn(node);
     return shape.MillicoresAt(speed) * speed.thousandths == shape.least_charge.cpu ||
@@ -97,15 +88,14 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
     return;
   }
 
-  Prefetch(*best);
-  Prefetch(*(*request.ready.begin())->candidacy);
+  Request& request = *lane.eligible.First();
   if (request.StartsGang()) {
     peers_.gangs.TryToPlace(*request.app, now);
     return;
   }
   const std::optional<Seat> seat = request.key.has_preference
                                        ? peers_.delays.Choose(request, *best, affordable, now)
-                                       : Seat{*request.ready.begin(), best};
+                                       : Seat{&request.ready.front(), best};
   if (!seat) return;
   auto [container, node] = *seat;
   const Candidacy& candidacy = *container->candidacy;

@@ -33,7 +33,7 @@ Container* NextFor(const Lane& lane, const Node& node, Quota& quota) {
   }
   const Request* request = lane.eligible.First();
   if (request == nullptr || request->StartsGang()) return nullptr;
-  Container* container = *request->ready.begin();
+  Container* container = &request->ready.front();
   const Candidacy& candidacy = *container->candidacy;
   const bool suits = candidacy.claim.node == nullptr && !candidacy.Excludes(node) &&
                      LocalityOf(candidacy.preference, node) <= AllowedLocality(*request);

@@ -55,7 +55,7 @@ std::optional<Seat> DelayScheduler::Choose(Request& request, Node& best, const N
       achieved = Locality::kRack;
     }
     if (!seat && allowed == Locality::kAny) {
-      seat = Seat{*request.ready.begin(), &best};
+      seat = Seat{&request.ready.front(), &best};
       achieved = Locality::kAny;
     }
   }
@@ -104,7 +104,7 @@ std::optional<Seat> DelayScheduler::OnPreferredNode(const Request& request,
       best = Seat{container, node};
     }
   };
-  std::ranges::for_each((*request.ready.begin())->candidacy->preference.nodes, consider);
+  std::ranges::for_each(request.ready.front().candidacy->preference.nodes, consider);
   if (best) return best;
   if (request.by_node.size() > kFewNodes) {
     return FirstMatch(request, request.by_node, &Node::name, affordable);

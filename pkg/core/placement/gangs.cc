@@ -74,7 +74,8 @@ void Gangs::TryToPlace(Application& app, TimePoint now) {
   Gang& gang = app.gang;
   const std::vector<Container*> members = app.FirstGangMembers();
   if (std::ssize(members) < gang.size) return;
-  const std::optional<GangLayout> layout = Plan(members);
+  std::optional<GangLayout> layout = Plan(members);
+  if (!layout) layout = PlanWithoutExclusions(members);
   if (!layout) {
     blocked_.Add(app, gang.blocked);
     ledger_.Review(app);
@@ -146,14 +147,35 @@ std::optional<GangLayout> Gangs::Plan(std::span<Container* const> members) {
   return std::nullopt;
 }
 
+// What kept a member off a node may have passed, and nothing else would ever try it again. If it
+// has not, the gang is parked after a few nominations.
+std::optional<GangLayout> Gangs::PlanWithoutExclusions(std::span<Container* const> members) {
+  std::vector<std::pair<Dealings*, std::vector<std::string>>> lifted;
+  for (const Container* member : members) {
+    Dealings& dealings = member->candidacy->dealings;
+    if (!dealings.excluded_nodes.empty())
+      lifted.emplace_back(&dealings, std::exchange(dealings.excluded_nodes, {}));
+  }
+  if (lifted.empty()) return std::nullopt;
+  std::optional<GangLayout> layout = Plan(members);
+  if (layout) return layout;
+  for (auto& [dealings, nodes] : lifted) dealings->excluded_nodes = std::move(nodes);
+  return std::nullopt;
+}
+
 // The node that the member has claimed, else one that it prefers, else the policy's choice.
 Node* Gangs::FindSeat(const Container& member, const GangLayout& layout, const Charge& others,
                       Promises promises) {
   const Candidacy& candidacy = *member.candidacy;
   const Shape& shape = ShapeOf(member);
+  std::optional<Charge>& unaffordable = member.app->gang.unaffordable;
+  unaffordable.reset();
   const auto suits = [&](const Node& node) {
-    return !candidacy.Excludes(node) && layout.Allows(member, node) &&
-           !Quota::OverMax(*member.app->queue, others + shape.ChargeOn(node), promises);
+    if (candidacy.Excludes(node) || !layout.Allows(member, node)) return false;
+    const Charge total = others + shape.ChargeOn(node);
+    if (!Quota::OverMax(*member.app->queue, total, promises)) return true;
+    unaffordable = std::min(unaffordable.value_or(total), total);
+    return false;
   };
   const auto takes = [&](const Node* node) {
     return node != nullptr && shape.pool->Contains(*node) && member.request.FitsIn(node->room) &&

@@ -51,6 +51,8 @@ class Gangs {
 
  private:
   [[nodiscard]] std::optional<GangLayout> Plan(std::span<Container* const> members);
+  [[nodiscard]] std::optional<GangLayout> PlanWithoutExclusions(
+      std::span<Container* const> members);
   [[nodiscard]] Node* FindSeat(const Container& member, const GangLayout& layout,
                                const Charge& others, Promises promises);
   void TimeOut(Application& app);

@@ -65,22 +65,26 @@ bool IsBelowItsShare(const Application& app, const Roster<Container>& claimants)
   return held.IsZero() || IsBelow(held, PartOf(leaf.fair_share, ways));
 }
 
-// Whether an application that its leaf always serves first could use what the container would keep.
+// Whether an application that its leaf always serves first could use what the container would keep:
+// `node`, or without one, its queue's quota. One that may never start must not stop the others.
 bool IsOutranked(const Container& container, const Node* node, Quota& quota) {
   const Request& own = *container.candidacy->request;
   const Queue& leaf = *own.app->queue;
   return std::ranges::any_of(leaf.lanes | std::views::values, [&](const Lane& lane) {
     const Request* first = lane.eligible.First();
-    if (first == nullptr || first->app == own.app) return false;
-    const Shape& shape = *lane.shape;
+    if (first == nullptr || first->app == own.app ||
+        (first->StartsGang() && !first->app->gang.reserving.IsListed()))
+      return false;
     const bool precedes = leaf.rules.policy == Policy::kFifo
                               ? first->Before(own)
                               : first->app->Priority() > own.app->Priority();
-    const bool competes = node == nullptr
-                              ? shape.pool == own.shape().pool
-                              : shape.pool->Contains(*node) &&
-                                    shape.request().FitsIn(node->info.allocatable - node->foreign);
-    return precedes && competes && !quota.Check(lane, shape.least_charge, Promises::kIgnore);
+    const Shape& shape = *lane.shape;
+    if (!precedes || quota.Check(lane, shape.least_charge, Promises::kIgnore)) return false;
+    const auto could_use = [&](const Node& of) {
+      return shape.request().FitsIn(of.info.allocatable - of.foreign);
+    };
+    if (node != nullptr) return shape.pool->Contains(*node) && could_use(*node);
+    return shape.pool == own.shape().pool && shape.pool->Scan(could_use) != nullptr;
   });
 }
 

@@ -29,15 +29,15 @@ void Parking::ParkAlone(Container& container, TimePoint now) {
 void Parking::ParkWithSiblings(Container& container, TimePoint now) {
   ParkAlone(container, now);
   const ContainerLine& ready = container.candidacy->request->ready;
-  while (!ready.empty()) SetParked(**ready.begin(), true);
+  while (!ready.empty()) SetParked(ready.front(), true);
 }
 
 void Parking::EndProbation(TimePoint now) {
   while (Request* request = on_probation_.Pop()) {
     // Those that have been let down are at the end of the line.
     const ContainerLine& ready = request->ready;
-    while (!ready.empty() && (*ready.rbegin())->candidacy->dealings.parks > 0) {
-      SetParked(**ready.rbegin(), true);
+    while (!ready.empty() && ready.back().candidacy->dealings.parks > 0) {
+      SetParked(ready.back(), true);
     }
     if (!request->parked.empty() && !request->unpark.IsListed()) {
       parked_.Add(*request, request->unpark, now + std::max(request->backoff, kFirstBackoff));
@@ -72,7 +72,7 @@ void Parking::SetParked(Container& container, bool parked) {
 }
 
 void Parking::Unpark(Request& request) {
-  while (!request.parked.empty()) SetParked(**request.parked.begin(), false);
+  while (!request.parked.empty()) SetParked(request.parked.front(), false);
   request.locality_wait.Leave();
   ledger_.Review(*request.app);
   on_probation_.Add(request, request.probation);

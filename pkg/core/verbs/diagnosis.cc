@@ -1,6 +1,5 @@
 #include "pkg/core/verbs/diagnosis.h"
 
-#include <algorithm>
 #include <format>
 
 #include "pkg/core/nodes/node_pool.h"
@@ -45,7 +44,7 @@ std::optional<Diagnosis> WhyNoRoom(const Lane& lane, Quota& quota) {
       shape.pool->Find(shape.request(), Quota::FastestAffordable(lane), affordable) != nullptr) {
     return std::nullopt;
   }
-  return Blocked(*block);
+  return Diagnosis{block->AsRefusal(), block, /*only_faster_nodes=*/true};
 }
 
 // For a member of a complete gang.
@@ -54,12 +53,19 @@ Diagnosis WhyGangWaits(const Container& member, Quota& quota) {
   if (const std::optional<Block> block = quota.CheckGang(app, PromisesFor(member))) {
     return {RefusalOfGang(*block), block};
   }
-  const bool lacks_room =
-      app.gang.blocked.IsListed() || member.candidacy->claim.node != nullptr ||
-      std::ranges::any_of(app.requests, [&](const Request& request) {
-        return request.key.gang && (!request.shape().placeable || WhyNoRoom(request.lane(), quota));
-      });
-  if (lacks_room) return {{Cause::kGang, "the nodes have no room for its whole gang"}};
+  Diagnosis no_room{{Cause::kGang, "the nodes have no room for its whole gang"}};
+  if (const std::optional<Charge>& dearer = app.gang.unaffordable;
+      dearer && app.gang.blocked.IsListed()) {
+    if (const auto block = Quota::OverMax(*app.queue, *dearer, PromisesFor(member))) {
+      return {RefusalOfGang(*block), block, /*only_faster_nodes=*/true};
+    }
+  }
+  if (app.gang.blocked.IsListed() || member.candidacy->claim.node != nullptr) return no_room;
+  for (const Request& request : app.requests) {
+    if (!request.key.gang) continue;
+    if (std::optional<Diagnosis> why = WhyNoRoom(request.lane(), quota))
+      return why->block ? *why : no_room;
+  }
   return InLine();
 }
 

@@ -12,6 +12,7 @@ namespace fairlead {
 struct Diagnosis {
   Refusal refusal;
   std::optional<Block> block;  // When a limit stops the container, or the gang that it starts with.
+  bool only_faster_nodes = false;  // The limit would allow it on slower ones, which lack room.
 };
 
 [[nodiscard]] inline Refusal NotActive() {

@@ -48,7 +48,7 @@ TEST(Explain, NamesTheAncestorAndTheResourceOfAMaximum) {
       "queue root.p uses 8Gi of memory against a maximum of 10Gi, and it needs 3Gi of memory");
   EXPECT_EQ(next.remedy, "wait for pods of queue root.p to free 1Gi of memory, or raise its max");
   EXPECT_EQ(cluster.Explain("giant-0").detail,
-            "it needs 60 vcores, and the whole maximum of queue root.p.a is 50 vcores");
+            "the whole maximum of queue root.p.a is 50 vcores, and it needs 60 vcores");
 }
 
 TEST(Explain, ChargesAtTheSpeedOfTheNodeThatHasRoom) {
@@ -60,6 +60,28 @@ TEST(Explain, ChargesAtTheSpeedOfTheNodeThatHasRoom) {
   cluster.Settle();
   EXPECT_THAT(cluster.Explain("job-2").figures,
               Optional(FieldsAre("vcores", 2'000'000, 1'500'000, 3'000'000)));
+  EXPECT_THAT(cluster.Explain("job-2").remedy, StartsWith("wait for room on a slower node"));
+}
+
+TEST(Explain, BlamesTheMaximumWhenAGangHasRoomOnlyOnFastNodes) {
+  ModelCluster cluster(OneQueue({.max = Spec("vcores=10")}));
+  cluster.AddNode(MakeNode("slow", "cpu=4"));
+  cluster.AddNode(MakeNode("fast", "cpu=16", 2));
+  cluster.AddJob("gang", "q", 2, "cpu=4", [](PodInfo& pod) { pod.wishes.gang.size = 2; });
+  cluster.RunFor(10s);
+  const Explanation why = cluster.Explain("gang-0");
+  EXPECT_EQ(why.refusal.cause, Cause::kQueueMax);
+  EXPECT_THAT(why.figures, Optional(FieldsAre("vcores", 0, (4 + 8) * 1'000'000, 10'000'000)));
+}
+
+TEST(Explain, SaysWhenWhatIsFreeIsOnDifferentNodes) {
+  ModelCluster cluster;
+  cluster.AddNodes(2, "cpu=4,memory=4Gi");
+  cluster.AddJob("a", "", 1, "cpu=4");
+  cluster.AddJob("b", "", 1, "memory=4Gi");
+  cluster.Settle();
+  cluster.AddJob("both", "", 1, "cpu=1,memory=1Gi");
+  EXPECT_THAT(cluster.Explain("both-0").detail, HasSubstr("4 CPUs, but on different nodes"));
 }
 
 TEST(Explain, GivesTheLimitsOnApplicationsAndMasters) {
@@ -182,7 +204,7 @@ TEST(Explain, CountsAGangWhole) {
   cluster.Settle();
   EXPECT_EQ(cluster.Explain("part-0").detail, "it has 3 of its 4 pods");
   EXPECT_EQ(cluster.Explain("whole-0").detail,
-            "its gang needs 4 vcores, and the whole maximum of queue root.q is 3 vcores");
+            "the whole maximum of queue root.q is 3 vcores, and its gang needs 4 vcores");
 }
 
 TEST(Explain, QuotesKubeScheduler) {
@@ -250,6 +272,17 @@ TEST(WaitingEvents, ALargeBacklogIsToldSlowlyAndDelaysNobodyElse) {
       cluster.pods(), [](const auto& pod) { return !pod.second.events.empty(); });
   EXPECT_GT(told, 50);
   EXPECT_LE(told, 16 * 8);
+}
+
+TEST(Listings, AnApplicationWaitsUntilItsPodsAreBound) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=1");
+  cluster.scheduler_is_up = false;
+  cluster.AddJob("job", "", 1);
+  cluster.Settle();
+  EXPECT_THAT(
+      cluster.core().Applications({.only_waiting = true}, cluster.now()).items,
+      ElementsAre(Field(&ApplicationView::why, Optional(Field(&Refusal::cause, Cause::kGranted)))));
 }
 
 TEST(Listings, MeterBoundPodsThroughResizesAndReloads) {

@@ -2,6 +2,7 @@
 #include <array>
 #include <list>
 #include <random>
+#include <set>
 
 #include <gmock/gmock.h>
 
@@ -103,6 +104,22 @@ TEST_F(Order, RequestsContainersAndNodesAreStrictAndWeak) {
   for (PoolMember& member : members)
     member = {.order = Real(3), .id = static_cast<uint64_t>(Pick(3))};
   ExpectStrictWeakOrder(members, before);
+}
+
+TEST_F(Order, ALineHoldsWhatASetDoes) {
+  std::array<int, 40> items{};
+  Line<int, std::less<>> line;
+  std::set<int*> expected;
+  for (int step = 0; step < 5'000; ++step) {
+    int& item = expected.empty() || Pick(3) > 0 ? items.at(Pick(40)) : line.front();
+    if (expected.erase(&item) > 0) {
+      line.Erase(item);
+    } else {
+      expected.insert(&item);
+      line.Insert(item);
+    }
+    ASSERT_TRUE(std::ranges::equal(line, expected)) << "step " << step;
+  }
 }
 
 struct Largest {

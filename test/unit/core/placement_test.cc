@@ -367,6 +367,40 @@ TEST(Reservations, NeverPutAnApplicationBeforeOneThatItsLeafServesFirst) {
   }
 }
 
+TEST(Reservations, AreNotStoppedByAnOlderPodThatCanNeverRun) {
+  ModelCluster cluster(WithQueues({Leaf("q", {.policy = Policy::kFifo}), Leaf("other")}));
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("daemon", "", 1, "cpu=1", [](PodInfo& pod) { pod.scheduler_name = "other"; });
+  cluster.AddJob("small", "other", 7);
+  cluster.Settle();
+  cluster.AddJob("never", "q", 1, "cpu=8");
+  cluster.RunFor(1s);
+  cluster.AddJob("large", "q", 1, "cpu=3");
+  cluster.RunFor(10s);
+  EXPECT_EQ(cluster.Why("large-0").cause, Cause::kReservation);
+}
+
+TEST(Gangs, ANodeThatOnceRefusedAMemberIsTriedAgain) {
+  ModelCluster cluster;
+  cluster.AddNode(MakeNode("fast", "cpu=2", 2));
+  cluster.AddNode(MakeNode("slow", "cpu=2"));
+  cluster.AddJob("gang", "", 2, "cpu=1", [](PodInfo& pod) {
+    pod.wishes.gang.size = 2;
+    pod.wishes.cpu.min_speed = Speed{2'000};
+  });
+  bool refuses = true;
+  for (const std::string name : {"gang-0", "gang-1"}) {
+    cluster.pod(name).hidden_check = [&](const NodeInfo& node) {
+      return !refuses || node.name != "fast";
+    };
+  }
+  cluster.RunFor(1min);
+  EXPECT_THAT(cluster.Bound(), IsEmpty());
+  refuses = false;
+  cluster.RunFor(3min);
+  EXPECT_THAT(cluster.Bound(), SizeIs(2));
+}
+
 TEST(Gangs, AnIncompleteOneHoldsNothingAndSaysWhy) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=4");
