@@ -177,7 +177,7 @@ CLI::App* AddApps(CLI::App& app, ShowOptions& options, Output& output) {
       AddFilter(apps, "-n,--namespace", options, "Only those in this namespace"),
       AddFilter(apps, "--user", options, "Only this user's"),
       AddFilter(apps, "--name", options, "Only those of this name"),
-      AddSwitch(apps, "waiting", options, "Only those with a waiting pod"),
+      AddSwitch(apps, "waiting", options, "Only those with a waiting or granted pod"),
   };
   CLI::Option* unplaced =
       apps.add_flag("--unplaced", options.unplaced, "Show the pods that are in no queue instead");

@@ -11,7 +11,7 @@
 #include "pkg/api/client.h"
 #include "pkg/api/paths.h"
 #include "pkg/api/tables.h"
-#include "pkg/api/terminal.h"
+#include "pkg/base/wording.h"
 
 namespace fairlead::cmd {
 namespace {
@@ -28,7 +28,7 @@ Result<std::string> Render(const Subject& subject, const ShowOptions& options, O
   return api::Fetch(options.server, subject.path, options.parameters)
       .and_then([&](const json::Document& document) {
         const json::Value reply = document.root();
-        return reply.Checked(output == Output::kJson ? api::Printable(reply.ToJson()) + '\n'
+        return reply.Checked(output == Output::kJson ? Printable(reply.ToJson()) + '\n'
                                                      : subject.describe(reply));
       });
 }

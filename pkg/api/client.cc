@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "pkg/api/terminal.h"
+#include "pkg/base/wording.h"
 #include "pkg/http/client.h"
 #include "pkg/json/writer.h"
 

@@ -11,6 +11,7 @@
 
 #include "pkg/api/encode.h"
 #include "pkg/base/text.h"
+#include "pkg/base/tree_order.h"
 #include "pkg/kube/formats.h"
 
 namespace fairlead::api {
@@ -160,7 +161,7 @@ Answer ListQueues(Parameters& parameters, Reader& reader) {
   std::optional<std::string> token;
   for (const QueueView& queue : cluster->queues) {
     if (!IsWithin(queue.path, *top) || (only_busy && !IsBusy(queue))) continue;
-    if (after && Split(queue.path, '.') <= Split(after->front(), '.')) continue;
+    if (after && !IsEarlierInTree(after->front(), queue.path)) continue;
     if (room-- == 0) {
       token = ContinueToken("queues", {last});
       break;

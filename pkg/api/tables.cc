@@ -154,8 +154,9 @@ std::vector<Row> AppFacts(json::Value app, json::Value reply) {
       {"User:", app["user"].Text()},
       {"Priority:", std::to_string(app["priority"].Int())},
       {"Age:", Age(app["started"], reply)},
-      {"Pods:", std::format("{} running, {} waiting, {} completed", app["livePods"].Int(),
-                            app["pendingPods"].Int(), app["completedPods"].Int())},
+      {"Pods:",
+       std::format("{} granted or running, {} waiting, {} completed", app["livePods"].Int(),
+                   app["pendingPods"].Int(), app["completedPods"].Int())},
       {"Used:", NamedAmounts(app["used"])},
       {"Pending:", NamedAmounts(app["pending"])},
       {"Headroom:", NamedAmounts(app["headroom"])},
@@ -255,8 +256,11 @@ std::string ExplanationText(json::Value reply) {
   if (app.Exists()) add_paragraph(AppFacts(app, reply));
   const json::Value pod = app.Exists() ? reply["pod"] : reply["pod"].Required();
   if (pod.Exists()) add_paragraph(PodFacts(pod, reply));
-  if (reply["explanation"].Exists()) add_paragraph(CauseFacts(reply["explanation"], reply));
-  return Aligned(std::move(rows)) + (pod.Exists() ? "" : "\nNone of its pods waits.\n");
+  // The pod is read after its application, and may have started or gone by then.
+  const json::Value why = reply["explanation"].Exists() ? reply["explanation"] : app["why"];
+  if (why.Exists()) add_paragraph(CauseFacts(why, reply));
+  const bool none_waits = app.Exists() && !app["why"].Exists();
+  return Aligned(std::move(rows)) + (none_waits ? "\nNone of its pods waits.\n" : "");
 }
 
 }  // namespace fairlead::api

@@ -2,40 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <chrono>
 #include <cmath>
 #include <cstdint>
 #include <format>
 
+#include "pkg/base/wording.h"
 #include "pkg/resource/resources.h"
 
 namespace fairlead::api {
-namespace {
-
-bool SteersTerminal(uint32_t code) {
-  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
-  const bool line_break_or_direction = code == 0x061c || code == 0x200e || code == 0x200f ||
-                                       (code >= 0x2028 && code <= 0x202e) ||
-                                       (code >= 0x2066 && code <= 0x2069);
-  return control || line_break_or_direction;
-}
-
-}  // namespace
-
-std::string Printable(std::string_view text) {
-  std::string printable;
-  while (!text.empty()) {
-    const auto first = static_cast<uint8_t>(text.front());
-    const int length_bits = std::countl_one(first);
-    const std::string_view character = text.substr(0, std::max(length_bits, 1));
-    uint32_t code = first & (0x7fU >> length_bits);
-    for (const uint8_t byte : character.substr(1)) code = code << 6 | (byte & 0x3fU);
-    printable += SteersTerminal(code) ? std::format("\\u{:04x}", code) : character;
-    text.remove_prefix(character.size());
-  }
-  return printable;
-}
 
 std::string Aligned(std::vector<Row> rows) {
   std::vector<size_t> widths;

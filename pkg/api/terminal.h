@@ -10,10 +10,6 @@
 
 namespace fairlead::api {
 
-// Writes as \uXXXX each character of valid UTF-8 that would steer a terminal or reorder a line.
-// Compact JSON keeps its meaning.
-[[nodiscard]] std::string Printable(std::string_view text);
-
 using Row = std::vector<std::string>;
 
 // A line for each row, in columns. Every cell is made printable.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pkg/base/tree_order.h"
+
 namespace fairlead::sim {
 
 void Levels::Add(const Levels& other, double times) {
@@ -13,13 +15,8 @@ void Levels::Add(const Levels& other, double times) {
 }
 
 const QueueOutcome* Outcome::Find(std::string_view path) const {
-  const auto queue = std::ranges::lower_bound(queues, path, InTreeOrder, &QueueOutcome::path);
+  const auto queue = std::ranges::lower_bound(queues, path, IsEarlierInTree, &QueueOutcome::path);
   return queue != queues.end() && queue->path == path ? &*queue : nullptr;
-}
-
-bool InTreeOrder(std::string_view first, std::string_view second) {
-  const auto rank = [](unsigned char letter) { return letter == '.' ? 0 : letter; };
-  return std::ranges::lexicographical_compare(first, second, {}, rank, rank);
 }
 
 }  // namespace fairlead::sim

@@ -95,7 +95,4 @@ struct Outcome {
   [[nodiscard]] const QueueOutcome* Find(std::string_view path) const;
 };
 
-// Orders queue paths depth first.
-[[nodiscard]] bool InTreeOrder(std::string_view first, std::string_view second);
-
 }  // namespace fairlead::sim

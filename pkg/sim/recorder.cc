@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "pkg/base/tree_order.h"
+
 namespace fairlead::sim {
 namespace {
 
@@ -197,7 +199,7 @@ Outcome Recorder::Finish(const ClusterView& last, Duration end) && {
                   .seconds = Seconds(end),
                   .step_seconds = Seconds(step_)};
   for (auto& [path, record] : records_) outcome.queues.push_back(Close(record, last.capacity, end));
-  std::ranges::sort(outcome.queues, InTreeOrder, &QueueOutcome::path);
+  std::ranges::sort(outcome.queues, IsEarlierInTree, &QueueOutcome::path);
   for (size_t i = 0; i < by_size_.size(); ++i) {
     outcome.sizes.push_back({.least_pods = i == 0 ? 1 : kLargestOfSize.at(i - 1) + 1,
                              .most_pods = kLargestOfSize.at(i),

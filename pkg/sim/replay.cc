@@ -6,6 +6,7 @@
 #include <format>
 #include <map>
 #include <queue>
+#include <ranges>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -72,6 +73,17 @@ TimePoint NextIn(const auto& timetable) {
   return timetable.empty() ? kNever : std::get<TimePoint>(timetable.top());
 }
 
+// Whether the stage that starts at `first` has a smaller gang than one before it.
+bool ShrinksGang(const std::vector<PodGroup>& groups, size_t first) {
+  int64_t size = 0;
+  for (size_t at = first; at < groups.size() && groups[at].stage == groups[first].stage; ++at) {
+    size = std::max(size, groups[at].gang_size);
+  }
+  return size > 1 &&
+         std::ranges::any_of(groups | std::views::take(first),
+                             [&](const PodGroup& group) { return group.gang_size > size; });
+}
+
 class World {
  public:
   explicit World(const Scenario& scenario);
@@ -123,7 +135,8 @@ World::World(const Scenario& scenario)
     if (rack != node.labels.end()) racks_[node.name] = rack->second;
   }
   for (size_t job = 0; job < jobs_.size(); ++job) {
-    scheduler_.UpsertNamespace({.name = scenario.jobs[job].ns}, now_);
+    scheduler_.UpsertNamespace({.name = scenario.jobs[job].ns, .user = scenario.jobs[job].user},
+                               now_);
     for (const PodGroup& group : scenario.jobs[job].groups) jobs_[job].pods += group.pods;
     jobs_[job].pods_left = jobs_[job].pods;
     progress_.pods += jobs_[job].pods;
@@ -248,16 +261,18 @@ void World::Bind(const std::string& uid) {
 }
 
 // Here and in Evict, new pods come before the old one goes, so that the application keeps its age.
+// But it would also keep the size of its largest gang, so before a smaller one it has to end.
 void World::Finish(PodId id) {
   const size_t position = pods_.at(id).task.job;
   JobState& job = jobs_[position];
   --job.pods_left_in_stage;
-  if (--job.pods_left == 0) {
-    job.completion = now_ - *job.submitted;
-  } else if (job.pods_left_in_stage == 0) {
-    OpenStage(position);
-  }
+  if (--job.pods_left == 0) job.completion = now_ - *job.submitted;
+  const bool opens_stage = job.pods_left > 0 && job.pods_left_in_stage == 0;
+  const bool starts_anew =
+      opens_stage && ShrinksGang(scenario_.jobs[position].groups, job.next_group);
+  if (opens_stage && !starts_anew) OpenStage(position);
   End(id, Ending::kFinished);
+  if (starts_anew) OpenStage(position);
   ++progress_.pods_finished;
 }
 

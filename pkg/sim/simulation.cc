@@ -6,6 +6,7 @@
 #include <system_error>
 #include <utility>
 
+#include "pkg/base/wording.h"
 #include "pkg/config/values.h"
 #include "pkg/sim/input/cells.h"
 #include "pkg/sim/input/example.h"

@@ -31,7 +31,7 @@ struct PodGroup {
   Resources request;
   Duration duration{};  // Of each pod, on the reference CPU.
   int32_t priority = 0;
-  int64_t gang_size = 0;
+  int64_t gang_size = 0;  // The same for all the members in a stage.
   bool master = false;
   std::vector<std::string> preferred_nodes;
   std::vector<std::string> preferred_racks;
@@ -43,6 +43,7 @@ struct PodGroup {
 struct Job {
   std::string name;
   std::string ns{kDefaultNamespace};
+  std::string user;              // If empty, the namespace is the user.
   std::string queue;             // As a pod would name it; may be empty.
   std::vector<PodGroup> groups;  // Not empty, and in the order of their stages.
 };

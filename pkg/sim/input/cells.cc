@@ -68,16 +68,6 @@ std::string Lowercase(std::string_view text) {
   return lower;
 }
 
-std::string Printable(std::string_view text) {
-  if (config::IsPrintable(text)) return std::string(text);
-  std::string escaped;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    escaped += std::isprint(byte) != 0 ? std::string(1, letter) : std::format("\\x{:02x}", byte);
-  }
-  return escaped;
-}
-
 Result<std::string> WithDecimalPoint(std::string_view text, bool points_may_group) {
   const size_t start = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
   const size_t end = std::min(text.find_first_not_of("0123456789.,", start), text.size());

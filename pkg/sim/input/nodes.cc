@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "pkg/base/text.h"
+#include "pkg/base/wording.h"
 #include "pkg/config/diagnostics.h"
 #include "pkg/json/reader.h"
 #include "pkg/kube/decode.h"
-#include "pkg/sim/input/cells.h"
 #include "pkg/sim/input/sheet.h"
 
 namespace fairlead::sim {
@@ -24,11 +24,11 @@ constexpr int64_t kNodesPerRack = 20;
 constexpr auto kColumns = std::to_array<Column>({
     {"name", "sn, node, node name, host, hostname"},
     {"count", "nodes"},
-    {"cpu", "cpus, cores, vcpus"},
+    {"cpu", "cpus, cores, vcpu, vcpus, num cpus"},
     {"cpu_milli"},
     {"memory", "mem, ram"},
     {"memory_mib"},
-    {"gpus", "gpu, nvidia.com/gpu"},
+    {"gpus", "gpu, num gpus, nvidia.com/gpu"},
     {"model", "gpu model"},
     {"pods", "max pods"},
     {"speed", "cpu speed"},

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "pkg/base/text.h"
+#include "pkg/base/wording.h"
 #include "pkg/config/diagnostics.h"
 #include "pkg/config/values.h"
 #include "pkg/sim/input/cells.h"
@@ -34,12 +35,33 @@ const Column* Match(std::span<const Column> columns, std::string_view heading) {
   return found == columns.end() ? nullptr : &*found;
 }
 
-// Such as "memroy" or "memory (GB)", which must not pass for a column of remarks.
+// "mem (GB)", "mem_gb" and "memGB" start with the word "mem", and "member" does not.
+bool StartsWithWord(std::string_view heading, std::string_view word) {
+  for (size_t end = 1; end < std::min(heading.size(), 2 * word.size()); ++end) {
+    const auto last = static_cast<unsigned char>(heading[end - 1]);
+    const auto next = static_cast<unsigned char>(heading[end]);
+    const bool ends_word =
+        std::isalpha(next) == 0 || (std::islower(last) != 0 && std::isupper(next) != 0);
+    if (ends_word && Folded(heading.substr(0, end)) == word) return true;
+  }
+  return false;
+}
+
+bool IsTypo(std::string_view typed, std::string_view name, size_t letters_per_edit) {
+  return typed.size() < 2 * name.size() &&
+         EditDistance(typed, name) <= name.size() / letters_per_edit;
+}
+
+// Such as "memroy" or "mem (GB)", which must not pass for a column of remarks. An alias has to be
+// nearer than a name, or "notes" would be taken for "nodes".
 bool Resembles(std::string_view heading, const Column& column) {
   const std::string folded = Folded(heading);
   const std::string name = Folded(column.name);
-  return folded.starts_with(name) ||
-         (folded.size() < 2 * name.size() && EditDistance(folded, name) <= name.size() / 3);
+  const auto is_near = [&](const std::string& alias) {
+    return StartsWithWord(heading, alias) || IsTypo(folded, alias, 6);
+  };
+  return folded.starts_with(name) || IsTypo(folded, name, 3) ||
+         std::ranges::any_of(SplitList(column.aliases), is_near, Folded);
 }
 
 std::string NamesOf(std::span<const Column> columns) {
@@ -73,7 +95,9 @@ bool RecordReader::Next() {
   while (!rest_.empty()) {
     line_ = next_line_;
     cells_.clear();
-    if (rest_.starts_with("# ") || (line_ == 1 && rest_.starts_with("sep="))) {
+    const bool is_comment = rest_.starts_with("# ");
+    if (is_comment) comment_lines_.push_back(line_);
+    if (is_comment || (line_ == 1 && rest_.starts_with("sep="))) {
       rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
     } else {
       cells_.push_back(TakeCell());
@@ -176,7 +200,7 @@ void Sheet::RejectMisspeltHeadings() {
     for (const Column& column : columns_) {
       if (Has(column.name) || !Resembles(headings_[position], column)) continue;
       RejectAt(position, std::format("unknown heading; if it means {}, name it so, and put any "
-                                     "unit in the cells",
+                                     "unit in the cells; if not, remove the column",
                                      column.name));
     }
   }
@@ -201,12 +225,26 @@ void Sheet::CheckRow() {
     RejectAt(i, std::format("there are only {} columns; quote any cell that holds {}",
                             headings_.size(), Quote(std::string(1, records_.delimiter()))));
   }
-  if (const std::string first = Folded(cells.front());
-      (first == "total" || first == "totals") && !RecordReader(records_).Next()) {
-    RejectAt(0, "this looks like a row of totals; remove it, or give it another name");
-  }
+  RejectTotals();
   for (const Column& column : columns_) {
     if (column.required && Text(column.name).empty()) Reject(column.name, "it is empty");
+  }
+}
+
+// A spreadsheet puts "etl Total" below a group of rows, and "Grand Total" or the like below all.
+void Sheet::RejectTotals() {
+  constexpr auto kLastLabels = std::to_array<std::string_view>(
+      {"total", "totals", "grandtotal", "subtotal", "sum", "average"});
+  const std::vector<std::string>& cells = records_.cells();
+  const auto cell = std::ranges::find_if_not(cells, &std::string::empty);
+  if (cell == cells.end()) return;
+  const std::string label = Lowercase(*cell);
+  const std::vector<std::string_view> words = Split(label, ' ');
+  const bool ends_group = words.size() > 1 && Folded(words.back()) == "total";
+  if (ends_group || (std::ranges::contains(kLastLabels, Folded(words.front())) &&
+                     !RecordReader(records_).Next())) {
+    RejectAt(cell - cells.begin(),
+             "this looks like a row of totals; remove it, or give it another name");
   }
 }
 
@@ -224,9 +262,10 @@ std::optional<T> Sheet::Accept(std::string_view column, Result<T> parsed) {
 }
 
 template <class T>
-std::optional<T> Sheet::Numeric(std::string_view column, auto parse) {
+std::optional<T> Sheet::Numeric(std::string_view column, auto parse, Numbers kind) {
   if (Text(column).empty()) return std::nullopt;
-  const bool points_may_group = records_.delimiter() == ';';
+  // Only commas between cells rule out the decimal comma, and a count has no use for decimals.
+  const bool points_may_group = records_.delimiter() != ',' || kind == Numbers::kWhole;
   return Accept<T>(column, WithDecimalPoint(Text(column), points_may_group).and_then(parse));
 }
 
@@ -261,7 +300,8 @@ std::optional<bool> Sheet::Flag(std::string_view column) {
 
 std::optional<int64_t> Sheet::Count(std::string_view column, int64_t least, int64_t most) {
   return Numeric<int64_t>(
-      column, [&](std::string_view text) { return config::ParseInteger(text, least, most); });
+      column, [&](std::string_view text) { return config::ParseInteger(text, least, most); },
+      Numbers::kWhole);
 }
 
 std::optional<double> Sheet::Number(std::string_view column, double least, double most) {
@@ -308,6 +348,12 @@ void Sheet::AddNotes(std::string_view file, Assumptions& assumptions) const {
   for (const auto& [column, names] : near_misses_) {
     assumptions.push_back(
         std::format("In the {}'s column {}, {} are different names.", file, column, names));
+  }
+  if (const std::vector<int64_t>& lines = records_.comment_lines(); !lines.empty()) {
+    assumptions.push_back(
+        std::format("Lines of the {} that start with \"# \" are skipped as comments ({}), such as "
+                    "line {}.",
+                    file, lines.size(), lines.back()));
   }
   if (ignored_.empty()) return;
   std::vector<std::string> headings;

@@ -41,6 +41,7 @@ class RecordReader {
   [[nodiscard]] int64_t line() const { return line_; }  // Where the record starts, from 1.
   [[nodiscard]] char delimiter() const { return delimiter_; }
   [[nodiscard]] bool unclosed() const { return unclosed_; }  // The last cell's quote has no end.
+  [[nodiscard]] const std::vector<int64_t>& comment_lines() const { return comment_lines_; }
 
  private:
   std::string TakeCell();
@@ -49,6 +50,7 @@ class RecordReader {
   std::string_view rest_;
   char delimiter_;
   std::vector<std::string> cells_;
+  std::vector<int64_t> comment_lines_;
   int64_t line_ = 0;
   int64_t next_line_ = 1;
   bool unclosed_ = false;
@@ -82,7 +84,7 @@ class Sheet {
 
   void Reject(std::string_view column, std::string_view cause);
 
-  // Says which columns were not read, and which names look like two spellings of one.
+  // Says which lines and columns were not read, and which names look like two spellings of one.
   void AddNotes(std::string_view file, Assumptions& assumptions) const;
 
   [[nodiscard]] Result<> Check() const;
@@ -92,15 +94,18 @@ class Sheet {
   }
 
  private:
+  enum class Numbers : uint8_t { kAny, kWhole };
+
   void FindHeader(std::string_view text);
   void ReadHeader();
   void RejectMisspeltHeadings();
   void CheckRow();
+  void RejectTotals();
   void NoteSpelling(std::string_view column, const std::string& name);
   void RejectAt(size_t position, std::string_view cause);
   // Parses the cell once its number, if it has one, is written with a decimal point.
   template <class T>
-  std::optional<T> Numeric(std::string_view column, auto parse);
+  std::optional<T> Numeric(std::string_view column, auto parse, Numbers kind = Numbers::kAny);
   template <class T>
   std::optional<T> Accept(std::string_view column, Result<T> parsed);
 

@@ -7,6 +7,7 @@
 #include <format>
 #include <limits>
 #include <map>
+#include <ranges>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "pkg/base/text.h"
 #include "pkg/sim/input/cells.h"
 #include "pkg/sim/input/sheet.h"
+#include "pkg/sim/input/tenants.h"
 
 namespace fairlead::sim {
 namespace {
@@ -50,10 +52,10 @@ constexpr auto kCsvColumns = std::to_array<Column>({
     {"queue", "queue name"},
     {"namespace", "user, tenant"},
     {"submit", "submit time, submit s, submit seconds, submitted, arrival, arrival time"},
-    {"pods", "count, pod count, tasks, replicas"},
-    {"cpu", "cpus, cores"},
+    {"pods", "count, pod count, num pods, tasks, replicas"},
+    {"cpu", "cpus, cores, vcpu, vcpus, num cpus"},
     {"memory", "mem, ram"},
-    {"gpus", "gpu, nvidia.com/gpu"},
+    {"gpus", "gpu, num gpus, nvidia.com/gpu"},
     {"duration", "duration s, duration seconds, runtime", true},
     {"priority"},
     {"gang", "gang size"},
@@ -63,10 +65,35 @@ constexpr auto kCsvColumns = std::to_array<Column>({
     {"preferred_racks"},
 });
 
-int64_t ReadGangSize(Sheet& sheet, int64_t pods) {
-  if (const Result<bool> whole = ParseFlag(sheet.Text("gang"))) return *whole ? pods : 0;
+constexpr int64_t kWholeGang = -1;  // Stands for "yes" until all the rows have been read.
+
+int64_t ReadGangSize(Sheet& sheet) {
+  if (const Result<bool> whole = ParseFlag(sheet.Text("gang"))) return *whole ? kWholeGang : 0;
   const int64_t size = sheet.Count("gang", 0, kMostPods).value_or(0);
-  return size == 1 ? pods : size;
+  return size == 1 ? kWholeGang : size;
+}
+
+// Puts the groups in the order of their stages, and makes one gang of each stage's "yes" rows.
+void ArrangeStages(Job& job) {
+  std::ranges::stable_sort(job.groups, {}, &PodGroup::stage);
+  const auto same_stage = [](const PodGroup& a, const PodGroup& b) { return a.stage == b.stage; };
+  bool follows_gang = false;
+  for (const auto stage : job.groups | std::views::chunk_by(same_stage)) {
+    auto members = stage | std::views::filter(&PodGroup::gang_size);
+    int64_t pods = 0;
+    Duration complete = Duration::min();
+    for (const PodGroup& group : members) {
+      pods += group.pods;
+      complete = std::max(complete, group.submit);
+    }
+    for (PodGroup& group : members) {
+      if (group.gang_size != kWholeGang) continue;
+      group.gang_size = pods;
+      // The core would take early members for what is left of the gang before, and start them.
+      if (follows_gang) group.submit = complete;
+    }
+    follows_gang = follows_gang || pods > 0;
+  }
 }
 
 PodGroup ReadGroup(Sheet& sheet) {
@@ -85,7 +112,7 @@ PodGroup ReadGroup(Sheet& sheet) {
   const int64_t millicores = sheet.Amount("cpu", kCpu).value_or(1'000);
   const int64_t memory = sheet.Amount("memory", kMemory).value_or(kGibibyte);
   group.request = Request(millicores, memory, sheet.Count("gpus", 0, kMostGpus).value_or(0));
-  group.gang_size = ReadGangSize(sheet, group.pods);
+  group.gang_size = ReadGangSize(sheet);
   return group;
 }
 
@@ -106,15 +133,17 @@ Result<Workload> ParseCsv(std::string_view text) {
   Sheet sheet(text, kCsvColumns);
   Workload workload;
   std::map<std::tuple<std::string, std::string, std::string>, size_t> positions;
+  std::map<std::pair<size_t, int64_t>, int64_t> gang_sizes;  // By job and stage.
+  Namespaces namespaces;
   std::set<std::string> defaults;
   int64_t pods = 0;
   for (int64_t row = 1; sheet.NextRow(); ++row) {
     Job job{.name = sheet.Name("name").value_or(std::format("row-{:07}", row)),
-            .queue = sheet.Name("queue").value_or("")};
-    const std::optional<std::string> ns = sheet.Name("namespace");
-    if (ns) job.ns = *ns;
-    workload.has_tenants = workload.has_tenants || ns || !job.queue.empty();
-    if (!ns && !job.queue.empty()) defaults.emplace("namespace default");
+            .user = sheet.Name("namespace").value_or(""),
+            .queue = ReadQueue(sheet, "queue")};
+    if (!job.user.empty()) job.ns = namespaces.Of(job.user, sheet, "namespace");
+    workload.has_tenants = workload.has_tenants || !job.user.empty() || !job.queue.empty();
+    if (job.user.empty() && !job.queue.empty()) defaults.emplace("namespace default");
     NoteDefaults(sheet, defaults);
 
     const auto [position, is_new] =
@@ -122,9 +151,17 @@ Result<Workload> ParseCsv(std::string_view text) {
     if (is_new) workload.jobs.push_back(std::move(job));
     const PodGroup& group = workload.jobs[position->second].groups.emplace_back(ReadGroup(sheet));
     CountPods(pods, group.pods, sheet, "pods");
+    if (group.gang_size != 0 &&
+        gang_sizes.try_emplace({position->second, group.stage}, group.gang_size).first->second !=
+            group.gang_size) {
+      sheet.Reject("gang",
+                   "an earlier row of this application and stage says otherwise, and a stage has "
+                   "one gang; write yes, or the same size, in both");
+    }
     if (group.request.Get(kGpu) > 0) workload.usual_nodes.gpus = 8;
   }
-  for (Job& job : workload.jobs) std::ranges::stable_sort(job.groups, {}, &PodGroup::stage);
+  for (Job& job : workload.jobs) ArrangeStages(job);
+  namespaces.AddNote(workload.assumptions);
   if (!defaults.empty()) {
     workload.assumptions.push_back(
         std::format("Where a row does not say, it has {}.",
@@ -200,6 +237,7 @@ Result<Workload> ParseSwim(std::string_view text) {
       CountPods(pods, group.pods, sheet, "input bytes");
     }
   }
+  sheet.AddNotes("trace", workload.assumptions);
   return sheet.Checked(std::move(workload));
 }
 
@@ -236,13 +274,15 @@ Result<Workload> ParseAlibaba(std::string_view text) {
   Sheet sheet(text, kAlibabaColumns);
   Workload workload{.usual_nodes = {.count = 8, .cpus = 128, .memory_gib = 768, .gpus = 8}};
   std::set<std::string> names;
+  Namespaces namespaces;
   int64_t pods = 0;
   int64_t unscheduled = 0;
   int64_t sharing = 0;
   while (sheet.NextRow()) {
     workload.jobs.push_back(
         {.name = UniqueName(sheet, names),
-         .ns = Lowercase(sheet.Name("qos").value_or(std::string(kDefaultNamespace))),
+         .ns = namespaces.Of(Lowercase(sheet.Name("qos").value_or(std::string(kDefaultNamespace))),
+                             sheet, "qos"),
          .groups = {ReadAlibabaPod(sheet)}});
     CountPods(pods, 1, sheet, "name");
     if (sheet.Text("scheduled_time").empty()) ++unscheduled;
@@ -255,6 +295,7 @@ Result<Workload> ParseAlibaba(std::string_view text) {
                   "Those that were never scheduled ({}) run as long as they existed.",
                   unscheduled),
       std::format("Pods that ask for part of a GPU ({}) take a whole one.", sharing)};
+  namespaces.AddNote(workload.assumptions);
   sheet.AddNotes("trace", workload.assumptions);
   return sheet.Checked(std::move(workload));
 }

@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "pkg/base/text.h"
+#include "pkg/base/tree_order.h"
+#include "pkg/base/wording.h"
 #include "pkg/core/placement/locality.h"
 
 namespace fairlead::sim {
@@ -19,10 +21,6 @@ constexpr std::string_view kNothing = "-";
 using Texts = std::vector<std::string>;
 
 std::string Count(int64_t count) { return FormatCount(static_cast<double>(count)); }
-
-std::string Counted(int64_t count, std::string_view noun) {
-  return std::format("{} {}{}", Count(count), noun, count == 1 ? "" : "s");
-}
 
 std::string Time(const Percentiles& times, double Percentiles::* which) {
   return times.count == 0 ? std::string(kNothing) : FormatSeconds(times.*which);
@@ -122,8 +120,9 @@ std::string Scope(const Simulation& simulation) {
   const Outcome& run = simulation.runs.front();
   const int64_t gpus = run.capacity.Get(kGpu);
   return std::format("{} on {} with {}{}Gi of memory",
-                     Counted(run.root().apps.submitted, "application"), Counted(run.nodes, "node"),
-                     gpus > 0 ? Counted(gpus, "GPU") + " and " : std::string(),
+                     Counted(run.root().apps.submitted, "application", Count),
+                     Counted(run.nodes, "node", Count),
+                     gpus > 0 ? Counted(gpus, "GPU", Count) + " and " : std::string(),
                      Count(run.capacity.memory / kGibibyte));
 }
 
@@ -216,7 +215,7 @@ std::vector<std::string> AllQueues(Runs runs) {
   for (const Outcome& run : runs) {
     for (const QueueOutcome& queue : run.queues) paths.push_back(queue.path);
   }
-  std::ranges::sort(paths, InTreeOrder);
+  std::ranges::sort(paths, IsEarlierInTree);
   paths.erase(std::ranges::unique(paths).begin(), paths.end());
   return paths;
 }

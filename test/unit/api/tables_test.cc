@@ -8,6 +8,7 @@
 
 #include "pkg/api/encode.h"
 #include "pkg/api/terminal.h"
+#include "pkg/base/wording.h"
 #include "test/support/json_text.h"
 
 namespace fairlead::api {
@@ -154,7 +155,7 @@ Queue:        root.etl
 User:         ann
 Priority:     0
 Age:          3m20s
-Pods:         2 running, 1 waiting, 3 completed
+Pods:         2 granted or running, 1 waiting, 3 completed
 Used:         vcores 3.08, memory 4Gi
 Pending:      vcores 2, memory 0, nvidia.com/gpu 1
 Headroom:     vcores 0.92, memory 60Gi
@@ -174,6 +175,17 @@ Until:        2026-01-01T00:00:03Z, in 3s
 )");
 }
 
+TEST(Tables, SayThatNoPodWaitsOnlyOfAnApplicationWithNoCause) {
+  ApplicationView app = App();
+  app.pending_pods = 0;
+  app.why = Refusal{Cause::kGranted, "it has room"};
+  EXPECT_THAT(Shown(ExplanationText, {{"app", AppJson(app)}}),
+              testing::EndsWith("it has room (granted)\n"));
+  app.why.reset();
+  EXPECT_THAT(Shown(ExplanationText, {{"app", AppJson(app)}}),
+              testing::EndsWith("None of its pods waits.\n"));
+}
+
 TEST(Tables, NameWhatIsWrongWithAnotherProgramsReply) {
   EXPECT_THAT(Shown(QueueTable, {}), HasSubstr("queues"));
   EXPECT_THAT(Shown(ExplanationText, {}), HasSubstr("pod"));
@@ -183,6 +195,9 @@ TEST(Terminal, EscapesWhatWouldSteerItAndKeepsOtherText) {
   EXPECT_EQ(Printable("a\x1b[2J\r\n\x7f\u009b\u202e\u202c"),
             R"(a\u001b[2J\u000d\u000a\u007f\u009b\u202e\u202c)");
   EXPECT_EQ(Printable("é 日本 🙂 \\"), "é 日本 🙂 \\");
+  // Latin-1, an overlong form, a surrogate, and a character that is cut off.
+  EXPECT_EQ(Printable("é\xe9 \xc0\xaf \xed\xa0\x80 \xe6\x97"),
+            R"(é\xe9 \xc0\xaf \xed\xa0\x80 \xe6\x97)");
   EXPECT_EQ(Aligned({{"A", "B"}, {"\t", "c"}}), "A       B\n\\u0009  c\n");
 }
 

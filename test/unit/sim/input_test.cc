@@ -79,6 +79,22 @@ TEST(Csv, PointsOutTwoSpellingsOfAName) {
   EXPECT_THAT(workload.assumptions, Contains(HasSubstr(R"("Etl" and "etl" are different names)")));
 }
 
+TEST(Csv, KnowsOtherHeadingsAndIgnoresThoseThatOnlyStartAlike) {
+  const Workload workload = Read("vCPUs,num_gpus,duration,member,country\n3,2,1.500,x,y\n");
+  EXPECT_EQ(Summary(workload), "row-0000001 at 0ms: 1 x 3000m 1024Mi for 1500ms. ");
+  EXPECT_EQ(workload.jobs.at(0).groups.at(0).request.Get(kGpu), 2);
+  EXPECT_EQ(ErrorOf(ParseNodes("vcpus,mem,notes\n1,1Gi,old\n")), "accepted");
+}
+
+TEST(Csv, SaysWhichLinesItTookForComments) {
+  const Workload workload = Read("name,duration\n# 1,5\n\"# 2\",5\n#3,5\n");
+  EXPECT_THAT(workload.jobs,
+              ElementsAre(testing::Field(&Job::name, "# 2"), testing::Field(&Job::name, "#3")));
+  EXPECT_THAT(workload.assumptions, Contains(HasSubstr("as comments (1), such as line 2")));
+  EXPECT_THAT(Read("# a\t0\t0\t1\t0\t0\nb\t0\t0\t1\t0\t0\n", TraceFormat::kSwim).assumptions,
+              Contains(HasSubstr("as comments (1), such as line 1")));
+}
+
 TEST(Csv, GivesTheSameHoweverItWasSaved) {
   const std::string header = "name,submit,cpu,memory,duration";
   const std::vector<std::string> files = {
@@ -110,8 +126,21 @@ TEST(Csv, RefusesABadRowWithItsLineAndColumn) {
       {"pods,duration\n2e6,1\n1,1\n", "line 3, column 1 (pods): this takes the trace past"},
       {"cpu,duration\n1,5,60\n", "line 2, column 3: there are only 2 columns"},
       {"name,duration\n\"a,5\n", "line 2, column 1 (name): its quote is never closed"},
-      {"name,duration\na\x1b,5\n", R"(line 2, column 1 (name): "a\x1b" has a hidden character)"},
+      {"name,duration\na\x1b,5\n", R"(line 2, column 1 (name): "a\u001b" has a hidden character)"},
       {"name,duration\na,5\nTotal,5\n", "line 3, column 1 (name): this looks like a row of totals"},
+      {"name,duration\na,5\nGrand Total,5\n", "line 3, column 1 (name): this looks like a row"},
+      {"cpu,name,duration\n1,a,5\n,Sum:,5\n", "line 3, column 2 (name): this looks like a row"},
+      {"name,duration\na,5\na Total,5\nb,1\n", "line 3, column 1 (name): this looks like a row"},
+      {"mem (GB),duration\n", "column 1 (mem (GB)): unknown heading; if it means memory"},
+      {"ramGB,duration\n", "unknown heading; if it means memory"},
+      {"arrival (min),duration\n", "unknown heading; if it means submit"},
+      {"arival,duration\n", "unknown heading; if it means submit"},
+      {"gpu_count,duration\n", "unknown heading; if it means gpus"},
+      {"user,duration\nann.b,1\nann b,1\n",
+       R"(line 3, column 1 (user): "ann.b" and "ann b" would share)"},
+      {"queue,duration\nml.Data Team,1\n",
+       "line 2, column 1 (queue): the queue name \"Data Team\""},
+      {"name,gang,duration\na,yes,1\na,4,1\n", "line 3, column 2 (gang): an earlier row"},
       {"memory,duration\n4,5\n", "\"4\" would be in bytes; add a unit"},
       {"memory,duration\n99Ti,5\n", "\"99Ti\" is more than 32Ti"},
       {"master,duration\nperhaps,5\n", "is neither yes nor no"},
@@ -136,6 +165,9 @@ TEST(Csv, DoesNotGuessAtWhatIsAmbiguous) {
   const Cases cases = {
       {"pods;duration\n1;1,500\n", "could mark decimals or thousands"},
       {"pods;duration\n1.500;1\n", "could mark decimals or thousands"},
+      {"pods\tduration\n1.000\t1\n", "could mark decimals or thousands"},
+      {"pods\tduration\n1\t3.600\n", "could mark decimals or thousands"},
+      {"pods,duration\n1.000,1\n", "could mark decimals or thousands"},
       {"duration\n1:30\n", "could be hours or minutes"},
       {"submit,duration\n01/02/2026 10:00,1\n", "is not a date with the year first"},
       {"submit,duration\n2026-01-02,1\n60,1\n", "line 3, column 1 (submit): either every row"},

@@ -125,6 +125,42 @@ TEST_F(Simulator, AGangStartsTogetherAndPriorityGoesFirst) {
   EXPECT_EQ(ranked.sizes.at(0).apps.wait.max, 20);
 }
 
+TEST_F(Simulator, TheYesRowsOfAStageAreOneGang) {
+  for (const std::string rows :
+       {"a,2,yes,no,10\na,4,yes,no,10\n", "a,1,yes,yes,10\na,4,yes,no,10\n"}) {
+    const Outcome run = Replayed("name,pods,gang,master,duration\n" + rows);
+    EXPECT_EQ(run.root().pods_finished, 0) << rows;
+    EXPECT_EQ(run.unfinished.size(), 1) << rows;
+  }
+  // The master would fit beside the first job, but waits for its workers.
+  const Outcome run = Replayed(
+      "name,submit,pods,gang,master,duration\nfirst,0,1,no,no,50\na,1,1,yes,yes,10\na,1,3,yes,no,"
+      "10\n");
+  EXPECT_EQ(run.sizes.at(1).apps.wait.max, 49);
+  EXPECT_EQ(run.seconds, 60);
+}
+
+TEST_F(Simulator, EachStageHasAGangOfItsOwnSize) {
+  const auto seconds = [&](const std::string& rows) {
+    return Replayed("name,stage,submit,pods,gang,duration\n" + rows).seconds;
+  };
+  EXPECT_EQ(seconds("a,0,0,4,yes,10\na,1,0,2,yes,10\n"), 20);
+  EXPECT_EQ(seconds("a,0,0,2,yes,10\na,1,0,4,yes,10\n"), 20);
+  EXPECT_EQ(seconds("a,0,0,4,4,10\na,1,0,1,no,10\na,2,0,2,2,10\n"), 30);
+  EXPECT_EQ(seconds("a,0,0,4,yes,10\na,1,0,2,yes,100\na,1,500,1,yes,10\n"), 600);
+}
+
+TEST_F(Simulator, AUserGetsAValidNamespaceAndKeepsTheNameForAcls) {
+  constexpr std::string_view kTrace = "user,duration\njohn.doe,1\nData Team,1\n";
+  const Outcome run = Replayed(kTrace);
+  EXPECT_EQ(Queue(run, "root.john-doe").pods_finished, 1);
+  EXPECT_EQ(Queue(run, "root.Data-Team").pods_finished, 1);
+  EXPECT_THAT(run.assumptions, Contains(HasSubstr("\"Data Team\" is in namespace Data-Team")));
+  const Outcome guarded =
+      Replayed(kTrace, kFourCpus, "queues: [{name: default, submitAcl: {users: [john.doe]}}]");
+  EXPECT_THAT(guarded.unfinished, ElementsAre(Field(&UnfinishedApp::ns, "Data-Team")));
+}
+
 TEST_F(Simulator, DelaySchedulingTradesAShortWaitForLocality) {
   const auto starts = [&](std::string_view busy_for, std::string_view config) {
     return Replayed(std::format("submit,duration,preferred_nodes\n0,{},a\n1,5,a\n", busy_for),

@@ -29,7 +29,7 @@ function stateCell(app) {
 
 function podsCell(app) {
   return [
-    number(app.livePods),
+    h("span", { title: "Granted or running" }, number(app.livePods)),
     app.pendingPods > 0 && h("span.waiting", { title: "Waiting" }, ` +${number(app.pendingPods)}`),
   ];
 }

@@ -67,12 +67,20 @@ function whyItWaits({ time, app, pod, explanation }) {
   );
 }
 
-function whyNotWaiting({ pod }) {
-  const [tone, title, message] = !pod
-    ? ["good", "Running", "None of its pods waits."]
-    : pod.state === "foreign"
-      ? ["plain", "Not Fairlead's", "Another scheduler is in charge of this pod."]
-      : ["good", capitalized(pod.state), ["It has room on ", nodeLink(pod.node), "."]];
+/** The tone, title and message for a reply that has no explanation. */
+function briefVerdict({ app, pod }) {
+  // The pod is read after its application, and may have started or gone by then.
+  if (app?.why) return [toneOf(app.why.cause), causeName(app.why.cause), sentence(app.why.message)];
+  if (app) return ["good", "Running", "None of its pods waits."];
+  if (pod.state === "foreign") {
+    return ["plain", "Not Fairlead's", "Another scheduler is in charge of this pod."];
+  }
+  return ["good", capitalized(pod.state), ["It has room on ", nodeLink(pod.node), "."]];
+}
+
+function verdict(data) {
+  if (data.explanation) return whyItWaits(data);
+  const [tone, title, message] = briefVerdict(data);
   return h("section.verdict", { class: tone }, h("h2", {}, title), h("p.message", {}, message));
 }
 
@@ -86,7 +94,7 @@ function appFacts(app, now) {
     ["Pending", amounts(app.pending)],
     ["Headroom", amounts(app.headroom)],
     ["Consumed", consumption(app).join(" · ")],
-    ["Pods", `${number(app.livePods)} running · ${number(app.pendingPods)} waiting`],
+    ["Pods", `${number(app.livePods)} granted or running · ${number(app.pendingPods)} waiting`],
     ["Completed pods", number(app.completedPods)],
     ["Locality level", app.locality ?? "No preference"],
     [
@@ -131,7 +139,7 @@ export const explainView = {
   },
 
   body: (params, data) => [
-    data.explanation ? whyItWaits(data) : whyNotWaiting(data),
+    verdict(data),
     card(null, data.app ? appFacts(data.app, data.time) : podFacts(data.pod, data.time)),
     data.page && card("Pods", podTable(data.page)),
   ],
