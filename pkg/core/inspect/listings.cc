@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "pkg/base/tree_order.h"
 #include "pkg/core/policy/headroom.h"
 
 namespace fairlead {
@@ -36,12 +37,6 @@ using PodOrder = std::tuple<bool, std::string_view, std::string_view>;
 
 PodOrder OrderOf(const Container* container) {
   return {container->state == kRunning, container->ref.ns, container->ref.name};
-}
-
-// As Queue::Walk visits them: a queue's descendants come before its next sibling.
-bool IsEarlierInTree(std::string_view path, std::string_view other) {
-  const auto rank = [](char c) { return c == '.' ? 0 : static_cast<unsigned char>(c); };
-  return std::ranges::lexicographical_compare(path, other, {}, rank, rank);
 }
 
 bool Matches(const Application& app, const ApplicationQuery& query) {

@@ -9,10 +9,6 @@
 
 namespace fairlead {
 
-std::string Counted(int64_t count, std::string_view noun) {
-  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string AmountOf(std::string_view resource, int64_t amount) {
   if (resource == kPods) return Counted(amount, "pod slot");
   const std::string number = FormatAmount(resource, amount);

@@ -7,11 +7,10 @@
 #include <string_view>
 
 #include "pkg/base/time.h"
+#include "pkg/base/wording.h"
 #include "pkg/resource/resources.h"
 
 namespace fairlead {
-
-[[nodiscard]] std::string Counted(int64_t count, std::string_view noun);  // "1 pod", "2 pods".
 
 // "1.5 vcores", "2 CPUs", "20Gi of memory", "4 nvidia.com/gpu".
 [[nodiscard]] std::string AmountOf(std::string_view resource, int64_t amount);
