@@ -43,6 +43,35 @@ bool IsOverdrawn(const Node& node, const Resources& in) {
   return overdrawn;
 }
 
+// What must be kept of an application while the queue tree is rebuilt.
+struct Household {
+  struct Bound {
+    Container* container;
+    ContainerState state;
+    std::string_view node;  // A node that is only a name goes with its last pod.
+  };
+  const Container* member;  // A bound one, if there is any.
+  std::vector<Bound> bound;
+  ChargeRecord record;
+  std::optional<Gangs::Placing> placing;
+  History history;
+};
+
+using StringSet = std::unordered_set<std::string>;
+
+Household HouseholdOf(const Application& app, StringSet& node_names) {
+  Household household{
+      .member = app.containers.First(), .placing = Gangs::PlacingOf(app), .history = app.history};
+  app.containers.ForEach([&](Container& container) {
+    if (container.state != kBinding && container.state != kRunning) return;
+    household.bound.push_back(
+        {&container, container.state, *node_names.insert(container.node->name()).first});
+    household.member = &container;
+  });
+  household.record = RecordOf(*household.member);
+  return household;
+}
+
 std::vector<Container*> OldestFirst(std::vector<Container*> containers) {
   std::ranges::sort(containers, {},
                     [](const Container* c) { return std::tie(c->created, c->ref.uid); });
@@ -217,40 +246,34 @@ void PodTable::PlaceUnbound(const std::function<bool(Container&)>& which, TimePo
 }
 
 void PodTable::Rehouse(const std::function<void()>& rebuild, TimePoint now) {
-  struct Bound {
-    Container* container;
-    ChargeRecord record;
-    ContainerState state;
-    std::string node;
-    std::optional<Gangs::Placing> placing;
-  };
-  std::vector<Container*> housed;
+  std::vector<Container*> firsts;
   for (const auto& [uid, container] : containers_) {
-    if (container->app != nullptr) housed.push_back(container.get());
+    if (container->app != nullptr && container.get() == container->app->containers.First())
+      firsts.push_back(container.get());
   }
-  housed = OldestFirst(std::move(housed));
-  std::vector<Bound> bound;
-  std::vector<std::pair<const Container*, History>> histories;
-  for (Container* container : housed) {
-    if (container == container->app->containers.First())
-      histories.emplace_back(container, container->app->history);
-    if (container->state == kBinding || container->state == kRunning) {
-      bound.push_back({container, RecordOf(*container), container->state, container->node->name(),
-                       Gangs::PlacingOf(*container->app)});
+  StringSet node_names;
+  std::vector<Household> households;
+  households.reserve(firsts.size());
+  for (const Container* first : OldestFirst(std::move(firsts))) {
+    households.push_back(HouseholdOf(*first->app, node_names));
+    for (Container* container : first->app->containers.Items()) {
+      if (container->state == kGranted) handoff_.Revoke(*container);
+      ledger_.Remove(*container, now);
     }
   }
-  for (Container* container : housed) {
-    if (container->state == kGranted) handoff_.Revoke(*container);
-    ledger_.Remove(*container, now);
-  }
   rebuild();
-  for (const auto& [container, record, state, node, placing] : bound) {
-    ChargeOnRecord(*container, record, state, nodes_.FindOrAdd(node));
-    if (placing && container->gang_member) gangs_.Resume(*container->app, *placing);
+  for (const Household& household : households) {
+    if (household.bound.empty()) continue;
+    const Ledger::Home home = intake_.HomeOnRecord(household.member->ref.ns, household.record);
+    for (const auto& [container, state, node] : household.bound) {
+      ledger_.Adopt(*container, home, state, nodes_.FindOrAdd(node));
+      if (household.placing && container->gang_member)
+        gangs_.Resume(*container->app, *household.placing);
+    }
   }
   PlaceUnbound([](const Container&) { return true; }, now);
-  for (const auto& [container, history] : histories) {
-    if (container->app != nullptr) container->app->history = history;
+  for (const Household& household : households) {
+    if (Application* app = household.member->app) app->history = household.history;
   }
 }
 
@@ -322,7 +345,7 @@ void PodTable::UpdateBound(Container& container, PodInfo pod, TimePoint now) {
   }
   if (!settled && pod.charge) {
     container.candidacy.reset();
-    ChargeOnRecord(container, *pod.charge, kRunning, node);
+    ChargeOnRecord(container, *pod.charge, node);
   } else if (!settled) {
     SetCandidacy(container, std::move(pod));
     ChargeUnrecorded(container, now);
@@ -408,12 +431,11 @@ void PodTable::ChargeUnrecorded(Container& container, TimePoint now) {
   }
 }
 
-void PodTable::ChargeOnRecord(Container& container, const ChargeRecord& record,
-                              ContainerState state, Node& node) {
+void PodTable::ChargeOnRecord(Container& container, const ChargeRecord& record, Node& node) {
   container.master = record.master;
   container.gang_member = record.gang_member;
   container.speed = record.speed;
-  ledger_.Adopt(container, intake_.HomeOnRecord(container.ref.ns, record), state, node);
+  ledger_.Adopt(container, intake_.HomeOnRecord(container.ref.ns, record), kRunning, node);
 }
 
 void PodTable::Detach(Container& container, TimePoint now) {

@@ -78,8 +78,7 @@ class PodTable {
   void Place(Container& container, TimePoint now);
   void Refuse(Container& container, Refusal refusal);
   void ChargeUnrecorded(Container& container, TimePoint now);
-  void ChargeOnRecord(Container& container, const ChargeRecord& record, ContainerState state,
-                      Node& node);
+  void ChargeOnRecord(Container& container, const ChargeRecord& record, Node& node);
   void Detach(Container& container, TimePoint now);
   void SetCandidacy(Container& container, PodInfo pod);
   void Erase(Container& container, TimePoint now);
