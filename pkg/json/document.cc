@@ -11,14 +11,32 @@ constexpr size_t kTypicalBytesPerNode = 16;
 
 // Whoever writes a Kubernetes object can nest this member of its managedFields as deeply as the API
 // server allows, which is 10,000 levels. Refusing that would let one pod spoil every list of pods.
-// Nothing of ours reads it, so it is kept as empty.
+// Nothing of ours reads it, so the parser, which recurses, is moved past it and it is kept as
+// empty.
 constexpr std::string_view kIgnoredKey = "fieldsV1";
-constexpr size_t kMaxIgnoredDepth = 10'000;
+
+// The bracket that closes the object or array which `text` is inside, or else the final NUL.
+char* FindClose(char* text) {
+  bool quoted = false;
+  for (size_t depth = 1; *text != '\0'; ++text) {
+    if (*text == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      if (*text == '\\' && text[1] != '\0') ++text;
+    } else if (*text == '{' || *text == '[') {
+      ++depth;
+    } else if ((*text == '}' || *text == ']') && --depth == 0) {
+      break;
+    }
+  }
+  return text;
+}
 
 // Receives RapidJSON's events. Refusing depth here also bounds the parser's own recursion.
 class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
  public:
-  explicit TreeBuilder(std::vector<Node>& nodes) : nodes_(nodes) {}
+  TreeBuilder(std::vector<Node>& nodes, rapidjson::InsituStringStream& stream)
+      : nodes_(nodes), stream_(stream) {}
 
   // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON dispatches statically.
   bool Null() { return Add(Type::kNull, "null"); }
@@ -37,32 +55,26 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
 
  private:
   bool Add(Type type, std::string_view text) {
-    if (ignored_depth_ > 0) return true;
     nodes_.push_back({.key = std::exchange(key_, {}), .text = text, .type = type});
     return true;
   }
 
   bool Open(Type type) {
-    if (ignored_depth_ > 0) return ++ignored_depth_ <= kMaxIgnoredDepth;
-    const bool ignored = key_ == kIgnoredKey;
+    if (key_ == kIgnoredKey) stream_.src_ = FindClose(stream_.src_);
     open_.push_back(nodes_.size());
-    Add(type, {});
-    if (ignored) ignored_depth_ = 1;
-    return open_.size() <= kMaxDepth;
+    return open_.size() <= kMaxDepth && Add(type, {});
   }
 
   bool Close() {
-    if (ignored_depth_ > 0 && --ignored_depth_ > 0) return true;
-    key_ = {};
     nodes_[open_.back()].span = static_cast<uint32_t>(nodes_.size() - open_.back());
     open_.pop_back();
     return true;
   }
 
   std::vector<Node>& nodes_;
+  rapidjson::InsituStringStream& stream_;
   std::vector<size_t> open_;
   std::string_view key_;
-  size_t ignored_depth_ = 0;
 };
 
 bool IsAscii(std::string_view text) {
@@ -74,13 +86,12 @@ bool IsAscii(std::string_view text) {
 rapidjson::ParseResult Build(Tree& tree) {
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag;
   tree.nodes.reserve(tree.text.size() / kTypicalBytesPerNode);
-  TreeBuilder builder(tree.nodes);
-  if (IsAscii(tree.text)) {  // Nearly always so, and validating UTF-8 is slow.
-    rapidjson::InsituStringStream stream(tree.text.data());
-    return rapidjson::Reader().Parse<kFlags>(stream, builder);
-  }
+  const bool is_ascii = IsAscii(tree.text);  // Nearly always so, and validating UTF-8 is slow.
   // Validation reads a whole sequence before judging it, up to three bytes past the text.
-  rapidjson::InsituStringStream stream(tree.text.append(3, '\0').data());
+  if (!is_ascii) tree.text.append(3, '\0');
+  rapidjson::InsituStringStream stream(tree.text.data());
+  TreeBuilder builder(tree.nodes, stream);
+  if (is_ascii) return rapidjson::Reader().Parse<kFlags>(stream, builder);
   return rapidjson::Reader().Parse<kFlags | rapidjson::kParseValidateEncodingFlag>(stream, builder);
 }
 

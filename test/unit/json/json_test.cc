@@ -106,7 +106,9 @@ TEST(Reader, PassesOverManagedFieldsAsDeepAsTheApiServerAllows) {
   };
   EXPECT_EQ(Document::Parse(nested(10'000)).value().root().ToJson(),
             R"([{"fieldsV1":{},"after":1},2])");
-  EXPECT_THAT(ParseError(nested(10'001)), HasSubstr("deeper than"));
+  EXPECT_EQ(Document::Parse(R"({"fieldsV1":{"k:{\"a\":\"}\\":{}},"b":2})").value().root().ToJson(),
+            R"({"fieldsV1":{},"b":2})");
+  EXPECT_THAT(ParseError(R"({"fieldsV1":{"f:a":{"cut\)"), HasSubstr("invalid JSON"));
 }
 
 TEST(Reader, WritesASubValueAgain) {
