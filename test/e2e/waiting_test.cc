@@ -102,7 +102,32 @@ TEST_P(DelayScheduling, PodsAndAGangReachTheirNodesAmongHundreds) {
     EXPECT_EQ(NodeOf(std::format("a/p{}", i)), std::format("n-{}", i * 41));
   }
   EXPECT_THAT(NodesOf("b/*"), testing::AllOf(SizeIs(8), testing::Each(HasSubstr("fast"))));
+
+  // Whether a sample misses a node is chance, so pods are added until one has needed a nomination.
+  for (int i = 0; i < 292 && proxy().Requests("PATCH */status").empty(); ++i) {
+    const std::string key = std::format("c/p{}", i);
+    const std::string node = std::format("n-{}", i * 41 % 292);
+    Submit(Preferring(key, node));
+    AwaitRunning({{key, 1}});
+    EXPECT_EQ(NodeOf(key), node);
+  }
   EXPECT_THAT(proxy().Requests("PATCH */status"), Not(IsEmpty())) << "no node was nominated";
+}
+
+class Waiting : public BothWays {};
+FAIRLEAD_BOTH_WAYS(Waiting);
+
+TEST_P(Waiting, AnEventGivesEachCause) {
+  Add(Node("n", 4));
+  Start(With("queues: [{name: a, max: {vcores: 1}}]"));
+  Submit(Pod("a/first"));
+  AwaitRunning({{"a/first", 1}});
+  Submit(Pod("a/second"));
+  Submit(Pod("a/giant").Cpu("8"));
+  EXPECT_THAT(AwaitEvent("a/second", "Waiting"),
+              HasSubstr("queue root.a uses 1 vcore against a maximum of 1"));
+  EXPECT_EQ(pods().Count("a/second", Stage::kGated), GetParam() ? 1 : 0);
+  AwaitReason("a/giant", "it needs 8 CPUs; on its 1 eligible node, the most is 4 CPUs");
 }
 
 class Reserving : public BothWays {
