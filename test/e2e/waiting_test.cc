@@ -124,6 +124,7 @@ TEST_P(Waiting, AnEventGivesEachCause) {
   AwaitRunning({{"a/first", 1}});
   Submit(Pod("a/second"));
   Submit(Pod("a/giant").Cpu("8"));
+  AwaitRunning({{"a/*", 1}});
   EXPECT_THAT(AwaitEvent("a/second", "Waiting"),
               HasSubstr("queue root.a uses 1 vcore against a maximum of 1"));
   EXPECT_EQ(pods().Count("a/second", Stage::kGated), GetParam() ? 1 : 0);
