@@ -177,8 +177,9 @@ void ApiServer::DeleteNode(const std::string& name) {
 }
 
 void ApiServer::Create(Pod pod) {
-  const auto [entry, is_new] = pods_.try_emplace(std::string(pod.name), std::move(pod));
+  const auto [entry, is_new] = pods_.try_emplace(pod.name);
   if (!is_new) return;
+  entry->second = std::move(pod);
   if (entry->second.ours) our_uids_.push_back(entry->second.uid);
   Publish(entry->second, "ADDED");
 }

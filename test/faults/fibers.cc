@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <csetjmp>
-#include <cstdio>
 #include <cstdlib>
 #include <deque>
+#include <iostream>
 #include <random>
 #include <utility>
 #include <vector>
@@ -58,7 +58,7 @@ Runtime& State() {
 }
 
 [[noreturn]] void GiveUp(const char* why) {
-  std::fprintf(stderr, "%s\n", why);
+  std::cerr << why << '\n';
   std::abort();
 }
 

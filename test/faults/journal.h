@@ -2,8 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
-#include <cstdio>
 #include <functional>
+#include <iostream>
 #include <map>
 #include <optional>
 #include <string>
@@ -24,14 +24,13 @@ struct Journal {
   std::optional<std::string> violation;  // The first.
 
   // `what` is a literal. Notes are counted by it.
-  void Note(std::string_view what, std::string_view subject = "", std::string_view detail = "") {
+  void Note(std::string_view what, std::string_view topic = "", std::string_view detail = "") {
     ++tally[what];
     const std::hash<std::string_view> hash;
-    digest = (digest * 31) + hash(subject) + hash(detail) + (Now() - kEpoch).count();
+    digest = (digest * 31) + hash(topic) + hash(detail) + (Now() - kEpoch).count();
     if (!tracing) return;
     const double seconds = std::chrono::duration<double>(Now() - kEpoch).count();
-    std::fprintf(stderr, "%10.6f %s %s %s\n", seconds, std::string(what).c_str(),
-                 std::string(subject).c_str(), std::string(detail).c_str());
+    std::cerr << std::to_string(seconds) << ' ' << what << ' ' << topic << ' ' << detail << '\n';
   }
 
   void Violated(std::string what) {

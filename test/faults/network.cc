@@ -89,7 +89,7 @@ class Connection {
     if (version >= api_.compacted()) return Follow(KindOf(call.target).value(), version, receive);
 
     Note("410 to a watch", call.target);
-    const http::Reply gone = ErrorReply(410, "too old resource version");
+    http::Reply gone = ErrorReply(410, "too old resource version");
     if (OneIn(2)) return gone;
     receive(R"({"type":"ERROR","object":)" + gone.body + "}\n");
     return http::Reply{.status = 200};

@@ -84,6 +84,7 @@ int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
 // The real one asks the processor, so there is nothing below it to replace.
 void std::random_device::_M_init(const std::string&) {}
 void std::random_device::_M_fini() {}
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the library declares it.
 std::random_device::result_type std::random_device::_M_getval() {
   return faults::Pick(std::numeric_limits<int>::max());
 }

@@ -3,8 +3,8 @@
 #include "test/fuzz/targets.h"
 
 #include <array>
-#include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <memory>
 #include <string>
 #include <utility>
@@ -26,7 +26,7 @@ constexpr TimePoint kNow = std::chrono::sys_days(std::chrono::year(2026) / 1 / 1
 
 void Require(bool holds, const char* promise) {
   if (holds) return;
-  std::fprintf(stderr, "broken promise: %s\n", promise);
+  std::cerr << "broken promise: " << promise << '\n';
   std::abort();
 }
 
@@ -113,9 +113,10 @@ bool AdmissionBodies(std::string_view input) {
 }
 
 template <class T>
-kube::Feed FeedOf(std::function<void(T)> upsert, std::function<void(std::string_view)> remove) {
+kube::Feed FeedOf(std::function<void(T)> upsert,
+                  const std::function<void(std::string_view)>& remove) {
   return kube::MakeFeed(kube::WatchHandlers<T>{
-      .upsert = std::move(upsert), .remove = std::move(remove), .warn = [](std::string_view) {}});
+      .upsert = std::move(upsert), .remove = remove, .warn = [](std::string_view) {}});
 }
 
 // A stream is read as one of nodes, of namespaces and of pods, in two pieces.
