@@ -1,8 +1,19 @@
 #!/usr/bin/env bash
-# Runs the benchmarks: the core alone, then on a real control plane.
+# usage: hack/bench.sh [PART...]
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 
+parts=(core throughput quota backlog filter start-up)
+(($#)) || set -- "${parts[@]}"
+for part; do
+  [[ " ${parts[*]} " == *" $part "* ]] || die "There is no benchmark '$part'. Choose from: ${parts[*]}"
+done
+
 build core_bench cluster_bench
-build/bin/core_bench
-exec build/bin/cluster_bench
+for part; do
+  if [[ $part == core ]]; then
+    build/bin/core_bench
+  else
+    build/bin/cluster_bench "$part"
+  fi
+done

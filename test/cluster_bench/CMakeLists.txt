@@ -1,2 +1,4 @@
-add_executable(cluster_bench cluster_bench.cc)
+add_executable(cluster_bench at_scale.cc cluster_bench.cc stand_in.cc)
 target_link_libraries(cluster_bench PRIVATE fairlead_rig)
+target_precompile_headers(cluster_bench REUSE_FROM ${precompiled})
+target_compile_definitions(cluster_bench PRIVATE FAIRLEAD_TEMPLATES="${CMAKE_CURRENT_SOURCE_DIR}")

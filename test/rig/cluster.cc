@@ -78,6 +78,7 @@ void Cluster::StartScheduler(const Options& options) {
   Replace(config, "leaderElect: true", "leaderElect: false");
   Replace(config, "nodeCacheCapable: true",
           std::format("nodeCacheCapable: {}", options.node_cache));
+  if (!options.extender) config.resize(config.find("extenders:"));
   files().Write("kube-scheduler.yaml", config);
   StartProgram("kube-scheduler",
                {"kube-scheduler", "--config=" + files().PathOf("kube-scheduler.yaml")});
@@ -132,6 +133,8 @@ void Cluster::RegisterWebhook(const std::string& ca_file) const {
   api().Ensure(kWebhooks, object);
   api().Patch(std::format("{}/fairlead", kWebhooks), object);
 }
+
+void Cluster::UnregisterWebhook() const { api().Delete(kWebhooks); }
 
 bool Cluster::WebhookAnswers() const {
   const Pod malformed = Pod("default/probe").Annotate("fairlead.io/min-cpu-speed", "?");

@@ -25,6 +25,7 @@ struct Options {
   json::Object user;       // Of Fairlead's kubeconfig; empty is the administrator.
   Command flags;           // More of them, for `fairlead serve`.
   bool node_cache = true;  // kube-scheduler's nodeCacheCapable.
+  bool extender = true;    // If false, kube-scheduler decides alone.
   std::optional<http::Address> api_server;  // For those two, in place of the control plane's own.
 };
 
@@ -44,6 +45,7 @@ class Cluster {
 
   // Sends every pod's creation and resize to Fairlead, and lets it pass if Fairlead is not there.
   void RegisterWebhook(const std::string& ca_file) const;
+  void UnregisterWebhook() const;
   [[nodiscard]] bool WebhookAnswers() const;
 
   void Add(const Node& node) const;
@@ -81,6 +83,7 @@ class Cluster {
   [[nodiscard]] const Workspace& files() const { return plane_.files(); }
   [[nodiscard]] const Api& api() const { return plane_.api(); }
   [[nodiscard]] const PodWatch& pods() const { return pods_; }
+  [[nodiscard]] Kubelet& kubelet() { return kubelet_; }
   [[nodiscard]] Fairlead& fairlead() { return fairlead_; }
   [[nodiscard]] FaultProxy& proxy() { return proxy_.value(); }
 

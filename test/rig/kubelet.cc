@@ -37,9 +37,16 @@ void Kubelet::Observe(const PodState& pod) {
   changed_.notify_one();
 }
 
+void Kubelet::Hold(bool hold) {
+  const std::scoped_lock lock(mutex_);
+  held_ = hold;
+  changed_.notify_one();
+}
+
 void Kubelet::Work(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [this] { return !calls_.empty(); }) && !stop.stop_requested()) {
+  const auto has_work = [this] { return !held_ && !calls_.empty(); };
+  while (changed_.wait(lock, stop, has_work) && !stop.stop_requested()) {
     if (const Clock::time_point due = calls_.begin()->first; due > Clock::now()) {
       changed_.wait_until(lock, stop, due, [&] { return calls_.begin()->first != due; });
       continue;

@@ -19,7 +19,9 @@ class Kubelet {
  public:
   explicit Kubelet(const Api& api);
 
-  void Observe(const PodState& pod);  // Thread-safe.
+  // Both are thread-safe.
+  void Observe(const PodState& pod);
+  void Hold(bool hold);  // While it is held, its writes wait.
 
   // The patch of a pod's status that puts it in `phase`.
   [[nodiscard]] static json::Object StatusPatch(const PodState& pod, std::string_view phase);
@@ -40,6 +42,7 @@ class Kubelet {
   std::condition_variable_any changed_;
   std::set<std::string> starting_;  // UIDs, until the watch shows that they run.
   std::multimap<Clock::time_point, Call> calls_;
+  bool held_ = false;
 
   std::jthread thread_;
 };

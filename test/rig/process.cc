@@ -13,6 +13,7 @@
 #include <random>
 
 #include "test/rig/failure.h"
+#include "test/rig/workspace.h"
 
 namespace fairlead::rig {
 namespace {
@@ -80,6 +81,16 @@ std::chrono::milliseconds Process::CpuTime() const {
     throw Failure("cannot read the CPU time of " + program_);
   }
   return std::chrono::milliseconds(time.tv_sec * 1'000 + time.tv_nsec / 1'000'000);
+}
+
+Memory Process::MemoryUse() const {
+  const std::string status = ReadFile(std::format("/proc/{}/status", pid_));
+  const auto field = [&](std::string_view name) {
+    const size_t start = status.find(name);
+    if (start == std::string::npos) throw Failure("cannot read the memory use of " + program_);
+    return std::stoll(status.substr(start + name.size()));
+  };
+  return {.peak_resident_kib = field("VmHWM:"), .anonymous_kib = field("RssAnon:")};
 }
 
 void Process::CheckRunning() {

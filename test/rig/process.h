@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -13,6 +14,11 @@
 namespace fairlead::rig {
 
 using Command = std::vector<std::string>;  // A program on PATH, and its arguments.
+
+struct Memory {
+  int64_t peak_resident_kib = 0;
+  int64_t anonymous_kib = 0;  // Resident now, without the program's files, which come and go.
+};
 
 // A child process. It is killed with the object, and also when the thread that started it ends in
 // any way, so start it from the main thread. It is out of reach of the terminal's Ctrl-C.
@@ -29,7 +35,8 @@ class Process {
   [[nodiscard]] std::optional<int> ExitStatus();
   int AwaitExit();
   [[nodiscard]] std::chrono::milliseconds CpuTime() const;  // Of all its threads, so far.
-  void CheckRunning();                                      // Throws if it has ended.
+  [[nodiscard]] Memory MemoryUse() const;
+  void CheckRunning();  // Throws if it has ended.
 
  private:
   std::string program_;
