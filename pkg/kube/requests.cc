@@ -104,9 +104,8 @@ ApiResult<std::string> Resize(Client& client, const PodRef& pod, const std::vect
       });
 }
 
-// 404 is the answer of an API server that has no such subresource.
 bool IsLastingRefusal(const ApiError& error) {
-  constexpr std::array kStatuses{400, 403, 404, 405, 415, 422};
+  constexpr std::array kStatuses{400, 403, 405, 415, 422};
   return error.kind != Kind::kUnknown && std::ranges::contains(kStatuses, error.status);
 }
 
@@ -151,6 +150,10 @@ ShrinkResult ShrinkCpu(Client& client, const PodRef& pod, int64_t millicores) {
 
   const ApiResult<std::string> resized = Resize(client, pod, plan->after);
   if (resized) return {.version = *resized, .before = plan->before};
+  if (resized.error().status == 404) {  // The pod was there a moment ago.
+    return {kUnable, std::format("pods/resize is served by default only from Kubernetes 1.33 ({})",
+                                 resized.error().message)};
+  }
   if (IsLastingRefusal(resized.error())) return {kUnable, resized.error().message};
   return {.outcome = kFailed, .message = resized.error().message, .before = plan->before};
 }

@@ -113,6 +113,23 @@ TEST_P(RightSizing, IsUndoneAfterAFailedBindAndSkippedWhereItIsRefused) {
   EXPECT_EQ(NodeOf("b/p"), "");
 }
 
+// The tests above need the resize subresource. This one holds on every version of Kubernetes.
+class AnyVersion : public RightSizing {};
+FAIRLEAD_BOTH_WAYS(AnyVersion);
+
+TEST_P(AnyVersion, ShrinksAPodFrom133OnAndElseSaysWhyNot) {
+  Add(Node("fast", 16).Speed("2"));
+  Start(With(""));
+  Submit(RightSized("a/p"));
+  AwaitRunning({{"a/p", 1}});
+  const bool shrinks = std::stoi(api().Get("/version").root()["minor"].Text()) >= 33;
+  EXPECT_EQ(Cpu("a/p"), shrinks ? "2" : "4");
+  EXPECT_EQ(UsedVcores("root.a"), shrinks ? 4 : 8);
+  if (!shrinks) {
+    EXPECT_THAT(AwaitEvent("a/p", "NotRightSized"), HasSubstr("Kubernetes 1.33"));
+  }
+}
+
 class Calibration : public ClusterTest {};
 
 TEST_F(Calibration, AnnotatesItsNodeWhoseSpeedsThenFollowTheReference) {

@@ -25,18 +25,27 @@ class Spark : public ClusterTest {
   void RunToTheEnd(int apps) {
     for (int app = 0; app < apps; ++app) Submit(SparkPod("driver", std::to_string(app)));
     Start();
-    Await("every application to finish", [&] {
-      for (const PodState& driver : pods().Find("spark/driver-*", Stage::kBound)) {
-        const std::string app = driver.key.substr(driver.key.rfind('-') + 1);
-        const auto executor = pods().Find("spark/executor-" + app);
-        if (executor.empty()) {
-          Submit(SparkPod("executor", app).Cpu("2").RunFor(std::chrono::seconds(0)));
-        } else if (executor.front().stage == Stage::kFinished) {
-          Finish(driver.key);
-        }
+    // A wait for each, as before Kubernetes 1.33 every pod that is woken first sits out a second.
+    for (int finished = 1; finished <= apps; ++finished) {
+      Await("another application to finish", [&] {
+        PlayDrivers();
+        return pods().Count("spark/driver-*", Stage::kFinished) >= finished;
+      });
+    }
+    EXPECT_EQ(pods().Count("spark/*", Stage::kFinished), 2 * apps);
+  }
+
+ private:
+  void PlayDrivers() {
+    for (const PodState& driver : pods().Find("spark/driver-*", Stage::kBound)) {
+      const std::string app = driver.key.substr(driver.key.rfind('-') + 1);
+      const auto executor = pods().Find("spark/executor-" + app);
+      if (executor.empty()) {
+        Submit(SparkPod("executor", app).Cpu("2").RunFor(std::chrono::seconds(0)));
+      } else if (executor.front().stage == Stage::kFinished) {
+        Finish(driver.key);
       }
-      return pods().Count("spark/*", Stage::kFinished) == 2 * apps;
-    });
+    }
   }
 };
 
