@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -100,6 +101,13 @@ Servers MakeServers(const ServeOptions& options, Controller& controller,
   return servers;
 }
 
+// Left to itself, glibc raises both limits to the largest block that was ever freed. Each thread
+// that has read a page of a list then keeps megabytes for good.
+void ReturnLargeBlocksToTheSystem() {
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+}
+
 std::string HostName() {
   std::array<char, 256> name{};
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "fairlead";
@@ -120,6 +128,7 @@ void ReloadUntilStopped(const Signals& signals, std::optional<ConfigFiles>& file
 }  // namespace
 
 Result<> Serve(const ServeOptions& options) {
+  ReturnLargeBlocksToTheSystem();
   log::SetLevel(options.log_level);
   std::optional<ConfigFiles> files;
   if (!options.config.file.empty()) files.emplace(options.config);

@@ -1,5 +1,6 @@
 #include "pkg/json/writer.h"
 
+#include <algorithm>
 #include <cmath>
 #include <format>
 #include <utility>
@@ -17,22 +18,30 @@ size_t SequenceLength(std::string_view text) {
   return rapidjson::UTF8<>::Decode(stream, &code_point) ? stream.Tell() : 0;
 }
 
+bool IsPlain(unsigned char byte) {
+  return byte >= 0x20 && byte < 0x80 && byte != '"' && byte != '\\';
+}
+
+// Of the character that starts `text`, which is not plain. Gives the number of bytes that it took.
+size_t AppendSpecial(std::string_view text, std::string& out) {
+  const auto byte = static_cast<unsigned char>(text.front());
+  if (byte < 0x80) {
+    out += byte < 0x20 ? std::format("\\u{:04x}", byte) : std::string{'\\', text.front()};
+    return 1;
+  }
+  const size_t length = SequenceLength(text);
+  out += length == 0 ? "\uFFFD" : text.substr(0, length);
+  return std::max<size_t>(length, 1);
+}
+
 // RapidJSON's writer either passes invalid UTF-8 on or gives up, and users' text may hold some.
 void AppendQuoted(std::string_view text, std::string& out) {
   out += '"';
   while (!text.empty()) {
-    const auto byte = static_cast<unsigned char>(text.front());
-    size_t length = 1;
-    if (byte >= 0x80) {
-      length = SequenceLength(text);
-      out += length == 0 ? "\uFFFD" : text.substr(0, length);
-    } else if (byte < 0x20) {
-      out += std::format("\\u{:04x}", byte);
-    } else {
-      if (byte == '"' || byte == '\\') out += '\\';
-      out += text.front();
-    }
-    text.remove_prefix(length == 0 ? 1 : length);
+    const auto plain = static_cast<size_t>(std::ranges::find_if_not(text, IsPlain) - text.begin());
+    out += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (!text.empty()) text.remove_prefix(AppendSpecial(text, out));
   }
   out += '"';
 }
