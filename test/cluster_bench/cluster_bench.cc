@@ -124,7 +124,8 @@ double RunBurst(Cluster& cluster, Contender& contender) {
   });
   const double pods_per_second = kPods / SecondsSince(start);
   contender.pods_per_second.Add(pods_per_second);
-  contender.writes_per_pod.Add((CountWritesAtRest(cluster) - writes_before).Total() / kPods);
+  const double writes = (CountWritesAtRest(cluster) - writes_before).Total() / kPods;
+  contender.writes_per_pod.Add(writes);
 
   cluster.kubelet().Hold(false);
   cluster.Await("all pods to start",
@@ -133,7 +134,10 @@ double RunBurst(Cluster& cluster, Contender& contender) {
     cluster.api().Delete(std::format("/api/v1/namespaces/{}/pods", ns));
   });
   cluster.Await("all pods to go", [&] { return cluster.pods().Find("*").empty(); });
-  contender.cpu_ms_per_pod.Add((cpu_ms() - cpu_ms_before) / kPods);
+  const double cpu_ms_per_pod = (cpu_ms() - cpu_ms_before) / kPods;
+  contender.cpu_ms_per_pod.Add(cpu_ms_per_pod);
+  std::println("  ({}: {:.0f} pods/s, {:.3f} writes and {:.2f} ms of Fairlead's CPU a pod)",
+               contender.name, pods_per_second, writes, cpu_ms_per_pod);
   return pods_per_second;
 }
 
