@@ -83,7 +83,7 @@ class Service {
   FakeApiServer api_;
   metrics::Metrics metrics_{"1.2.3"};
   controller::Controller controller_;
-  http::Server server_{{.threads = 64}};
+  http::Server server_{{.threads = 128}};
 };
 
 }  // namespace fairlead::test

@@ -1,10 +1,17 @@
+#include <chrono>
 #include <format>
+#include <future>
 #include <string>
 #include <vector>
 
 #include <gmock/gmock.h>
 
+#include "pkg/config/config.h"
+#include "pkg/controller/reload.h"
+#include "pkg/json/writer.h"
+#include "pkg/kube/decode.h"
 #include "test/service/service.h"
+#include "test/support/eventually.h"
 
 namespace fairlead::test {
 namespace {
@@ -147,6 +154,98 @@ TEST_F(Extender, AMalformedRequestGetsA400ThatNamesTheField) {
   }
   EXPECT_EQ(service_.Metric(R"(fairlead_requests_total{code="400",verb="bind"})"), 2);
   EXPECT_FALSE(service_.Knows(pod));
+}
+
+// 5,000 nodes, and 20,000 pods that wait in 200 queues. Only root.a may start any.
+class LargeCluster : public testing::Test {
+ protected:
+  static constexpr int kQueues = 200;
+
+  static std::string Config(int weight_of_a) {
+    std::string config = std::format("queues:\n- {{name: a, weight: {}}}\n", weight_of_a);
+    for (int i = 0; i < kQueues; ++i) {
+      config += std::format("- {{name: q{}, max: {{vcores: 1}}}}\n", i);
+    }
+    return config;
+  }
+
+  // Straight into the core, as the fake API server would take seconds.
+  void SetUp() override {
+    service_.Start();
+    for (int i = 1; i <= 500; ++i) {
+      names_.Add(std::format("n{}", i));
+      nodes_.Add(json::Encoded::Raw(NodeJson(std::format("n{}", i))));
+    }
+    NodeInfo node = kube::DecodeNode(ParseJson(NodeJson("n")).root()).value().info;
+    PodInfo pod = kube::DecodePod(ParseJson(Pod{.name = "p"}.Json()).root()).value();
+    service_.controller().scheduler().Change([&](Scheduler& core, TimePoint now) {
+      for (int i = 1; i <= 5'000; ++i) {
+        node.name = "n" + std::to_string(i);
+        core.UpsertNode(node, now);
+      }
+      for (int i = 0; i < kQueues + 20'000; ++i) {
+        const bool fills_its_queue = i < kQueues;
+        const std::string name = "old" + std::to_string(i);
+        pod.ref = {.uid = name, .ns = "q" + std::to_string(i % kQueues), .name = name};
+        pod.node = fills_its_queue ? "n" + std::to_string(i + 1) : "";
+        pod.gated = !fills_its_queue;
+        pod.charge.reset();
+        if (fills_its_queue) pod.charge = {.queue = "root." + pod.ref.ns, .user = pod.ref.ns};
+        if (fills_its_queue) core.UpsertNamespace({.name = pod.ref.ns}, now);
+        core.UpsertPod(pod, now);
+      }
+    });
+  }
+
+  // Fails at kube-scheduler's timeout.
+  json::Document Filter(const Pod& pod, bool whole_nodes) {
+    service_.api().Put(Kind::kPod, pod.Json());
+    const std::string offer = whole_nodes
+                                  ? std::format(R"("Nodes":{{"items":{}}})", nodes_.ToString())
+                                  : R"("NodeNames":)" + names_.ToString();
+    const http::Call call{.method = "POST",
+                          .target = "/filter",
+                          .body = Args(pod, offer),
+                          .timeout = std::chrono::seconds(5)};
+    return ParseJson(Send(service_.address(), call).body);
+  }
+
+  Service service_{Config(1)};
+  json::Array names_;  // Of the first 500 nodes.
+  json::Array nodes_;
+};
+
+// So filter can make no API call, and cannot wait for a bind.
+TEST_F(LargeCluster, FiltersScrapesAndReloadsWhileEveryApiCallHangs) {
+  constexpr size_t kBinds = 100;
+  service_.api().Inject({.times = -1, .delay = std::chrono::minutes(1)});
+  std::vector<std::future<std::string>> binds;
+  for (size_t i = 0; i < kBinds; ++i) {
+    const Pod pod{.name = std::format("slow{}", i)};
+    service_.api().Put(Kind::kPod, pod.Json());
+    const std::string node = service_.Filter(pod, {std::format("n{}", i + 1)}).at(0);
+    binds.push_back(std::async(std::launch::async, [=, this] { return service_.Bind(pod, node); }));
+  }
+  ASSERT_TRUE(Eventually([&] { return service_.api().Requests("", "/binding").size() == kBinds; }));
+
+  auto reload = std::async(std::launch::async, [&] {
+    controller::Reload(config::LoadText(Config(2), {.file = "test.yaml"}).config,
+                       service_.controller().scheduler(), service_.metrics());
+  });
+  auto scrape = std::async(std::launch::async, [&] {
+    return service_.Metric(R"(fairlead_queue_pods{queue="root.q7",state="pending"})");
+  });
+  EXPECT_EQ(Filter({.name = "new1"}, false).root()["NodeNames"].Items().size(), 1);
+  EXPECT_EQ(Filter({.name = "new2"}, true).root()["Nodes"]["items"].Items().size(), 1);
+  const json::Document refusal = Filter({.name = "new3", .ns = "q0"}, false);
+  EXPECT_EQ(refusal.root()["FailedAndUnresolvableNodes"].Members().size(), 500);
+  EXPECT_EQ(scrape.get(), 100);
+  reload.get();
+  EXPECT_EQ(service_.Metric(R"(fairlead_config_reloads_total{outcome="applied"})"), 1);
+
+  EXPECT_EQ(service_.Metric(R"(fairlead_binds_total{outcome="bound"})"), 0);
+  service_.api().ClearFaults();
+  for (std::future<std::string>& bind : binds) EXPECT_EQ(bind.get(), "");
 }
 
 TEST(StartingExtender, AnswersEveryVerbWithAnErrorSoThatItIsRetried) {
