@@ -7,9 +7,9 @@
 
 namespace fairlead {
 
-// A sorted set for items that mostly join at the back and leave from the front, which take constant
-// time and touch no other item. Elsewhere it moves up to half of one array of pointers, or all of it to insert.
-// An item's key must not change while it is in line.
+// A sorted set for items that mostly join at the back and leave from the front, which takes
+// constant time. A change elsewhere shifts part of one array of pointers. An item's key must not
+// change while it is in line.
 template <class T, class Less>
 class Line {
  public:
