@@ -1,43 +1,21 @@
 #include "pkg/config/diagnostics.h"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <cstddef>
 
-#include <rapidjson/encodings.h>
-#include <rapidjson/memorystream.h>
-
 #include "pkg/base/text.h"
+#include "pkg/base/wording.h"
 
 namespace fairlead::config {
 namespace {
 
 constexpr size_t kLongestQuote = 120;
 
-// The size in bytes of the first character; 0 if it cannot be seen or is not UTF-8.
-size_t PrintablePrefix(std::string_view text) {
-  rapidjson::MemoryStream stream(text.data(), text.size());
-  unsigned code = 0;
-  if (!rapidjson::UTF8<>::Decode(stream, &code)) return 0;
-  constexpr unsigned kNoBreakSpace = 0xA0;
-  const bool is_hidden = code < ' ' || (code > '~' && code <= kNoBreakSpace);
-  return is_hidden ? 0 : stream.Tell();
-}
-
 // Messages quote the file, and go to terminals, logs and JSON.
-std::string Escape(std::string_view text) {
-  std::string escaped;
-  while (!text.empty()) {
-    const size_t size = PrintablePrefix(text);
-    escaped += size > 0 ? std::string(text.substr(0, size))
-                        : std::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
-    text.remove_prefix(std::max<size_t>(size, 1));
-  }
-  return escaped;
-}
-
 Warning At(Place place, std::string_view text) {
-  return {.file = Escape(place.file), .line = place.line, .text = Escape(text)};
+  return {.file = Printable(place.file), .line = place.line, .text = Printable(text)};
 }
 
 }  // namespace
@@ -70,11 +48,11 @@ std::vector<Warning> Diagnostics::Warnings(const Settings& settings) const {
   return warnings;
 }
 
-bool IsPrintable(std::string_view text) { return Escape(text) == text; }
-
 std::string Quote(std::string_view text) {
-  return std::format("\"{}{}\"", text.substr(0, kLongestQuote),
-                     text.size() > kLongestQuote ? "..." : "");
+  if (text.size() <= kLongestQuote) return std::format("\"{}\"", text);
+  size_t end = kLongestQuote;
+  while (end > 0 && std::countl_one(static_cast<unsigned char>(text[end])) == 1) --end;  // UTF-8.
+  return std::format("\"{}...\"", text.substr(0, end));
 }
 
 std::string_view Nearest(std::string_view word, std::span<const std::string_view> candidates) {

@@ -64,9 +64,6 @@ class Diagnostics {
   std::vector<std::pair<Warning, Condition>> warnings_;
 };
 
-// Whether the text is UTF-8 without control characters or no-break spaces.
-[[nodiscard]] bool IsPrintable(std::string_view text);
-
 // In double quotes, and shortened if it is long.
 [[nodiscard]] std::string Quote(std::string_view text);
 

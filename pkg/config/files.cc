@@ -9,14 +9,12 @@
 #include "pkg/config/limits.h"
 
 namespace fairlead::config {
-namespace {
 
-// Stops soon after the limit, as the file may have no end.
-Result<std::string> ReadBounded(const std::filesystem::path& path) {
+Result<std::string> ReadFile(const std::filesystem::path& path, size_t enough_bytes) {
   std::ifstream stream(path, std::ios::binary);
   std::string text;
   std::array<char, 16'384> chunk{};
-  while (stream && text.size() <= kMaxFileBytes) {
+  while (stream && text.size() <= enough_bytes) {
     stream.read(chunk.data(), chunk.size());
     text.append(chunk.data(), stream.gcount());
   }
@@ -24,14 +22,12 @@ Result<std::string> ReadBounded(const std::filesystem::path& path) {
   return text;
 }
 
-}  // namespace
-
 std::filesystem::path File::Resolve(std::string_view path) const {
   return std::filesystem::path(name).parent_path() / path;
 }
 
 const File* Files::Read(const std::filesystem::path& path, std::optional<Place> named_at) {
-  Result<std::string> text = ReadBounded(path);
+  Result<std::string> text = ReadFile(path, kMaxFileBytes);
   if (text) return Add(path, *std::move(text));
   const File& file = files_.emplace_back(path.string(), "");
   diagnostics_.Refuse(named_at.value_or(file.Line(0)), "cannot read {}: {}",

@@ -11,6 +11,9 @@
 
 namespace fairlead::config {
 
+// Stops soon after `enough_bytes`, as a file may have no end. An error gives only the cause.
+[[nodiscard]] Result<std::string> ReadFile(const std::filesystem::path& path, size_t enough_bytes);
+
 struct File {
   std::string name;
   std::string text;

@@ -83,6 +83,18 @@ std::optional<Kind> CapacityOf(const QueueSettings& queue, std::string_view reso
   return std::get<Kind>(*portion);
 }
 
+// The deepest of the queues that `path` lies below, which is root at the least.
+const DeclaredQueue& NearestAncestor(const std::vector<DeclaredQueue>& queues,
+                                     std::string_view path) {
+  const DeclaredQueue* nearest = &queues.front();
+  for (const DeclaredQueue& queue : queues) {
+    if (path.starts_with(queue.path) && path.substr(queue.path.size()).starts_with('.')) {
+      nearest = &queue;
+    }
+  }
+  return *nearest;
+}
+
 }  // namespace
 
 std::vector<DeclaredQueue> ListQueues(const Settings& settings,
@@ -111,6 +123,31 @@ const DeclaredQueue* FindQueue(const std::vector<DeclaredQueue>& queues, std::st
     }
   }
   return namesakes == 1 ? namesake : nullptr;
+}
+
+std::optional<std::string> WhyRuleFindsNoLeaf(const std::vector<DeclaredQueue>& queues,
+                                              const PlacementRule& rule) {
+  if (rule.queue.empty()) return std::nullopt;
+  const std::string name = Quote(rule.queue);
+  const auto is_namesake = [&](const auto& queue) { return queue.settings->name == rule.queue; };
+  if (std::ranges::count_if(queues, is_namesake) > 1) {
+    return std::format("{} is the name of several queues; write the full path", name);
+  }
+  if (const DeclaredQueue* queue = FindQueue(queues, rule.queue)) {
+    if (queue->settings->IsLeaf()) return std::nullopt;
+    return std::format("{} is a parent, and pods go in leaves", name);
+  }
+
+  const std::string path = rule.queue.starts_with("root.") ? rule.queue : "root." + rule.queue;
+  const DeclaredQueue& above = NearestAncestor(queues, path);
+  if (above.settings->IsLeaf()) return std::format("{} is below the leaf {}", name, above.path);
+  if (rule.queue.contains('%')) return std::nullopt;
+  const bool needs_parents = path.rfind('.') != above.path.size();
+  if (rule.create && above.settings->max_created_children != 0 &&
+      (rule.create_parents || !needs_parents)) {
+    return std::nullopt;
+  }
+  return std::format("{} is not declared, and this rule cannot create it", name);
 }
 
 std::vector<std::string> ResourcesAbove(const ResourceSpec& amounts, const ResourceSpec& bound) {

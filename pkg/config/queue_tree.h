@@ -31,6 +31,10 @@ struct DeclaredQueue {
 [[nodiscard]] const DeclaredQueue* FindQueue(const std::vector<DeclaredQueue>& queues,
                                              std::string_view name);
 
+// Why the rule can give no pod a leaf, if that is so whoever submits it. `queues` is not empty.
+[[nodiscard]] std::optional<std::string> WhyRuleFindsNoLeaf(
+    const std::vector<DeclaredQueue>& queues, const PlacementRule& rule);
+
 // The resources of which `amounts` states more than `bound`, in a cluster of any size.
 [[nodiscard]] std::vector<std::string> ResourcesAbove(const ResourceSpec& amounts,
                                                       const ResourceSpec& bound);

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "pkg/base/wording.h"
 #include "pkg/config/config.h"
 #include "pkg/config/queue_tree.h"
 #include "pkg/config/values.h"
@@ -44,11 +45,7 @@ json::Object QueueToJson(const DeclaredQueue& queue) {
 }
 
 json::Object WarningToJson(const Warning& warning) {
-  return {{"file", warning.file}, {"line", warning.line}, {"text", warning.text}};
-}
-
-std::string Count(size_t count, std::string_view noun) {
-  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return {{"file", warning.file}, {"line", warning.line}, {"message", warning.text}};
 }
 
 std::string QueueTable(const std::vector<DeclaredQueue>& queues) {
@@ -83,8 +80,8 @@ std::string TextReport(const Config& config) {
     report += std::format("warning: {}\n", warning.ToString());
   }
   return report + std::format("The configuration is valid: {} below root, {}.\n",
-                              Count(queues.size() - 1, "queue"),
-                              Count(config.warnings.size(), "warning"));
+                              Counted(std::ssize(queues) - 1, "queue"),
+                              Counted(std::ssize(config.warnings), "warning"));
 }
 
 std::string JsonReport(const Config& config) {

@@ -11,6 +11,7 @@
 
 #include "pkg/base/overloaded.h"
 #include "pkg/base/text.h"
+#include "pkg/base/wording.h"
 #include "pkg/config/diagnostics.h"
 #include "pkg/config/limits.h"
 #include "pkg/resource/quantity.h"
@@ -170,7 +171,9 @@ Result<std::string> ParseName(std::string_view text) {
   if (name.size() > kMaxNameBytes) {
     return Fail("{} is longer than {} bytes", Quote(name), kMaxNameBytes);
   }
-  if (!IsPrintable(name)) return Fail("{} has a hidden character or is not UTF-8", Quote(name));
+  if (Printable(name) != name) {
+    return Fail("{} has a hidden character or is not UTF-8", Quote(name));
+  }
   return std::string(name);
 }
 

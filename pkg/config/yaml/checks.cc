@@ -218,14 +218,11 @@ void CheckPlacement(const Settings& settings, const Section& list) {
     const Section section = list.Item(index);
     if (settled) section.Warn("this rule has no effect, as an earlier one decides for every pod");
     if (rule.create_parents && !rule.create) section.NoEffect({"createParents"}, "without create");
-    const bool is_fixed = !rule.queue.contains('%');
-    if (is_fixed && !rule.queue.empty()) {
-      const DeclaredQueue* queue = FindQueue(queues, rule.queue);
-      if (queue == nullptr ? !rule.create : !queue->settings->IsLeaf()) {
-        section["queue"].Warn(std::format("{} is not a declared leaf", Quote(rule.queue)));
-        continue;
-      }
+    if (const auto why = WhyRuleFindsNoLeaf(queues, rule)) {
+      section["queue"].Warn(*why);
+      continue;
     }
+    const bool is_fixed = !rule.queue.contains('%');
     settled = settled ||
               (is_fixed && rule.users.empty() && rule.groups.empty() && rule.applications.empty());
   }

@@ -209,6 +209,15 @@ std::string_view HiddenCause(std::string_view text, int line) {
   return "";
 }
 
+// yaml-cpp's words for a value such as %user or * do not say what is wrong with it.
+std::string_view MissingQuotes(std::string_view message) {
+  if (message == YAML::ErrorMsg::UNKNOWN_TOKEN)
+    return "; put quotes round what starts with % @ or `";
+  const bool is_star = message == YAML::ErrorMsg::ALIAS_NOT_FOUND ||
+                       message.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR);
+  return is_star ? "; unless it is an alias, put quotes round what starts with *" : "";
+}
+
 }  // namespace
 
 Value Value::Scalar(std::string text) { return {.kind = kScalar, .text = std::move(text)}; }
@@ -243,7 +252,9 @@ Value ParseYaml(const File& file, Diagnostics& diagnostics) {
       return {};
     }
     const int line = error.mark.line + 1;
-    diagnostics.Refuse(file.Line(line), "{}{}", error.msg, HiddenCause(file.text, line));
+    const std::string_view hidden = HiddenCause(file.text, line);
+    diagnostics.Refuse(file.Line(line), "{}{}", error.msg,
+                       hidden.empty() ? MissingQuotes(error.msg) : hidden);
     return {};
   }
   return std::move(builder).Take();

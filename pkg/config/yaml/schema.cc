@@ -7,6 +7,7 @@
 #include "pkg/config/values.h"
 #include "pkg/config/yaml/codec.h"
 #include "pkg/config/yaml/types.h"
+#include "pkg/core/names.h"
 
 namespace fairlead::config {
 namespace {
@@ -24,11 +25,12 @@ Codec<double> Fraction() { return Number(0, 1); }
 Codec<double> Score() { return Number(1e-6, 1e15); }
 
 Codec<Policy> Policies() {
-  return Choice<Policy>({{"drf", Policy::kDrf},
-                         {"fair", Policy::kFair},
-                         {"fifo", Policy::kFifo},
-                         {"capacity", Policy::kCapacity},
-                         {"capacityPriority", Policy::kCapacityPriority}});
+  using enum Policy;
+  std::vector<std::pair<std::string, Policy>> choices;
+  for (const Policy policy : {kDrf, kFair, kFifo, kCapacity, kCapacityPriority}) {
+    choices.emplace_back(PolicyName(policy), policy);
+  }
+  return Choice(choices);
 }
 
 Codec<UserLimits> UserLimitsRecord() {

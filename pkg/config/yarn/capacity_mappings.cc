@@ -204,9 +204,7 @@ class MappingReader {
     const DeclaredQueue* target = is_fixed ? FindQueue(queues_, rule->queue) : nullptr;
     const bool cannot_fail = rule->queue.empty() || (target && target->settings->IsLeaf());
     if (cannot_fail) rule->create = rule->create_parents = false;
-    if (is_fixed && !cannot_fail && !rule->create) {
-      global_->Tolerate(&setting, std::format("{} is not a leaf", Quote(rule->queue)));
-    }
+    if (const auto why = WhyRuleFindsNoLeaf(queues_, *rule)) global_->Tolerate(&setting, *why);
     rules_.push_back(*rule);
     if (cannot_fail || mapping->fallback == Fallback::kSkip) return;
     const bool rejects = mapping->fallback == Fallback::kReject;

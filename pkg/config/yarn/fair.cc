@@ -115,7 +115,6 @@ class FairReader {
     ReadFairSite(site_, settings_);
     ReadDefaults(top.values);
     ReadUsers(top.users);
-    settings_.placement = ReadFairPlacement(top.placement, site_);
 
     QueuePreemption root_preemption;
     ReadPreemption(top.values,
@@ -124,6 +123,8 @@ class FairReader {
                    root_preemption);
     settings_.root = ReadQueue("root", RootContents(top), {}, root_preemption);
     acls_.Finish(settings_.root.rules);
+    if (diagnostics_.error()) return {};
+    settings_.placement = ReadFairPlacement(top.placement, site_, ListQueues(settings_));
     WarnOfUnknownElements(top.values, FairScope::kTop);
     site_.WarnOfUntaken(WhySitePropertyIsIgnored);
     return std::move(settings_);

@@ -144,7 +144,8 @@ std::vector<PlacementRule> ImpliedRules(std::optional<bool> undeclared, bool by_
 
 }  // namespace
 
-std::vector<PlacementRule> ReadFairPlacement(const Element* policy, SettingList& site) {
+std::vector<PlacementRule> ReadFairPlacement(const Element* policy, SettingList& site,
+                                             const std::vector<DeclaredQueue>& queues) {
   Diagnostics& diagnostics = site.diagnostics();
   const Setting* undeclared = site.TakeUnlessBlank("yarn.scheduler.fair.allow-undeclared-pools");
   const Setting* by_user = site.TakeUnlessBlank("yarn.scheduler.fair.user-as-default-queue");
@@ -152,7 +153,11 @@ std::vector<PlacementRule> ReadFairPlacement(const Element* policy, SettingList&
   const auto elements = policy != nullptr ? reader.RulesIn(*policy) : std::vector<const Element*>();
   if (elements.empty()) {
     if (policy != nullptr) diagnostics.Warn(policy->place, "{} has no rules", policy->name);
-    return ImpliedRules(site.Flag(undeclared), site.Flag(by_user).value_or(true));
+    auto implied = ImpliedRules(site.Flag(undeclared), site.Flag(by_user).value_or(true));
+    if (const auto why = WhyRuleFindsNoLeaf(queues, implied.back())) {
+      site.Warn(Either(by_user, undeclared), *why);
+    }
+    return implied;
   }
   site.Ignore(undeclared, "the queuePlacementPolicy decides");
   site.Ignore(by_user, "the queuePlacementPolicy decides");
@@ -168,6 +173,9 @@ std::vector<PlacementRule> ReadFairPlacement(const Element* policy, SettingList&
                            terminal->place.line);
     }
     Rule read = reader.Read(*element);
+    if (const auto why = WhyRuleFindsNoLeaf(queues, read.rule)) {
+      diagnostics.Warn(element->place, "rule {}: {}", element->Attribute("name"), *why);
+    }
     if (read.terminal && terminal == nullptr) terminal = element;
     rules.push_back(std::move(read.rule));
   }

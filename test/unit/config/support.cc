@@ -70,21 +70,8 @@ std::string ReadSourceFile(std::string_view path) {
   return text.str();
 }
 
-TempFolder::TempFolder() {
-  std::string pattern = testing::TempDir() + "fairlead-config-XXXXXX";
-  EXPECT_NE(mkdtemp(pattern.data()), nullptr);
-  path_ = pattern;
-}
-
-TempFolder::~TempFolder() { std::filesystem::remove_all(path_); }
-
-std::filesystem::path TempFolder::Write(std::string_view name, std::string_view text) const {
-  std::ofstream(path_ / name, std::ios::binary) << text;
-  return path_ / name;
-}
-
 Config WithSite(std::string_view xml, const std::vector<std::string>& site) {
-  const TempFolder folder;
+  const test::Scratch folder;
   return Valid(LoadText(xml, {.file = "f", .yarn_site = folder.Write("site", Properties(site))}));
 }
 

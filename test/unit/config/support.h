@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pkg/config/config.h"
+#include "test/support/scratch.h"
 
 namespace fairlead::config {
 
@@ -31,20 +32,6 @@ std::string RulesOf(const Config& config, std::string_view path);
 std::string Properties(const std::vector<std::string>& assignments);
 
 std::string ReadSourceFile(std::string_view path);
-
-class TempFolder {
- public:
-  TempFolder();
-  ~TempFolder();
-  TempFolder(const TempFolder&) = delete;
-  TempFolder& operator=(const TempFolder&) = delete;
-
-  [[nodiscard]] std::filesystem::path Write(std::string_view name, std::string_view text) const;
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 // Loads one of YARN's files with a yarn-site.xml of the given properties.
 Config WithSite(std::string_view xml, const std::vector<std::string>& site);

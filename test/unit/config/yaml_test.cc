@@ -232,7 +232,10 @@ TEST(Yaml, RefusesWithLineAndCause) {
       {"queues:\n- name: a\n- name: a", "f:3: name: queue root.a is already declared on line 2"},
       {"queues: [{name: root}]", R"(f:1: name: "queues" lists root's children)"},
       {"queues: [{name: a.b}]", R"(f:1: name: the queue name "a.b" has a dot)"},
-      {R"(queues: [{name: "a\nb"}])", R"(f:1: name: "a\x0ab" has a hidden character)"},
+      {R"(queues: [{name: "a\nb"}])", R"(f:1: name: "a\u000ab" has a hidden character)"},
+      {R"(queues: [{name: "a\u202eb"}])", R"(f:1: name: "a\u202eb" has a hidden character)"},
+      {"placement:\n- queue: %user", "f:2: unknown token; put quotes round what starts with %"},
+      {"schedulerNames: [*]", "f:1: alias not found after *; unless it is an alias, put quotes"},
       {"queues: [{name: ''}]", "f:1: name: the name is empty"},
       {"queues: [{weight: 1}]", R"(f:1: queues: "name" is missing)"},
       {"queues: [{name: a, capacity: 60%}, {name: b, capacity: 50%}]",
@@ -246,7 +249,7 @@ TEST(Yaml, NamesCausesThatAnEditorHides) {
   EXPECT_THAT(ErrorOf("cpu:\n\treference: a\n\tclasses: []"), EndsWith("spaces, not tabs"));
   EXPECT_THAT(ErrorOf("identity: namespace\rnodePolicy: pack\r"), EndsWith("not CR"));
   EXPECT_THAT(ErrorOf("identity:\u00a0namespace\nnodePolicy: pack"), HasSubstr("no-break spaces"));
-  EXPECT_THAT(ErrorOf("nodePolicy: pack\u00a0"), HasSubstr(R"("pack\xc2\xa0")"));
+  EXPECT_THAT(ErrorOf("nodePolicy: pack\u00a0"), HasSubstr(R"("pack\u00a0")"));
 }
 
 TEST(Yaml, RefusesBadQueueKeys) {
@@ -301,7 +304,7 @@ queues:
         preemption: {guaranteeTimeout: 1s}
 )")),
               ElementsAre("1: weight has no effect on root",
-                          R"(3: queue: "nowhere" is not a declared leaf)",
+                          R"(3: queue: "nowhere" is not declared, and this rule cannot create it)",
                           StartsWith("5: placement: this rule has no effect"),
                           StartsWith("8: maxMasterShare has no effect on a parent"),
                           StartsWith("9: priority has no effect"),
@@ -309,6 +312,36 @@ queues:
                           "14: state has no effect below a stopped queue",
                           StartsWith("15: leafTemplate has no effect on a leaf"),
                           "16: preemption has no effect until preemption.enabled is true"));
+}
+
+TEST(Yaml, WarnsOfARuleThatCanFindNoLeaf) {
+  const auto warnings = [](const std::string& rule) {
+    return Join(WarningsOf(Valid("placement: [{" + rule + R"(}]
+queues:
+  - {name: etl}
+  - {name: team, queues: [{name: etl}, {name: web}]}
+  - {name: closed, parent: true, maxCreatedChildren: 0})")),
+                "\n");
+  };
+  const std::vector<std::pair<std::string, std::string>> rules = {
+      {"queue: team, create: true", R"(1: queue: "team" is a parent)"},
+      {"queue: root", R"("root" is a parent)"},
+      {"queue: etl", "is the name of several queues"},
+      {"queue: etl.%user, create: true", "is below the leaf root.etl"},
+      {"queue: root.team.web.x, create: true", "is below the leaf root.team.web"},
+      {"queue: team.x.y, create: true", "cannot create it"},
+      {"queue: closed.x, create: true", "cannot create it"},
+  };
+  for (const auto& [rule, cause] : rules) EXPECT_THAT(warnings(rule), HasSubstr(cause)) << rule;
+  for (const char* sound :
+       {"queue: web", "queue: root.etl", "queue: team.%user", "queue: etl2, create: true",
+        "queue: team.x.y, create: true, createParents: true", "reject: true"}) {
+    EXPECT_EQ(warnings(sound), "") << sound;
+  }
+}
+
+TEST(Yaml, ALongValueIsQuotedUpToAWholeCharacter) {
+  EXPECT_THAT(ErrorOf("nodePolicy: " + std::string(119, 'x') + "éé"), HasSubstr("xx...\" is not"));
 }
 
 TEST(Limits, AliasesCannotMultiplyTheFile) {
@@ -343,7 +376,7 @@ TEST(Limits, TheTreeIsBounded) {
 }
 
 TEST(Reload, RefusesThePreviousFileCutOffInAnyLine) {
-  const TempFolder folder;
+  const test::Scratch folder;
   const std::string whole = "queues:\n- name: a\n  max:\n    vcores: 40\n- name: b\n";
   for (size_t size = 0; size + 1 < whole.size(); ++size) {
     const std::string part = whole.substr(0, size);
@@ -358,7 +391,7 @@ TEST(Reload, RefusesThePreviousFileCutOffInAnyLine) {
 }
 
 TEST(Files, YamlKeysOverrideTheXmlThatTheyName) {
-  const TempFolder folder;
+  const test::Scratch folder;
   const auto xml = folder.Write("fair.xml", R"(<allocations><queue name="a">
       <minSharePreemptionTimeout>5</minSharePreemptionTimeout></queue></allocations>)");
   const auto site =
@@ -382,7 +415,7 @@ TEST(Files, YamlKeysOverrideTheXmlThatTheyName) {
 }
 
 TEST(Files, AMissingFileIsNamedAndStillWatched) {
-  const TempFolder folder;
+  const test::Scratch folder;
   const auto yaml = folder.Write("f", "\nqueuesFrom: later.xml");
   const LoadOutcome outcome = Load({.file = yaml});
   EXPECT_THAT(ErrorOf(outcome),
@@ -426,7 +459,8 @@ TEST(Report, JsonHasNoCapacityThatDependsOnTheCluster) {
   EXPECT_THAT(queues,
               ElementsAre("root false 100 100", "root.a false 40 100", "root.a.x true 30 50",
                           "root.a.y true 10 100", "root.b true -1 100"));
-  EXPECT_THAT(report->root()["warnings"].ToJson(), StartsWith(R"([{"file":"f","line":4,"text":)"));
+  EXPECT_THAT(report->root()["warnings"].ToJson(),
+              StartsWith(R"([{"file":"f","line":4,"message":)"));
 }
 
 }  // namespace

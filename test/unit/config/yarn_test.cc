@@ -227,6 +227,24 @@ TEST(FairScheduler, WithoutAPolicyANamedQueueIsCreatedOnlyIfTheSiteSaysSo) {
       named + "create: true, createParents: true}, {queue: root.default, create: true}");
 }
 
+TEST(FairScheduler, WarnsOfARuleThatCanFindNoLeaf) {
+  const auto warnings = [](const std::string& rule) {
+    return WarningsOf(Valid(Fair("<queuePlacementPolicy>\n" + rule + R"(</queuePlacementPolicy>
+        <queue name="leaf"/><queue name="team" type="parent"/>)")));
+  };
+  const auto per_user_in = [](const std::string& queue) {
+    return "<rule name='nestedUserQueue'><rule name='default' queue='" + queue + "'/></rule>";
+  };
+  EXPECT_THAT(warnings("<rule name='default' queue='team'/>"),
+              ElementsAre(On(2, R"(rule default: "root.team" is a parent)")));
+  EXPECT_THAT(warnings(per_user_in("leaf")), ElementsAre(On(2, "is below the leaf root.leaf")));
+  EXPECT_THAT(warnings("<rule name='default' queue='leaf'/>"), IsEmpty());
+  EXPECT_THAT(warnings(per_user_in("team")), IsEmpty());
+  EXPECT_THAT(WarningsOf(WithSite(Fair("<queue name='default' type='parent'/>"),
+                                  {"yarn.scheduler.fair.user-as-default-queue=false"})),
+              ElementsAre(On(1, R"("root.default" is a parent)")));
+}
+
 TEST(FairScheduler, ReadsTheSite) {
   const Config config = WithSite(
       Fair("<queue name='a'><aclSubmitApps>u</aclSubmitApps></queue>"),
@@ -404,8 +422,19 @@ TEST(CapacityScheduler, OverridingMappingsGoBeforeTheNamedQueue) {
                      {queue: root.default, required: true})");
 }
 
+TEST(CapacityScheduler, WarnsOfAMappingThatCanFindNoLeaf) {
+  const auto warnings = [](const std::string& queue) {
+    return WarningsOf(
+        TwoQueues({"queue-mappings=u:ann:" + queue, "root.a.auto-queue-creation-v2.enabled=true"}));
+  };
+  EXPECT_THAT(warnings("a"), ElementsAre(On(1, R"("root.a" is a parent)")));
+  EXPECT_THAT(warnings("b.%user"), ElementsAre(On(1, "is below the leaf root.b")));
+  EXPECT_THAT(warnings("c"), ElementsAre(On(1, "cannot create it")));
+  EXPECT_THAT(warnings("a.new"), IsEmpty());
+}
+
 TEST(CapacityScheduler, ReadsJsonMappingsFromAFile) {
-  const TempFolder folder;
+  const test::Scratch folder;
   const auto rules = folder.Write("rules.json", R"({"rules": [
     {"type": "user", "matches": "*", "policy": "setDefaultQueue", "value": "root.b"},
     {"type": "application", "matches": "x", "policy": "reject"},
