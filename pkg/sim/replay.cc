@@ -12,11 +12,11 @@
 #include <utility>
 #include <variant>
 
-#include "pkg/base/text.h"
 #include "pkg/core/names.h"
 #include "pkg/core/scheduler.h"
 #include "pkg/sim/pace.h"
 #include "pkg/sim/recorder.h"
+#include "pkg/sim/tasks.h"
 
 namespace fairlead::sim {
 namespace {
@@ -37,14 +37,6 @@ PodId IdOf(std::string_view uid) {
   std::from_chars(uid.begin(), uid.end(), id);
   return id;
 }
-
-// One pod's worth of work. It outlives a pod that is evicted.
-struct Task {
-  size_t job = 0;
-  const PodGroup* group = nullptr;
-  int64_t index = 0;
-  int evictions = 0;
-};
 
 struct Pod {
   Task task;
@@ -101,17 +93,13 @@ class World {
   void Evict(PodId id);
   void End(PodId id, Ending ending);
 
-  [[nodiscard]] PodInfo Describe(PodId id, const Pod& pod) const;
-  [[nodiscard]] std::vector<std::string> PreferredNodes(const Task& task) const;
-  [[nodiscard]] std::optional<Locality> LocalityOn(const std::string& node, const Task& task) const;
-
   [[nodiscard]] std::vector<UnfinishedApp> Unfinished();
 
   const Scenario& scenario_;
   Pace pace_;
   Scheduler scheduler_;
   Recorder recorder_;
-  StringMap<std::string> racks_;  // By node.
+  Tasks tasks_;
 
   TimePoint now_ = kStart;
   TimePoint last_change_ = kStart;   // When a pod was last created, started or ended.
@@ -128,12 +116,9 @@ World::World(const Scenario& scenario)
     : scenario_(scenario),
       pace_(scenario),
       scheduler_(scenario.settings, Scheduler::WaitingEvents::kOff),
+      tasks_(scenario),
       jobs_(scenario.jobs.size()) {
-  for (const NodeInfo& node : scenario.nodes) {
-    scheduler_.UpsertNode(node, now_);
-    const auto rack = node.labels.find(scenario.settings.locality.rack_label);
-    if (rack != node.labels.end()) racks_[node.name] = rack->second;
-  }
+  for (const NodeInfo& node : scenario.nodes) scheduler_.UpsertNode(node, now_);
   for (size_t job = 0; job < jobs_.size(); ++job) {
     scheduler_.UpsertNamespace({.name = scenario.jobs[job].ns, .user = scenario.jobs[job].user},
                                now_);
@@ -212,7 +197,7 @@ void World::Perform(const Action& action) {
   } else if (std::holds_alternative<action::Evict>(action.what)) {
     Evict(id);
   } else if (std::holds_alternative<action::Verify>(action.what)) {
-    scheduler_.Verified(uid, Describe(id, pod->second), now_);
+    scheduler_.Verified(uid, tasks_.PodFor(pod->second.task, uid, pod->second.created), now_);
   }
 }
 
@@ -233,9 +218,9 @@ void World::OpenStage(size_t job) {
 
 void World::Create(const Task& task) {
   const PodId id = next_id_++;
-  const Pod& pod = pods_[id] = {.task = task, .created = now_};
+  pods_[id] = {.task = task, .created = now_};
   if (!jobs_[task.job].submitted) jobs_[task.job].submitted = now_;
-  scheduler_.UpsertPod(Describe(id, pod), now_);
+  scheduler_.UpsertPod(tasks_.PodFor(task, UidOf(id), now_), now_);
   last_change_ = now_;
 }
 
@@ -257,7 +242,7 @@ void World::Bind(const std::string& uid) {
   JobState& job = jobs_[pod.task.job];
   job.queue = permit->charge->queue;
   if (!job.wait) job.wait = now_ - *job.submitted;
-  recorder_.PodStarted(job.queue, now_ - pod.created, LocalityOn(node, pod.task));
+  recorder_.PodStarted(job.queue, now_ - pod.created, tasks_.LocalityOn(node, pod.task));
 }
 
 // Here and in Evict, new pods come before the old one goes, so that the application keeps its age.
@@ -288,55 +273,6 @@ void World::End(PodId id, Ending ending) {
                      now_ - pod.started.value_or(now_), ending);
   scheduler_.RemovePod(UidOf(id), now_);
   last_change_ = now_;
-}
-
-PodInfo World::Describe(PodId id, const Pod& pod) const {
-  const Job& job = scenario_.jobs[pod.task.job];
-  const PodGroup& group = *pod.task.group;
-  const std::string uid = UidOf(id);
-  PodInfo info{.ref = {.uid = uid, .ns = job.ns, .name = uid},
-               .scheduler_name = scenario_.settings.scheduler_names.front(),
-               .created = pod.created,
-               .priority = group.priority,
-               .request = group.request,
-               .application = job.name,
-               .master = group.master,
-               .wishes = {.queue = job.queue,
-                          .locality = {PreferredNodes(pod.task), group.preferred_racks},
-                          .gang = {.size = group.gang_size}},
-               .gated = true};
-  NodeConstraints& constraints = info.wishes.constraints;
-  if (group.request.Get(kGpu) > 0) constraints.tolerations.push_back({.key = std::string(kGpu)});
-  if (!group.gpu_models.empty()) {
-    constraints.node_selector.push_back(
-        {.key = std::string(kGpuModelLabel), .values = group.gpu_models});
-  }
-  return info;
-}
-
-std::vector<std::string> World::PreferredNodes(const Task& task) const {
-  std::vector<std::string> nodes = task.group->preferred_nodes;
-  uint64_t draw = Scramble(task.job) + task.index;
-  for (int i = 0; i < task.group->data_replicas; ++i) {
-    draw = Scramble(draw);
-    nodes.push_back(scenario_.nodes[draw % scenario_.nodes.size()].name);
-  }
-  return nodes;
-}
-
-// Not from the core's counters, which go with a created queue when it is idle.
-std::optional<Locality> World::LocalityOn(const std::string& node, const Task& task) const {
-  const std::vector<std::string> preferred = PreferredNodes(task);
-  if (preferred.empty() && task.group->preferred_racks.empty()) return std::nullopt;
-  if (std::ranges::contains(preferred, node)) return Locality::kNode;
-  const auto rack = racks_.find(node);
-  if (rack == racks_.end()) return Locality::kAny;
-  const bool is_near = std::ranges::contains(task.group->preferred_racks, rack->second) ||
-                       std::ranges::any_of(preferred, [&](const std::string& name) {
-                         const auto other = racks_.find(name);
-                         return other != racks_.end() && other->second == rack->second;
-                       });
-  return is_near ? Locality::kRack : Locality::kAny;
 }
 
 // This also finds the queues of the jobs that never started.

@@ -1,14 +1,11 @@
 #include "pkg/sim/simulation.h"
 
-#include <array>
-#include <cerrno>
-#include <fstream>
-#include <system_error>
 #include <utility>
 
 #include "pkg/base/wording.h"
+#include "pkg/config/diagnostics.h"
+#include "pkg/config/files.h"
 #include "pkg/config/values.h"
-#include "pkg/sim/input/cells.h"
 #include "pkg/sim/input/example.h"
 #include "pkg/sim/input/nodes.h"
 
@@ -18,15 +15,9 @@ namespace {
 constexpr size_t kMostFileBytes = size_t{512} << 20U;
 
 Result<std::string> ReadFile(const std::filesystem::path& path) {
-  std::ifstream stream(path, std::ios::binary);
-  std::string text;
-  std::array<char, 65'536> chunk{};
-  while (stream) {
-    stream.read(chunk.data(), chunk.size());
-    text.append(chunk.data(), stream.gcount());
-    if (text.size() > kMostFileBytes) return Fail("it is over {} MiB", kMostFileBytes >> 20U);
-  }
-  if (!stream.eof()) return Fail("cannot read it: {}", std::generic_category().message(errno));
+  Result<std::string> text = config::ReadFile(path, kMostFileBytes);
+  if (!text) return Fail("cannot read it: {}", text.error().message);
+  if (text->size() > kMostFileBytes) return Fail("it is over {} MiB", kMostFileBytes >> 20U);
   return text;
 }
 
@@ -81,7 +72,7 @@ Result<std::vector<NamedConfig>> LoadConfigs(const Inputs& inputs) {
   std::vector all_sources = {inputs.config};
   if (!inputs.compare.empty()) {
     // yarn-site.xml says nothing to a YAML file.
-    const bool is_xml = Lowercase(inputs.compare.extension().string()) == ".xml";
+    const bool is_xml = config::Lowercase(inputs.compare.extension().string()) == ".xml";
     all_sources.push_back({inputs.compare, is_xml ? inputs.config.yarn_site : std::nullopt});
   }
   std::vector<NamedConfig> configs;

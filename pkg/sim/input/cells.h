@@ -11,8 +11,6 @@
 
 namespace fairlead::sim {
 
-[[nodiscard]] std::string Lowercase(std::string_view text);
-
 // Turns a decimal comma into a point, and drops what can only be a thousands separator. Refuses
 // 1,500, and with `points_may_group` 1.500, which could be either.
 [[nodiscard]] Result<std::string> WithDecimalPoint(std::string_view text, bool points_may_group);

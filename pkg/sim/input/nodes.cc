@@ -54,7 +54,9 @@ Labels ReadLabels(Sheet& sheet) {
     if (parts.size() != 2 || parts.front().empty()) {
       sheet.Reject("labels", std::format("{} is not KEY=VALUE", config::Quote(label)));
     }
-    labels.emplace(parts.front(), parts.back());
+    if (labels.emplace(parts.front(), parts.back()).first->second != parts.back()) {
+      sheet.Reject("labels", std::format("{} has two values", config::Quote(parts.front())));
+    }
   }
   if (std::optional<std::string> model = sheet.Name("model")) {
     labels.emplace(kGpuModelLabel, *std::move(model));

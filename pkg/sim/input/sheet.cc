@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <format>
 #include <utility>
 
@@ -20,124 +19,20 @@ using config::Quote;
 constexpr std::string_view kDelimiters = ",;\t|";
 constexpr int kMostTitleRows = 20;
 
-std::string Folded(std::string_view heading) {
-  std::string folded = Lowercase(heading);
-  std::erase_if(folded, [](unsigned char letter) { return std::isalnum(letter) == 0; });
-  return folded;
-}
-
-const Column* Match(std::span<const Column> columns, std::string_view heading) {
-  const std::string folded = Folded(heading);
-  const auto found = std::ranges::find_if(columns, [&](const Column& column) {
-    return folded == Folded(column.name) ||
-           std::ranges::contains(SplitList(column.aliases), folded, Folded);
-  });
-  return found == columns.end() ? nullptr : &*found;
-}
-
-// "mem (GB)", "mem_gb" and "memGB" start with the word "mem", and "member" does not.
-bool StartsWithWord(std::string_view heading, std::string_view word) {
-  for (size_t end = 1; end < std::min(heading.size(), 2 * word.size()); ++end) {
-    const auto last = static_cast<unsigned char>(heading[end - 1]);
-    const auto next = static_cast<unsigned char>(heading[end]);
-    const bool ends_word =
-        std::isalpha(next) == 0 || (std::islower(last) != 0 && std::isupper(next) != 0);
-    if (ends_word && Folded(heading.substr(0, end)) == word) return true;
+// Whether it has a character of which another spelling looks the same: a separate accent, Hangul
+// letter or kana voicing mark, as macOS writes them, or a full-width letter.
+bool HasLookAlike(std::string_view name) {
+  constexpr auto kRanges = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"\u0300", "\u0370"}, {"\u1100", "\u1200"}, {"\u3099", "\u309b"}, {"\uff01", "\uff5f"}});
+  for (; !name.empty(); name.remove_prefix(1)) {
+    for (const auto& [first, end] : kRanges) {
+      if (name >= first && name < end) return true;  // UTF-8 sorts as its characters do.
+    }
   }
   return false;
-}
-
-bool IsTypo(std::string_view typed, std::string_view name, size_t letters_per_edit) {
-  return typed.size() < 2 * name.size() &&
-         EditDistance(typed, name) <= name.size() / letters_per_edit;
-}
-
-// Such as "memroy" or "mem (GB)", which must not pass for a column of remarks. An alias has to be
-// nearer than a name, or "notes" would be taken for "nodes".
-bool Resembles(std::string_view heading, const Column& column) {
-  const std::string folded = Folded(heading);
-  const std::string name = Folded(column.name);
-  const auto is_near = [&](const std::string& alias) {
-    return StartsWithWord(heading, alias) || IsTypo(folded, alias, 6);
-  };
-  return folded.starts_with(name) || IsTypo(folded, name, 3) ||
-         std::ranges::any_of(SplitList(column.aliases), is_near, Folded);
-}
-
-std::string NamesOf(std::span<const Column> columns) {
-  std::vector<std::string> names;
-  for (const Column& column : columns) names.emplace_back(column.name);
-  return Join(names, ", ");
-}
-
-std::string_view TrimCell(std::string_view cell) {
-  constexpr std::string_view kNoBreakSpace = "\u00a0";
-  cell = Trim(cell);
-  while (cell.starts_with(kNoBreakSpace)) cell = Trim(cell.substr(kNoBreakSpace.size()));
-  while (cell.ends_with(kNoBreakSpace)) {
-    cell = Trim(cell.substr(0, cell.size() - kNoBreakSpace.size()));
-  }
-  return cell;
 }
 
 }  // namespace
-
-Result<std::string_view> AsText(std::string_view bytes) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (bytes.contains('\0')) {
-    return Fail("it is UTF-16, a workbook or compressed; save it as plain text in UTF-8");
-  }
-  while (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
-  return bytes;
-}
-
-bool RecordReader::Next() {
-  while (!rest_.empty()) {
-    line_ = next_line_;
-    cells_.clear();
-    const bool is_comment = rest_.starts_with("# ");
-    if (is_comment) comment_lines_.push_back(line_);
-    if (is_comment || (line_ == 1 && rest_.starts_with("sep="))) {
-      rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
-    } else {
-      cells_.push_back(TakeCell());
-    }
-    while (rest_.starts_with(delimiter_)) {
-      rest_.remove_prefix(1);
-      cells_.push_back(TakeCell());
-    }
-    if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
-    ++next_line_;
-    if (unclosed_ || !std::ranges::all_of(cells_, &std::string::empty)) return true;
-  }
-  return false;
-}
-
-std::string RecordReader::TakeCell() {
-  std::string cell;
-  while (rest_.starts_with(' ')) rest_.remove_prefix(1);
-  if (rest_.starts_with('"')) TakeQuoted(cell);
-  const std::array ends = {delimiter_, '\r', '\n'};
-  const std::string_view plain = rest_.substr(0, rest_.find_first_of(ends.data(), 0, ends.size()));
-  rest_.remove_prefix(plain.size());
-  return std::string(TrimCell(cell.append(plain)));
-}
-
-void RecordReader::TakeQuoted(std::string& cell) {
-  while (true) {
-    const size_t end = rest_.find('"', 1);
-    if (end == std::string_view::npos) {
-      unclosed_ = true;
-      rest_ = {};
-      return;
-    }
-    cell += rest_.substr(1, end - 1);
-    rest_.remove_prefix(end + 1);
-    if (!rest_.starts_with('"')) break;
-    cell += '"';
-  }
-  next_line_ += std::ranges::count(cell, '\n');
-}
 
 Sheet::Sheet(std::string_view text, std::span<const Column> columns, Header header)
     : columns_(columns), records_("", ',') {
@@ -238,7 +133,7 @@ void Sheet::RejectTotals() {
   const std::vector<std::string>& cells = records_.cells();
   const auto cell = std::ranges::find_if_not(cells, &std::string::empty);
   if (cell == cells.end()) return;
-  const std::string label = Lowercase(*cell);
+  const std::string label = config::Lowercase(*cell);
   const std::vector<std::string_view> words = Split(label, ' ');
   const bool ends_group = words.size() > 1 && Folded(words.back()) == "total";
   if (ends_group || (std::ranges::contains(kLastLabels, Folded(words.front())) &&
@@ -277,11 +172,13 @@ std::optional<std::string> Sheet::Name(std::string_view column) {
 }
 
 void Sheet::NoteSpelling(std::string_view column, const std::string& name) {
-  std::string folded = Lowercase(name);
+  std::string folded = config::Lowercase(name);
   if (folded.ends_with('.')) folded.pop_back();
   const std::string_view key = positions_.find(column)->first;
   const std::string& first = spellings_.try_emplace({key, folded}, name).first->second;
   if (first != name) near_misses_.emplace(key, std::format("{} and {}", Quote(first), Quote(name)));
+  if (HasLookAlike(name))
+    look_alikes_.try_emplace(key, std::format("{} on line {}", Quote(name), records_.line()));
 }
 
 std::vector<std::string> Sheet::Names(std::string_view column) {
@@ -289,7 +186,9 @@ std::vector<std::string> Sheet::Names(std::string_view column) {
   std::ranges::replace_if(
       list, [](char letter) { return std::string_view(" ;|\r\n").contains(letter); }, ',');
   std::vector<std::string> names = SplitList(list);
-  for (const std::string& name : names) Accept(column, config::ParseName(name));
+  for (const std::string& name : names) {
+    if (Accept(column, config::ParseName(name))) NoteSpelling(column, name);
+  }
   return names;
 }
 
@@ -348,6 +247,12 @@ void Sheet::AddNotes(std::string_view file, Assumptions& assumptions) const {
   for (const auto& [column, names] : near_misses_) {
     assumptions.push_back(
         std::format("In the {}'s column {}, {} are different names.", file, column, names));
+  }
+  for (const auto& [column, name] : look_alikes_) {
+    assumptions.push_back(std::format(
+        "In the {}'s column {}, {} has combining or full-width characters, so a name that looks "
+        "the same but is written without them is a different one.",
+        file, column, name));
   }
   if (const std::vector<int64_t>& lines = records_.comment_lines(); !lines.empty()) {
     assumptions.push_back(

@@ -18,43 +18,11 @@
 
 #include "pkg/base/result.h"
 #include "pkg/base/time.h"
+#include "pkg/sim/input/columns.h"
+#include "pkg/sim/input/records.h"
 #include "pkg/sim/workload.h"
 
 namespace fairlead::sim {
-
-// A heading matches whatever its case, blanks and punctuation.
-struct Column {
-  std::string_view name;
-  std::string_view aliases;  // With commas between them.
-  bool required = false;     // In the header, and in every row.
-};
-
-// Splits text into records as RFC 4180 says, with any line ending.
-class RecordReader {
- public:
-  RecordReader(std::string_view text, char delimiter) : rest_(text), delimiter_(delimiter) {}
-
-  // Moves to the next record that is neither blank nor a # comment. False at the end.
-  bool Next();
-
-  [[nodiscard]] const std::vector<std::string>& cells() const { return cells_; }  // Trimmed.
-  [[nodiscard]] int64_t line() const { return line_; }  // Where the record starts, from 1.
-  [[nodiscard]] char delimiter() const { return delimiter_; }
-  [[nodiscard]] bool unclosed() const { return unclosed_; }  // The last cell's quote has no end.
-  [[nodiscard]] const std::vector<int64_t>& comment_lines() const { return comment_lines_; }
-
- private:
-  std::string TakeCell();
-  void TakeQuoted(std::string& cell);
-
-  std::string_view rest_;
-  char delimiter_;
-  std::vector<std::string> cells_;
-  std::vector<int64_t> comment_lines_;
-  int64_t line_ = 0;
-  int64_t next_line_ = 1;
-  bool unclosed_ = false;
-};
 
 class Sheet {
  public:
@@ -116,12 +84,10 @@ class Sheet {
   std::vector<size_t> ignored_;
   std::map<std::pair<std::string_view, std::string>, std::string> spellings_;  // By folded name.
   std::map<std::string_view, std::string> near_misses_;                        // By column.
+  std::map<std::string_view, std::string> look_alikes_;                        // Likewise.
   int64_t rows_ = 0;
   std::optional<bool> has_dates_;
   std::optional<Error> error_;
 };
-
-// Drops a byte order mark. Refuses what is not text in UTF-8 or a code page like it.
-[[nodiscard]] Result<std::string_view> AsText(std::string_view bytes);
 
 }  // namespace fairlead::sim

@@ -49,7 +49,9 @@ std::string ReadQueue(Sheet& sheet, std::string_view column) {
   if (!path) return "";
   for (const std::string_view name : Split(*path, '.')) {
     const Result<std::string> checked = config::ParseQueueName(name);
-    if (!checked) sheet.Reject(column, checked.error().message);
+    if (checked) continue;
+    sheet.Reject(column, name.empty() ? std::format("{} has a stray dot", Quote(*path))
+                                      : checked.error().message);
   }
   return *path;
 }

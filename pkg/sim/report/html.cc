@@ -125,7 +125,7 @@ class Plots {
   }
 
   [[nodiscard]] std::string Utilization() const {
-    return Wide("Utilisation", "What running pods ask for, as a part of all.", true,
+    return Wide("Utilization", "What running pods ask for, as a part of all.", true,
                 [](const Outcome& run) {
                   std::vector<Series> series = {
                       {"vcores", "ink", Style::kLine, ValuesOf(run, "root", &Levels::vcore_share)},

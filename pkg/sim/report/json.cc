@@ -34,7 +34,7 @@ Object TimelineJson(const QueueOutcome& queue) {
   };
   return {{"vcores", series(&Levels::vcores)},
           {"runningPods", series(&Levels::running_pods)},
-          {"waitingPods", series(&Levels::waiting_pods)},
+          {"pendingPods", series(&Levels::waiting_pods)},
           {"shareReceived", series(&Levels::received)},
           {"shareDue", series(&Levels::due)}};
 }
@@ -66,12 +66,8 @@ Object SizeJson(const SizeClass& size) {
 }
 
 Object UnfinishedJson(const UnfinishedApp& app) {
-  return {{"namespace", app.ns},
-          {"name", app.name},
-          {"queue", app.queue.empty() ? std::nullopt : std::optional(app.queue)},
-          {"podsLeft", app.pods_left},
-          {"cause", app.cause},
-          {"reason", app.reason}};
+  return {{"namespace", app.ns},       {"name", app.name},   {"queue", app.queue},
+          {"podsLeft", app.pods_left}, {"cause", app.cause}, {"message", app.reason}};
 }
 
 Object RunJson(const Outcome& run, std::string_view trace) {

@@ -79,6 +79,19 @@ TEST(Csv, PointsOutTwoSpellingsOfAName) {
   EXPECT_THAT(workload.assumptions, Contains(HasSubstr(R"("Etl" and "etl" are different names)")));
 }
 
+TEST(Csv, PointsOutANameThatOnlyLooksLikeAnother) {
+  const Cases spellings = {{"caf\u00e9", "cafe\u0301"},
+                           {"\uac00", "\u1100\u1161"},
+                           {"\u304c", "\u304b\u3099"},
+                           {"etl", "\uff45tl"}};
+  for (const auto& [usual, other] : spellings) {
+    const std::string rows = "name,duration\n" + usual + ",1\n";
+    EXPECT_THAT(Read(rows).assumptions, testing::Each(testing::Not(HasSubstr("combining"))));
+    EXPECT_THAT(Read(rows + other + ",1\n").assumptions,
+                Contains(HasSubstr(other + "\" on line 3 has combining or full-width characters")));
+  }
+}
+
 TEST(Csv, KnowsOtherHeadingsAndIgnoresThoseThatOnlyStartAlike) {
   const Workload workload = Read("vCPUs,num_gpus,duration,member,country\n3,2,1.500,x,y\n");
   EXPECT_EQ(Summary(workload), "row-0000001 at 0ms: 1 x 3000m 1024Mi for 1500ms. ");
@@ -140,6 +153,7 @@ TEST(Csv, RefusesABadRowWithItsLineAndColumn) {
        R"(line 3, column 1 (user): "ann.b" and "ann b" would share)"},
       {"queue,duration\nml.Data Team,1\n",
        "line 2, column 1 (queue): the queue name \"Data Team\""},
+      {"queue,duration\nml.,1\n", "line 2, column 1 (queue): \"ml.\" has a stray dot"},
       {"name,gang,duration\na,yes,1\na,4,1\n", "line 3, column 2 (gang): an earlier row"},
       {"memory,duration\n4,5\n", "\"4\" would be in bytes; add a unit"},
       {"memory,duration\n99Ti,5\n", "\"99Ti\" is more than 32Ti"},
@@ -259,6 +273,7 @@ TEST(Nodes, RefusesWhatIsNoCluster) {
       {"cpu,memory\n4,\n", "line 2, column 2 (memory): a node needs it"},
       {"cpu,cpu_milli,memory\n4,4000,1Gi\n", "column 2 (cpu_milli): cpu is given too"},
       {"cpu,memory,labels\n4,1Gi,fast\n", "\"fast\" is not KEY=VALUE"},
+      {"cpu,memory,labels\n4,1Gi,a=b a=c\n", "\"a\" has two values"},
       {"count,cpu,memory\n0,1,1Gi\n", "it has no nodes"},
       {R"({"items": []})", "it has no nodes"},
       {R"({"items": [{"kind": "Pod", "metadata": {"name": "a"}}]})", "it is not Node"},

@@ -314,6 +314,14 @@ TEST_F(Simulator, EveryReportShowsBothConfigurationsAndEveryAssumption) {
   }
 }
 
+TEST_F(Simulator, TheJsonNamesWhatWaitsAsTheApiDoes) {
+  const Inputs inputs =
+      Files("name,queue,pods,duration\nlost,b,1,1\nbig,a,5,1\n", kFourCpus, "queues: [{name: a}]");
+  const std::string json = JsonReport(Succeeded(Simulate(inputs)));
+  EXPECT_THAT(json, HasSubstr(R"("queue":"","podsLeft":1,"cause":"no_queue","message":"unknown)"));
+  EXPECT_THAT(json, HasSubstr(R"("runningPods":[4,1],"pendingPods":[1,0])"));
+}
+
 TEST_F(Simulator, ThePageKeepsNamesAsTextAndLoadsNothing) {
   Inputs inputs = Files("name,queue,cpu,duration,<x>\n<x>,<x>,1,1\n<x>!,<x>,9,1\n", kFourCpus,
                         "queues: [{name: <x>}]");

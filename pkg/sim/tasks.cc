@@ -1,0 +1,62 @@
+#include "pkg/sim/tasks.h"
+
+#include <algorithm>
+
+namespace fairlead::sim {
+
+Tasks::Tasks(const Scenario& scenario) : scenario_(scenario) {
+  for (const NodeInfo& node : scenario.nodes) {
+    const auto rack = node.labels.find(scenario.settings.locality.rack_label);
+    if (rack != node.labels.end()) racks_[node.name] = rack->second;
+  }
+}
+
+PodInfo Tasks::PodFor(const Task& task, const std::string& uid, TimePoint created) const {
+  const Job& job = scenario_.jobs[task.job];
+  const PodGroup& group = *task.group;
+  PodInfo info{.ref = {.uid = uid, .ns = job.ns, .name = uid},
+               .scheduler_name = scenario_.settings.scheduler_names.front(),
+               .created = created,
+               .priority = group.priority,
+               .request = group.request,
+               .application = job.name,
+               .master = group.master,
+               .wishes = {.queue = job.queue,
+                          .locality = {PreferredNodes(task), group.preferred_racks},
+                          .gang = {.size = group.gang_size}},
+               .gated = true};
+  NodeConstraints& constraints = info.wishes.constraints;
+  if (group.request.Get(kGpu) > 0) constraints.tolerations.push_back({.key = std::string(kGpu)});
+  if (!group.gpu_models.empty()) {
+    constraints.node_selector.push_back(
+        {.key = std::string(kGpuModelLabel), .values = group.gpu_models});
+  }
+  return info;
+}
+
+std::vector<std::string> Tasks::PreferredNodes(const Task& task) const {
+  std::vector<std::string> nodes = task.group->preferred_nodes;
+  uint64_t draw = Scramble(task.job) + task.index;
+  for (int i = 0; i < task.group->data_replicas; ++i) {
+    draw = Scramble(draw);
+    nodes.push_back(scenario_.nodes[draw % scenario_.nodes.size()].name);
+  }
+  return nodes;
+}
+
+// Not from the core's counters, which go with a created queue when it is idle.
+std::optional<Locality> Tasks::LocalityOn(const std::string& node, const Task& task) const {
+  const std::vector<std::string> preferred = PreferredNodes(task);
+  if (preferred.empty() && task.group->preferred_racks.empty()) return std::nullopt;
+  if (std::ranges::contains(preferred, node)) return Locality::kNode;
+  const auto rack = racks_.find(node);
+  if (rack == racks_.end()) return Locality::kAny;
+  const bool is_near = std::ranges::contains(task.group->preferred_racks, rack->second) ||
+                       std::ranges::any_of(preferred, [&](const std::string& name) {
+                         const auto other = racks_.find(name);
+                         return other != racks_.end() && other->second == rack->second;
+                       });
+  return is_near ? Locality::kRack : Locality::kAny;
+}
+
+}  // namespace fairlead::sim
