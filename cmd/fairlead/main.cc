@@ -10,6 +10,7 @@
 
 #include "cmd/fairlead/commands.h"
 #include "cmd/fairlead/simulate.h"
+#include "pkg/config/values.h"
 
 namespace fairlead::cmd {
 namespace {
@@ -44,6 +45,22 @@ CLI::Option* AddFile(CLI::App& command, const std::string& flag, auto& path,
   return command.add_option_function<std::string>(flag, store, help)->type_name("FILE");
 }
 
+CLI::Option* AddName(CLI::App& command, const std::string& flag, std::string& name,
+                     const std::string& help) {
+  const auto not_empty = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+  return command.add_option(flag, name, help)->type_name("NAME")->check(not_empty);
+}
+
+void AddNumber(CLI::App& command, const std::string& flag, double& number, double least,
+               double most, const std::string& help) {
+  // CLI::Range lets NaN pass.
+  const auto in_range = [=](const std::string& text) {
+    const Result<double> parsed = config::ParseNumber(text, least, most);
+    return parsed ? "" : parsed.error().message;
+  };
+  command.add_option(flag, number, help)->type_name("N")->check(in_range)->capture_default_str();
+}
+
 void AddOutput(CLI::App& command, Output& output) {
   AddChoice(command, "-o,--output", output, {{"text", Output::kText}, {"json", Output::kJson}},
             "What to print")
@@ -54,7 +71,7 @@ CLI::Option* AddSources(CLI::App& command, const std::string& flag, config::Sour
   CLI::Option* file =
       AddFile(command, flag, sources.file, "YAML, fair-scheduler.xml or capacity-scheduler.xml");
   AddFile(command, "--yarn-site", sources.yarn_site,
-          "yarn-site.xml, for the fair scheduler's switches")
+          "yarn-site.xml, for the switches of either scheduler")
       ->needs(file);
   return file;
 }
@@ -66,13 +83,9 @@ CLI::Option* AddKubeconfig(CLI::App& command, std::filesystem::path& file) {
 
 void AddCluster(CLI::App& command, ClusterOptions& cluster) {
   AddKubeconfig(command, cluster.kubeconfig);
-  command
-      .add_option("--api-qps", cluster.api_qps,
-                  "Requests per second to the API server, for binds and for other writes each; "
-                  "0 is unlimited")
-      ->type_name("N")
-      ->check(CLI::Range(0.0, 1e6).description(""))
-      ->capture_default_str();
+  AddNumber(
+      command, "--api-qps", cluster.api_qps, 0, 1e6,
+      "Requests per second to the API server, for binds and for other writes each; 0 is unlimited");
 }
 
 CLI::Option* AddListen(CLI::App& command, const std::string& name, Listener& listener,
@@ -89,15 +102,12 @@ void AllOrNone(std::initializer_list<CLI::Option*> options) {
 }
 
 void AddFollow(CLI::App& serve, controller::LeaseOptions& follow) {
-  const auto not_empty = [](const std::string& name) { return name.empty() ? "it is empty" : ""; };
   AllOrNone({
       AddParsed(serve, "--follow-lease", follow.lease,
                 "Be active only while kube-scheduler holds this Lease")
           ->type_name("NS/NAME")
           ->default_str(""),
-      serve.add_option("--identity", follow.identity, "That kube-scheduler's host name")
-          ->type_name("NAME")
-          ->check(not_empty),
+      AddName(serve, "--identity", follow.identity, "That kube-scheduler's host name"),
   });
 }
 
@@ -217,17 +227,9 @@ CLI::App* AddExplain(CLI::App& app, ShowOptions& options, Output& output) {
 
 CLI::App* AddCalibrate(CLI::App& app, CalibrateOptions& options, Output& output) {
   CLI::App& calibrate = *app.add_subcommand("calibrate", "Measure this machine's CPU speed");
-  calibrate.add_option("--seconds", options.seconds, "How long to measure")
-      ->type_name("N")
-      ->check([](const std::string& text) {
-        const double seconds = std::strtod(text.c_str(), nullptr);  // CLI::Range lets NaN pass.
-        return seconds >= 0.1 && seconds <= 600 ? "" : "not a number from 0.1 to 600";
-      })
-      ->capture_default_str();
+  AddNumber(calibrate, "--seconds", options.seconds, 0.1, 600, "How long to measure");
   CLI::Option* node =
-      calibrate.add_option("--annotate-node", options.node, "Write the scores to this node")
-          ->type_name("NAME")
-          ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
+      AddName(calibrate, "--annotate-node", options.node, "Write the scores to this node");
   AddKubeconfig(calibrate, options.kubeconfig)->needs(node);
   calibrate.add_flag("--hold", options.hold, "Then wait for SIGTERM, as a DaemonSet's pod must");
   AddOutput(calibrate, output);

@@ -25,7 +25,7 @@ std::string Target(std::string_view path, const http::Fields& parameters) {
 Result<json::Document> Get(http::Client& client, const http::Url& server, std::string target) {
   http::Outcome reply = client.Send({.target = std::move(target)});
   if (!reply) {
-    return Fail("no answer from {}: {}; see --server", server.ToString(), reply.error().message);
+    return Fail("no answer from {}; see --server", reply.error().message);  // It names the server.
   }
   Result<json::Document> body = json::Document::Parse(std::move(reply->body), "reply");
   if (body && body->root().IsObject()) {
