@@ -9,3 +9,6 @@ root=$(realpath -m "$1")
 hack/install.sh "$root/usr"
 ldd "$root/usr/bin/fairlead" | sed -nE 's|^[^/]*(/.*) \(0x.*|\1|p' | grep -vF "$root/" |
   xargs cp --dereference --parents --target-directory="$root"
+# The loader looks in /usr/lib by itself. To find the program's own folder it would need /proc.
+mv "$root"/usr/lib/fairlead/* "$root/usr/lib/"
+rmdir "$root/usr/lib/fairlead"
