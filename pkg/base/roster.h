@@ -65,6 +65,14 @@ class Roster {
     return item;
   }
 
+  // The first item that `accept` takes.
+  T* Find(auto&& accept) const {
+    for (const Entry* entry = first_; entry != nullptr; entry = entry->next_) {
+      if (accept(*entry->item_)) return entry->item_;
+    }
+    return nullptr;
+  }
+
   // `visit` must not change the roster.
   void ForEach(auto&& visit) const {
     for (const Entry* entry = first_; entry != nullptr; entry = entry->next_) visit(*entry->item_);

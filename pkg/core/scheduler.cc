@@ -1,31 +1,16 @@
 #include "pkg/core/scheduler.h"
 
-#include <algorithm>
-#include <chrono>
 #include <numeric>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "pkg/core/inspect/cluster_view.h"
-#include "pkg/core/inspect/listings.h"
-#include "pkg/core/placement/autoscaler_view.h"
-#include "pkg/core/placement/backfill.h"
-#include "pkg/core/placement/reservations.h"
-#include "pkg/core/pods/pod_table.h"
-#include "pkg/core/preemption/preemptor.h"
-#include "pkg/core/verbs/binder.h"
+#include "pkg/core/parts.h"
 #include "pkg/core/verbs/diagnosis.h"
-#include "pkg/core/verbs/filter.h"
-#include "pkg/core/verbs/gatekeeper.h"
 #include "pkg/core/verbs/preempt.h"
 
 namespace fairlead {
 namespace {
-
-// Reservations, preemption and the autoscalers' view look at the whole backlog, so they are
-// reviewed on a clock and not for each decision.
-constexpr Duration kReviewInterval = std::chrono::milliseconds(500);
 
 std::vector<size_t> AllPositions(size_t count) {
   std::vector<size_t> positions(count);
@@ -35,153 +20,18 @@ std::vector<size_t> AllPositions(size_t count) {
 
 }  // namespace
 
-// Each part depends only on those above it.
-struct Scheduler::Parts {
-  Parts(Settings initial, WaitingEvents events)
-      : settings(std::move(initial)), waiting_events(events) {}
-
-  void ChangeNode(Node& node, std::optional<NodeInfo> info, TimePoint now);
-  void PlaceAgain(TimePoint now);
-  void Review(TimePoint now);
-  [[nodiscard]] bool NeedsReview() const;
-
-  Settings settings;
-  WaitingEvents waiting_events;
-  Outbox outbox;
-  NodeTable nodes{settings};
-  QueueTree tree{settings};
-  Backlog backlog{settings, tree};
-  ShapeTable shapes{settings, nodes, backlog};
-  AppLimits app_limits{settings, tree, backlog};
-  Quota quota{settings, tree};
-  Ledger ledger{nodes, tree, shapes, backlog, app_limits};
-  Intake intake{settings, tree};
-  Parking parking{ledger};
-  Handoff handoff{ledger, parking, outbox};
-  Gangs gangs{settings, nodes, quota, ledger, handoff, outbox};
-  DelayScheduler delays{settings, nodes, ledger};
-  Allocator::Peers peers{nodes,  tree,    shapes,  backlog, app_limits, quota,
-                         ledger, parking, handoff, gangs,   delays};
-  Explainer explainer{peers, outbox};
-  Narrator narrator{explainer, outbox};
-  PodTable pods{nodes, intake, ledger, parking, handoff, gangs, narrator, outbox};
-  Listings listings{peers, pods, explainer};
-  Allocator allocator{peers};
-  Reservations reservations{settings, peers, outbox};
-  Preemptor preemptor{settings, peers, reservations, outbox};
-  AutoscalerView autoscaler_view{settings, app_limits, quota, handoff};
-  NodeFilter filter{settings, peers, allocator};
-  Binder binder{peers, pods};
-  Gatekeeper gatekeeper{peers, intake};
-
-  uint64_t node_list = 0;
-  bool placement_inputs_changed = false;
-  TimePoint last_review;
-  TimePoint latest;  // The time of the last call to Advance.
-};
-
-void Scheduler::Parts::ChangeNode(Node& node, std::optional<NodeInfo> info, TimePoint now) {
-  const bool was_known = node.known;
-  nodes.Describe(node, std::move(info));
-  for (Container* claimant : std::vector(node.claimants)) {
-    if (!claimant->candidacy->request->shape().pool->Contains(node) ||
-        !node.claimed.FitsIn(node.info.allocatable)) {
-      ledger.SetClaim(*claimant, {});
-    }
-  }
-  parking.NodeChanged(node, now);
-  // Revoking a grant can drop a node that has gone, so each is found again by its name.
-  const std::string name = node.name();
-  for (Container* container : std::vector(node.containers)) {
-    if (container->state != ContainerState::kGranted) continue;
-    const Shape& shape = container->candidacy->request->shape();
-    if (!shape.pool->Contains(*container->node) ||
-        shape.SpeedOn(*container->node) != container->speed) {
-      handoff.Revoke(*container);
-    }
-  }
-  if (Node* still = nodes.Find(name)) {
-    placement_inputs_changed =
-        placement_inputs_changed || (!was_known && !still->containers.empty());
-    pods.Relieve(*still);
-    nodes.DropIfUnused(*still);
-  }
-  handoff.NodesChanged(now);
-}
-
-void Scheduler::Parts::PlaceAgain(TimePoint now) {
-  placement_inputs_changed = false;
-  intake.ReviewDraining();
-  pods.PlaceUnrecorded(now);
-  pods.PlaceUnplaced(now);
-}
-
-void Scheduler::Parts::Review(TimePoint now) {
-  ledger.CatchUp(Ledger::Precision::kExact);
-  allocator.Run(now);
-  const std::vector<Lane*> lanes = backlog.AllLanes();
-  autoscaler_view.Reveal(lanes);
-  Backfill(lanes, peers, now);
-  reservations.Review(lanes, last_review, now);
-  preemptor.Review(lanes, now);
-  allocator.ServeAllClaims(now);
-  last_review = now;
-}
-
-bool Scheduler::Parts::NeedsReview() const {
-  return outbox.IsOpen() &&
-         (tree.root().accounts.pending_pods > 0 || preemptor.HasWarnings() || ledger.IsBehind());
-}
-
 Scheduler::Scheduler(Settings settings, WaitingEvents events)
     : parts_(std::make_unique<Parts>(std::move(settings), events)) {}
 
 Scheduler::~Scheduler() = default;
 
 void Scheduler::Reconfigure(Settings settings, TimePoint now) {
-  Parts& parts = *parts_;
-  const auto history = [](Queue& queue) {
-    return std::tie(queue.counters, queue.below_guarantee_since, queue.below_fair_share_since);
-  };
-  StringMap<std::tuple<QueueCounters, TimePoint, TimePoint>> histories;
-  parts.tree.root().Walk([&](Queue& queue) { histories[queue.path] = history(queue); });
-  parts.pods.Rehouse(
-      [&] {
-        parts.settings = std::move(settings);
-        parts.tree.Rebuild();
-        parts.nodes.Rerate();
-      },
-      now);
-  parts.tree.root().Walk([&](Queue& queue) {
-    if (const auto kept = histories.find(queue.path); kept != histories.end())
-      history(queue) = kept->second;
-  });
-  parts.placement_inputs_changed = true;
+  parts_->Reconfigure(std::move(settings), now);
 }
 
 const Settings& Scheduler::settings() const { return parts_->settings; }
 
-void Scheduler::SetActive(bool active, TimePoint now) {
-  Parts& parts = *parts_;
-  if (active == parts.outbox.IsOpen()) return;
-  parts.outbox.SetOpen(active);
-  parts.preemptor.DisownWarnings();
-  if (active) {
-    parts.handoff.Activated(now);
-  } else {
-    parts.pods.ForgetUnwatched(now);
-  }
-  // Lists come in any order, and writes asked for earlier may never have been made.
-  parts.pods.PlaceUnbound(
-      [&](Container& container) {
-        parts.ledger.Change(container, [&] { container.candidacy->dealings.released = false; });
-        parts.handoff.ClearNomination(container);
-        return true;
-      },
-      now);
-  parts.PlaceAgain(now);
-  parts.handoff.NodesChanged(now);
-}
+void Scheduler::SetActive(bool active, TimePoint now) { parts_->SetActive(active, now); }
 
 void Scheduler::UpsertNode(NodeInfo node, TimePoint now) {
   Node& entry = parts_->nodes.FindOrAdd(node.name);
@@ -231,35 +81,9 @@ void Scheduler::EndList(Kind kind, TimePoint now) {
   for (const std::string& name : missing) RemoveNode(name, now);
 }
 
-std::vector<Action> Scheduler::Advance(TimePoint now) {
-  Parts& parts = *parts_;
-  parts.latest = now;
-  const bool queues_go = parts.tree.NextRemoval() <= now;
-  parts.tree.RemoveIdle(now);
-  if (parts.placement_inputs_changed || queues_go) parts.PlaceAgain(now);
-  if (!parts.outbox.IsOpen()) return {};
+std::vector<Action> Scheduler::Advance(TimePoint now) { return parts_->Advance(now); }
 
-  parts.pods.RunTimers(now);
-  parts.handoff.RunTimers(now);
-  parts.parking.RunTimers(now);
-  parts.gangs.RunTimers(now);
-  parts.delays.RunTimers(now);
-  const bool reviews = parts.NeedsReview() && now >= parts.last_review + kReviewInterval;
-  if (reviews) parts.Review(now);
-  parts.allocator.Run(now);
-  if (reviews && parts.waiting_events == WaitingEvents::kOn) parts.narrator.Run(now);
-  parts.handoff.Announce();
-  return parts.outbox.Take();
-}
-
-TimePoint Scheduler::NextDeadline() const {
-  const Parts& parts = *parts_;
-  if (!parts.outbox.IsOpen()) return parts.tree.NextRemoval();
-  return std::min({parts.tree.NextRemoval(), parts.pods.NextDeadline(),
-                   parts.handoff.NextDeadline(), parts.parking.NextDeadline(),
-                   parts.gangs.NextDeadline(), parts.delays.NextDeadline(),
-                   parts.NeedsReview() ? parts.last_review + kReviewInterval : kNever});
-}
+TimePoint Scheduler::NextDeadline() const { return parts_->NextDeadline(); }
 
 void Scheduler::Announced(std::string_view uid, TimePoint now) {
   Container* container = parts_->pods.Find(uid);
@@ -403,7 +227,7 @@ ClusterView Scheduler::View() {
 
 std::optional<ExplainedPod> Scheduler::Explain(std::string_view ns, std::string_view name,
                                                TimePoint now) {
-  const Container* container = parts_->pods.FindByName(ns, name);
+  const Container* container = parts_->pods.index().FindByName(ns, name);
   if (container == nullptr) return std::nullopt;
   parts_->ledger.CatchUp(Ledger::Precision::kWithinDrift);
   ExplainedPod explained{parts_->listings.ViewOf(*container)};

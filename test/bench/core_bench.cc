@@ -1,5 +1,5 @@
 // Times the scheduling core alone, on one thread. Each figure is the median of five runs.
-// usage: core_bench [grants|scaling|contended]
+// usage: core_bench [grants|scaling|contended|reload]
 
 #include <algorithm>
 #include <array>
@@ -249,6 +249,50 @@ void Contended() {
   Contention(size).Report();
 }
 
+// A full cluster on which two pods in fifteen wait, as long as it takes to load and to reload it.
+void Reloads() {
+  const Size size{5'000, 200, 15'000, 150'000};
+  const int bound = size.pods / 15 * 13;
+  std::println("Milliseconds with {} pods bound and the rest waiting\n  {}", bound, Describe(size));
+  Settings settings = Queues(size.queues);
+  Scheduler core(settings);
+  AddNodes(core, size.nodes, bound / size.nodes);
+  const std::clock_t start = std::clock();
+  for (int i = 0; i < size.pods; ++i) {
+    PodInfo pod = Pod(size, i);
+    if (i < bound) {
+      pod.node = std::format("node-{}", i % size.nodes);
+      const int leaf = i % size.apps % size.queues;
+      pod.charge = {.queue = std::format("root.group{}.q{}", leaf / 20, leaf),
+                    .application = pod.application,
+                    .user = "default",
+                    .application_start = kNow};
+    }
+    core.UpsertPod(std::move(pod), kNow);
+  }
+  core.SetActive(true, kNow);
+  std::ignore = core.Advance(kNow);
+  std::println("  {:<28} {:>6.0f}", "Learning them (one run)", SecondsSince(start) * 1e3);
+
+  const auto report = [&](std::string_view what, const std::function<void()>& edit) {
+    std::println("  {:<28} {:>6.0f}", what, Median([&] {
+                   edit();
+                   const std::clock_t begun = std::clock();
+                   core.Reconfigure(settings, kNow);
+                   std::ignore = core.Advance(kNow);
+                   return SecondsSince(begun) * 1e3;
+                 }));
+  };
+  std::vector<QueueSettings>& groups = settings.root.children;
+  report("A reload with a new weight", [&] { ++groups.front().rules.weight; });
+  report("A reload with a new queue",
+         [&] { groups.push_back({.name = std::format("new{}", groups.size())}); });
+  const QueueView root = core.View().queues.front();
+  if (root.running_pods != bound || root.pending_pods != size.pods - bound) {
+    throw std::logic_error("the reloads changed the accounts");
+  }
+}
+
 }  // namespace
 }  // namespace fairlead
 
@@ -257,4 +301,5 @@ int main(int argc, char** argv) {
   if (only.empty() || only == "grants") fairlead::Grants();
   if (only.empty() || only == "scaling") fairlead::Scaling();
   if (only.empty() || only == "contended") fairlead::Contended();
+  if (only.empty() || only == "reload") fairlead::Reloads();
 }

@@ -38,8 +38,8 @@ Rank RankOf(Policy policy, json::Value item, int64_t position, const Charge& clu
   }
   return RankBy(policy,
                 {.used = ReadCharge(item["usage"]),
-                 .demand = ReadCharge(item["demand"]),
                  .guaranteed = ReadCharge(item["min"]),
+                 .memory_demand = ReadCharge(item["demand"]).memory,
                  .weight = item["weight"].Number(1),
                  .priority = priority,
                  .start = ReadTime(item["start"]),

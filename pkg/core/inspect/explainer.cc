@@ -180,8 +180,7 @@ Explanation Explainer::Describe(const Container& container, const Diagnosis& dia
                                 TimePoint now) const {
   const Request& request = *container.candidacy->request;
   if (diagnosis.block) {
-    const bool of_gang = diagnosis.refusal == RefusalOfGang(*diagnosis.block);
-    Explanation explanation = OverLimit(*diagnosis.block, of_gang ? "its gang" : "it");
+    Explanation explanation = OverLimit(*diagnosis.block, diagnosis.with_gang ? "its gang" : "it");
     if (diagnosis.only_faster_nodes) {
       explanation.detail +=
           " on the nodes that have room, which are faster than others that it could use";

@@ -8,7 +8,8 @@
 namespace fairlead {
 
 // Puts numbers and a remedy to a diagnosis. It decides nothing: the figures of a limit come from
-// the check that enforces it. It names no other pod, as its words go into tenants' Events.
+// the check that enforces it. It names no pod of another application, as its words go into tenants'
+// Events.
 class Explainer {
  public:
   Explainer(const Allocator::Peers& peers, const Outbox& outbox) : peers_(peers), outbox_(outbox) {}

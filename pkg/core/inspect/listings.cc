@@ -59,14 +59,20 @@ auto Remaining(const Queue& queue, const ApplicationQuery& query) {
   return std::ranges::subrange(first, end);
 }
 
+// The first that is pending, or else the first that is granted.
 const Container* NextPodOf(const Application& app) {
-  const Request* first = nullptr;
   for (const Request& request : app.requests) {
-    const bool waits = !request.ready.empty() || !request.parked.empty();
-    if (waits && (first == nullptr || request.Before(*first))) first = &request;
+    if (!request.ready.empty()) return &request.ready.front();
+    if (!request.parked.empty()) return &request.parked.front();
   }
-  if (first == nullptr) return nullptr;
-  return *(first->ready.empty() ? first->parked : first->ready).begin();
+  if (app.accounts.granted_pods == 0) return nullptr;
+  return app.containers.Find([](const Container& pod) { return pod.state == kGranted; });
+}
+
+// The pool of its latest request; null if it has none.
+const NodePool* LatestPoolOf(const Application& app) {
+  const auto latest = std::ranges::max_element(app.requests, {}, &Request::id);
+  return latest == app.requests.end() ? nullptr : latest->shape().pool;
 }
 
 // What is free on the usable nodes that the pool leaves out.
@@ -149,7 +155,7 @@ ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
                        .name = app.name,
                        .queue = app.queue->path,
                        .user = app.user->name,
-                       .priority = app.Priority(),
+                       .priority = app.priority,
                        .start = app.start,
                        .runnable = app.runnable,
                        .used = app.accounts.used,
@@ -157,23 +163,16 @@ ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
                        .pending_pods = app.accounts.pending_pods,
                        .live_pods = app.accounts.LivePods(),
                        .completed_pods = app.history.completed_containers};
-  const Container* next = NextPodOf(app);
-  History history = app.history;
-  app.containers.ForEach([&](const Container& container) {
-    if (next == nullptr && container.state == kGranted) next = &container;
-    if (container.state == kRunning) history.Meter(container, now);
-    if (container.candidacy && container.candidacy->claim.node != nullptr) {
-      view.reserved_nodes.push_back(container.candidacy->claim.node->name());
-    }
-  });
-  view.vcore_seconds = history.vcore_seconds;
-  view.memory_byte_seconds = history.memory_byte_seconds;
+  Consumption consumed = app.history.consumed;
+  consumed += app.meter.Read(now);
+  view.vcore_seconds = consumed.vcore_seconds;
+  view.memory_byte_seconds = consumed.memory_byte_seconds;
   for (const Request& request : app.requests) {
     if (request.key.has_preference && !request.ready.empty()) {
       view.locality = std::min(view.locality.value_or(Locality::kAny), AllowedLocality(request));
     }
   }
-  if (next != nullptr) {
+  if (const Container* next = NextPodOf(app)) {
     view.next_pod = next->ref.name;
     view.why = explainer_.Why(*next).refusal;
   }
@@ -197,7 +196,7 @@ Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQu
   std::unordered_map<const NodePool*, Charge> free_outside = {{nullptr, {}}};
   // An application excludes the nodes that its latest request cannot use.
   const auto headroom_of = [&](const Application& app) {
-    const NodePool* pool = app.requests.empty() ? nullptr : app.requests.back().shape().pool;
+    const NodePool* pool = LatestPoolOf(app);
     if (!free_outside.contains(pool)) {
       free_outside[pool] = FreeOutside(*pool, peers_.nodes);
       effort += peers_.nodes.by_name().size();
@@ -206,6 +205,11 @@ Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQu
     return Headroom({queue.rules.policy, free, free_outside[pool], queue.fair_share,
                      queue.entitlement.max, queue.accounts.used});
   };
+
+  std::unordered_map<const Application*, std::vector<std::string>> reserved_nodes;
+  peers_.ledger.claimants().ForEach([&](const Container& claimant) {
+    reserved_nodes[claimant.app].push_back(claimant.candidacy->claim.node->name());
+  });
 
   Page<ApplicationView, ApplicationKey> page;
   const Application* last = nullptr;
@@ -218,8 +222,10 @@ Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQu
       last = &app;
       ++effort;
       if (!Matches(app, query)) continue;
-      page.items.emplace_back(ViewOf(app, now)).headroom = headroom_of(app);
-      effort += app.containers.size();
+      ApplicationView& view = page.items.emplace_back(ViewOf(app, now));
+      view.headroom = headroom_of(app);
+      view.reserved_nodes = std::move(reserved_nodes[&app]);
+      effort += app.accounts.granted_pods > 0 ? app.containers.size() : app.requests.size();
     }
   }
   return page;

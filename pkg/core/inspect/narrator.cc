@@ -21,9 +21,8 @@ constexpr Duration kEventLifetime = std::chrono::hours(1);
 
 // A queue that is at its maximum in two resources is one cause, whichever is found first.
 size_t Identify(const Diagnosis& diagnosis) {
-  const auto& [refusal, block, only_faster_nodes] = diagnosis;
-  return block ? StringHash{}(block->queue->path) + std::to_underlying(refusal.cause)
-               : StringHash{}(refusal.text);
+  if (!diagnosis.block) return StringHash{}(diagnosis.refusal.text);
+  return StringHash{}(diagnosis.block->queue->path) + std::to_underlying(diagnosis.refusal.cause);
 }
 
 }  // namespace

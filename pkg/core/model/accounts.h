@@ -6,15 +6,31 @@
 
 namespace fairlead {
 
+// What one container adds to the accounts: one charge, and the sums that it counts in.
+struct Posting {
+  Charge charge;
+  int64_t used_millicores = 0;
+  int64_t pending_pods = 0;
+  int64_t granted_pods = 0;
+  int64_t running_pods = 0;
+  bool used = false;
+  bool pending = false;
+  bool masters = false;
+  bool ungated = false;
+  bool ungated_unfit = false;
+  bool promised = false;
+  bool saved = false;
+};
+
 // Sums over containers. An application, a leaf's user and a queue each keep one.
 struct Accounts {
   // What every grant changes comes first, in few cache lines.
-  Charge used;     // By granted, binding and running containers.
-  Charge pending;  // By pending containers that fit some node, each at its slowest speed.
   int64_t used_millicores = 0;
   int64_t pending_pods = 0;
   int64_t granted_pods = 0;  // Granted or binding.
   int64_t running_pods = 0;
+  Charge used;     // By granted, binding and running containers.
+  Charge pending;  // By pending containers that fit some node, each at its slowest speed.
 
   Charge masters;        // The part of `used` that masters hold.
   Charge ungated;        // The part of `pending` that kube-scheduler can see.
@@ -23,18 +39,20 @@ struct Accounts {
   Charge saved;          // The part of `pending` that a starving gang is saving up.
 
   [[nodiscard]] int64_t LivePods() const { return granted_pods + running_pods; }
+  [[nodiscard]] int64_t MemoryDemand() const { return used.memory + pending.memory; }
 
-  void Add(const Accounts& other, int64_t times) {
-    used.Add(other.used, times);
-    pending.Add(other.pending, times);
-    used_millicores += other.used_millicores * times;
-    pending_pods += other.pending_pods * times;
-    granted_pods += other.granted_pods * times;
-    running_pods += other.running_pods * times;
-    for (const auto part : {&Accounts::masters, &Accounts::ungated, &Accounts::ungated_unfit,
-                            &Accounts::promised, &Accounts::saved}) {
-      if (!(other.*part).IsZero()) (this->*part).Add(other.*part, times);
-    }
+  void Add(const Posting& posting, int64_t times) {
+    used_millicores += posting.used_millicores * times;
+    pending_pods += posting.pending_pods * times;
+    granted_pods += posting.granted_pods * times;
+    running_pods += posting.running_pods * times;
+    if (posting.used) used.Add(posting.charge, times);
+    if (posting.pending) pending.Add(posting.charge, times);
+    if (posting.masters) masters.Add(posting.charge, times);
+    if (posting.ungated) ungated.Add(posting.charge, times);
+    if (posting.ungated_unfit) ungated_unfit.Add(posting.charge, times);
+    if (posting.promised) promised.Add(posting.charge, times);
+    if (posting.saved) saved.Add(posting.charge, times);
   }
 };
 

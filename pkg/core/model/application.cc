@@ -1,62 +1,72 @@
 #include "pkg/core/model/application.h"
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
+#include <ranges>
+#include <ratio>
 #include <tuple>
 
 namespace fairlead {
 namespace {
 
-std::vector<const Request*> GangRequestsInOrder(const Application& app) {
-  std::vector<const Request*> requests;
-  for (const Request& request : app.requests) {
-    if (request.key.gang) requests.push_back(&request);
-  }
-  std::ranges::sort(requests, [](const Request* a, const Request* b) { return a->Before(*b); });
-  return requests;
+auto GangRequests(const Application& app) {
+  return app.requests | std::views::filter([](const Request& request) { return request.key.gang; });
 }
+
+__int128_t Microseconds(TimePoint time) { return time.time_since_epoch() / Duration(1); }
 
 }  // namespace
 
-void History::Meter(const Container& container, TimePoint now) {
-  const double seconds =
-      std::max(std::chrono::duration<double>(now - container.metered_until).count(), 0.0);
-  const Charge charge = container.Charged();
-  vcore_seconds += InBaseUnits(kVcores, charge.cpu) * seconds;
-  memory_byte_seconds += static_cast<double>(charge.memory) * seconds;
+void Meter::Add(const Container& container, int64_t times) {
+  const auto turn = [&](Dial& dial, int64_t amount) {
+    dial.rate += amount * times;
+    dial.offset += Microseconds(container.metered_until) * amount * times;
+  };
+  turn(microvcores_, container.charged_millicores * container.speed.thousandths);
+  turn(memory_, container.request.memory);
+}
+
+Consumption Meter::Read(TimePoint now) const {
+  const auto seconds = [&](const Dial& dial) {
+    return static_cast<double>((Microseconds(now) * dial.rate) - dial.offset) / std::micro::den;
+  };
+  return {seconds(microvcores_) / kMicrosPerVcore, seconds(memory_)};
+}
+
+void History::Record(const Container& container, TimePoint now) {
+  Meter alone;
+  alone.Add(container, 1);
+  consumed += alone.Read(now);
 }
 
 int64_t Application::PendingGangMembers() const {
   int64_t members = 0;
-  for (const Request& request : requests) {
-    if (request.key.gang) members += std::ssize(request.ready) + std::ssize(request.parked);
+  for (const Request& request : GangRequests(*this)) {
+    members += std::ssize(request.ready) + std::ssize(request.parked);
   }
   return members;
 }
 
 int64_t Application::ReadyGangMembers() const {
   int64_t members = 0;
-  for (const Request& request : requests) {
-    if (request.key.gang) members += std::ssize(request.ready);
-  }
+  for (const Request& request : GangRequests(*this)) members += std::ssize(request.ready);
   return members;
 }
 
 GangCharge Application::LeastGangCharge() const {
   GangCharge charge;
-  for (const Request* request : GangRequestsInOrder(*this)) {
-    const int64_t members = std::min(std::ssize(request->ready), gang.size - charge.all.pods);
-    charge.all.Add(request->shape().least_charge, members);
-    if (request->IsMaster()) charge.masters.Add(request->shape().least_charge, members);
+  for (const Request& request : GangRequests(*this)) {
+    const int64_t members = std::min(std::ssize(request.ready), gang.size - charge.all.pods);
+    charge.all.Add(request.shape().least_charge, members);
+    if (request.IsMaster()) charge.masters.Add(request.shape().least_charge, members);
   }
   return charge;
 }
 
 std::vector<Container*> Application::FirstGangMembers() const {
   std::vector<Container*> members;
-  for (const Request* request : GangRequestsInOrder(*this)) {
-    for (Container* member : request->ready) {
+  for (const Request& request : GangRequests(*this)) {
+    for (Container* member : request.ready) {
       if (std::ssize(members) == gang.size) break;
       members.push_back(member);
     }
@@ -78,8 +88,7 @@ bool Application::CanStart(const Request& request) const {
 
 bool Application::AwaitsMaster() const {
   if (requests.empty()) return false;
-  // The ledger keeps masters' requests at the front.
-  const Request& first = requests.front();
+  const Request& first = requests.front();  // Masters are served first.
   return first.IsMaster() && !first.key.gang && first.shape().placeable &&
          accounts.masters.pods == 0;
 }

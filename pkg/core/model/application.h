@@ -18,6 +18,7 @@ namespace fairlead {
 // The pods of an application that start together. Once they have, further members go alone.
 struct Gang {
   int64_t size = 0;
+  Roster<Application>::Entry oversize;  // It is over a maximum all by itself.
   int64_t granted = 0;  // Members in each state; `running` leaves out those that are terminating.
   int64_t binding = 0;
   int64_t running = 0;
@@ -25,9 +26,8 @@ struct Gang {
   bool placing = false;  // From its grant until `size` members have landed, or it is given up.
   int64_t landed = 0;
   bool has_run = false;  // Then members that stay too few are what is left of it, and may start.
-  Roster<Application>::Entry blocked;   // It did not fit, and nothing has come free since.
-  std::optional<Charge> unaffordable;   // Its charge on the nodes with room, if that is why.
-  Roster<Application>::Entry oversize;  // It is over a maximum all by itself.
+  Roster<Application>::Entry blocked;  // It did not fit, and nothing has come free since.
+  std::optional<Charge> unaffordable;  // Its charge on the nodes with room, if that is why.
   Agenda<Application>::Entry timer;
 
   // Each time that it gives up its reservations, it pauses, and then holds out twice as long.
@@ -50,38 +50,64 @@ struct LocalityWait {
   int64_t nodes_passed = 0;  // In each heartbeat of the present wait.
 };
 
-// What an application has done so far. It survives a reload.
-struct History {
-  int64_t completed_containers = 0;
+struct Consumption {
   double vcore_seconds = 0;
   double memory_byte_seconds = 0;
 
+  Consumption& operator+=(const Consumption& more) {
+    vcore_seconds += more.vcore_seconds;
+    memory_byte_seconds += more.memory_byte_seconds;
+    return *this;
+  }
+};
+
+// What some running containers have used, each since its `metered_until`. It is read without a look
+// at any of them: the sum of charge x (now - since) is now x (sum of charges) less a constant.
+class Meter {
+ public:
+  void Add(const Container& container, int64_t times);
+  [[nodiscard]] Consumption Read(TimePoint now) const;
+
+ private:
+  struct Dial {
+    int64_t rate = 0;
+    __int128_t offset = 0;  // The sum of each amount times its start, in microseconds.
+  };
+  Dial microvcores_;
+  Dial memory_;
+};
+
+// What an application has done, but for what is still on its meter. It survives a reload.
+struct History {
+  int64_t completed_containers = 0;
+  Consumption consumed;
+
   // Adds what a running container has used since its `metered_until`.
-  void Meter(const Container& container, TimePoint now);
+  void Record(const Container& container, TimePoint now);
 };
 
 struct Application {
+  // What every grant reads comes first, in few cache lines.
   std::string ns;
   std::string name;
   Queue* queue = nullptr;
   QueueUser* user = nullptr;
   TimePoint start;
-  std::map<int32_t, int64_t> priorities;  // How many containers have each.
-
-  Roster<Container> containers;
-  std::list<Request> requests;
+  int32_t priority = 0;         // The highest of its containers'.
+  bool runnable = false;        // It has one of the limited places for running applications.
+  bool asking = false;          // Runnable, with pending demand.
+  std::list<Request> requests;  // In the order in which they are served.
   Accounts accounts;
-  History history;
-
-  bool runnable = false;  // It has one of the limited places for running applications.
-  bool asking = false;    // Runnable, with pending demand.
-  Agenda<Application>::Entry held;
 
   Gang gang;
+  Roster<Container> containers;
+  std::map<int32_t, int64_t> priorities;  // How many containers have each.
   std::map<int32_t, LocalityWait> locality;
+  Agenda<Application>::Entry held;
   TimePoint starved_since = kNever;
+  History history;
+  Meter meter;
 
-  [[nodiscard]] int32_t Priority() const { return priorities.rbegin()->first; }
   [[nodiscard]] int64_t ReadyGangMembers() const;
   [[nodiscard]] int64_t PendingGangMembers() const;  // With the parked ones.
   // The ready members that start the gang, largest first; fewer than its size if it is incomplete.

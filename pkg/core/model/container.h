@@ -56,26 +56,26 @@ enum class Handover : uint8_t {
 
 // What kube-scheduler has done with an unbound pod, and we about it.
 struct Dealings {
+  // What every grant reads comes first, in few cache lines.
   Handover phase = Handover::kNone;
   bool asked = false;     // Filter has been called for it.
   bool released = false;  // We have asked for our gate to be removed.
-  TimePoint due_since;    // Since when kube-scheduler has had cause to try it.
-  TimePoint nudged_at;    // When it was last woken in case it had been tried unseen.
-
   bool parked = false;
-  int32_t parks = 0;  // Since its last filter call.
-
-  std::string nominated;  // By us.
   int32_t nominations = 0;
-  int32_t failed_nominations = 0;
+  Roster<Container>::Entry roster;
+  Roster<Container>::Entry newcomer;
   std::vector<std::string> excluded_nodes;  // They fail a check that we do not model.
+
+  Agenda<Container>::Entry timer;
+  TimePoint due_since;  // Since when kube-scheduler has had cause to try it.
+  TimePoint nudged_at;  // When it was last woken in case it had been tried unseen.
+  int32_t parks = 0;    // Since its last filter call.
+
+  int32_t failed_nominations = 0;
+  std::string nominated;  // By us.
 
   int32_t binds_in_flight = 0;
   TimePoint unsettled_since = kNever;  // Since a bind whose outcome is unknown.
-
-  Agenda<Container>::Entry timer;
-  Roster<Container>::Entry roster;
-  Roster<Container>::Entry newcomer;
 };
 
 // The nodes and racks that a container would rather run on.
@@ -96,12 +96,11 @@ struct Narration {
 
 // What a container needs only until its charge is on record. Bound pods are many, and do without.
 struct Candidacy {
-  PodInfo pod;
-  // A grant reads from here to `dealings`, and the last part of `pod`.
   Request* request = nullptr;  // While pending, granted or binding.
-  Preference preference;
   Claim claim;
   Dealings dealings;
+  Preference preference;
+  PodInfo pod;
 
   std::optional<Refusal> unplaced;  // While unplaced.
   Narration narration;
@@ -116,32 +115,31 @@ struct Candidacy {
 
 // A pod. The Ledger makes every change that the accounts depend on.
 struct Container {
-  PodRef ref;
+  // What every grant reads comes first, in few cache lines.
   ContainerState state = ContainerState::kUnplaced;
-  TimePoint created;
-  int32_t priority = 0;
   bool master = false;
   bool gang_member = false;
-  Resources request;
+  bool watched = false;  // Otherwise we know it only from a filter call or a read.
+  int32_t priority = 0;
+  std::unique_ptr<Candidacy> candidacy;
   Application* app = nullptr;
-
   Node* node = nullptr;  // Where it holds room.
   Speed speed;
   int64_t charged_millicores = 0;  // Below the request while it is being right-sized.
-
-  TimePoint metered_until;  // While it runs: what it used before is in its application's history.
+  Resources request;
   TimePoint ends_by = kNever;  // By its activeDeadlineSeconds.
-  Duration termination_grace{};
   // Set once it is terminating or evicted: after this it counts as stuck.
   std::optional<TimePoint> gone_by;
+  PodRef ref;
+
+  TimePoint created;
+  TimePoint metered_until;  // While it runs: what it used before is in its application's history.
+  Duration termination_grace{};
   // Until then `request` may be ahead of the API server; a read after it clears this.
   std::optional<TimePoint> growing_until;
   TimePoint spared_until;  // After a refused eviction.
-
-  bool watched = false;  // Otherwise we know it only from a filter call or a read.
   uint64_t seen_in_list = 0;
 
-  std::unique_ptr<Candidacy> candidacy;
   Roster<Container>::Entry in_app;
   Agenda<Container>::Entry verification;
   Agenda<Container>::Entry victim;

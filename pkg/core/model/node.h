@@ -13,20 +13,21 @@ struct Container;
 struct PoolMember;
 
 struct Node {
+  // What every grant reads comes first, in few cache lines.
+  Resources room;  // Allocatable less what containers hold and claimants wait for; can be negative.
+  std::vector<Container*> containers;  // All that hold room here.
+  std::vector<PoolMember*> memberships;
+  CpuRating rating;
+
   NodeInfo info;
   bool known = false;  // False for a mere name that pods are bound to.
-  CpuRating rating;
-  std::string rack;  // Empty if it has no rack label.
+  std::string rack;    // Empty if it has no rack label.
   uint64_t seen_in_list = 0;
 
-  // Allocatable less what containers hold and claimants wait for. It can be negative.
-  Resources room;
   Resources claimed;
-  Resources foreign;                   // Held by other schedulers' pods.
-  std::vector<Container*> containers;  // All that hold room here.
-  std::vector<Container*> claimants;   // Oldest claim first.
-
-  std::vector<PoolMember*> memberships;
+  Resources foreign;                  // Held by other schedulers' pods.
+  std::vector<Container*> claimants;  // Oldest claim first.
+  int64_t leaving = 0;                // How many of `containers` are terminating or evicted.
   Roster<Node>::Entry gained_room;
 
   [[nodiscard]] const std::string& name() const { return info.name; }

@@ -34,6 +34,7 @@ void Request::AddPending(Container& container) {
     return;
   }
   ready.Insert(container);
+  if (!key.has_preference) return;
   for (const std::string& node : candidacy.preference.nodes) by_node[node].Insert(container);
   for (const std::string& rack : candidacy.preference.racks) by_rack[rack].Insert(container);
 }
@@ -45,6 +46,7 @@ void Request::RemovePending(Container& container) {
     return;
   }
   ready.Erase(container);
+  if (!key.has_preference) return;
   Unindex(by_node, candidacy.preference.nodes, container);
   Unindex(by_rack, candidacy.preference.racks, container);
 }

@@ -40,8 +40,7 @@ struct Request {
   Rank rank;  // The application's, as of its last listing.
 
   Key key;
-  uint64_t id = 0;
-  int64_t members = 0;  // Pending, granted or binding.
+  Agenda<Request>::Entry locality_wait;
 
   // The pending members are in one of these two.
   ContainerLine ready;
@@ -50,12 +49,13 @@ struct Request {
   StringMap<ContainerLine> by_node;
   StringMap<ContainerLine> by_rack;
 
+  uint64_t id = 0;
+  int64_t members = 0;         // Pending, granted or binding.
   Duration backoff{};          // Grows with each parking; a successful bind clears it.
   bool preempted_for = false;  // Since its last successful bind.
   TimePoint next_early_unpark;
   Agenda<Request>::Entry unpark;
   Roster<Request>::Entry probation;
-  Agenda<Request>::Entry locality_wait;
   Agenda<Request>::Entry in_lane;
 
   [[nodiscard]] Lane& lane() const { return *key.lane; }

@@ -1,7 +1,6 @@
 #include "pkg/core/nodes/node_table.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 namespace fairlead {
@@ -30,10 +29,6 @@ const Node* NodeTable::Find(std::string_view name) const {
 const Node* NodeTable::FindByHostname(std::string_view hostname) const {
   const auto node = by_hostname_.find(hostname);
   return node == by_hostname_.end() ? Find(hostname) : node->second;
-}
-
-std::vector<Node*> NodeTable::All() const {
-  return std::ranges::to<std::vector>(by_name_ | std::views::values);
 }
 
 Node& NodeTable::FindOrAdd(std::string_view name) {

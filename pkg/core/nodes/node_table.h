@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "pkg/base/roster.h"
 #include "pkg/base/text.h"
@@ -36,7 +35,6 @@ class NodeTable {
   [[nodiscard]] Node* Find(std::string_view name);
   [[nodiscard]] const Node* Find(std::string_view name) const;
   [[nodiscard]] const Node* FindByHostname(std::string_view hostname) const;
-  [[nodiscard]] std::vector<Node*> All() const;  // By name.
   [[nodiscard]] const std::map<std::string_view, Node*>& by_name() const { return by_name_; }
 
   // A pod can be bound to a node that we have not seen yet, or no longer see.

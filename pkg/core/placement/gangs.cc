@@ -58,18 +58,6 @@ void Gangs::MemberEnds(Application& app, TimePoint now) {
   Gathering(app, now);
 }
 
-std::optional<Gangs::Placing> Gangs::PlacingOf(const Application& app) {
-  if (!app.gang.placing) return std::nullopt;
-  return Placing{app.gang.size, app.gang.landed, app.gang.timer.time()};
-}
-
-void Gangs::Resume(Application& app, const Placing& placing) {
-  app.gang.size = placing.size;
-  app.gang.placing = true;
-  app.gang.landed = placing.landed;
-  timers_.Add(app, app.gang.timer, placing.deadline);
-}
-
 void Gangs::TryToPlace(Application& app, TimePoint now) {
   Gang& gang = app.gang;
   const std::vector<Container*> members = app.FirstGangMembers();
@@ -111,13 +99,13 @@ void Gangs::RunTimers(TimePoint now) {
 
 void Gangs::TimeOut(Application& app) {
   const int64_t members = app.PendingGangMembers();
-  if (app.gang.has_run && members > 0 && members < app.gang.size) {
+  if (members == 0) return;
+  if (app.gang.has_run && members < app.gang.size) {
     app.gang.size = members;
     ledger_.Review(app);
     return;
   }
-  const Refusal why = WhyIncomplete(app).value_or(
-      Refusal{Cause::kGang, "there is no room or quota for its whole gang"});
+  const Refusal why = WhyTimedOut(app);
   app.containers.ForEach([&](const Container& member) {
     if (member.gang_member && member.state == ContainerState::kPending) {
       outbox_.Send(member, action::Notify{"GangTimedOut", why.text});
@@ -125,11 +113,21 @@ void Gangs::TimeOut(Application& app) {
   });
 }
 
+Refusal Gangs::WhyTimedOut(const Application& app) {
+  if (std::optional<Refusal> incomplete = WhyIncomplete(app)) return std::move(*incomplete);
+  const Promises promises = PromisesFor(*app.FirstGangMembers().front());
+  if (const std::optional<Block> block = quota_.CheckGang(app, promises)) {
+    return RefusalOfGang(*block);
+  }
+  return {Cause::kGang, "there is no room or quota for its whole gang"};
+}
+
 std::optional<GangLayout> Gangs::Plan(std::span<Container* const> members) {
+  const Application& app = *members.front()->app;
   const Promises promises = PromisesFor(*members.front());
-  if (quota_.CheckGang(*members.front()->app, promises)) return std::nullopt;
+  if (quota_.CheckGang(app, promises)) return std::nullopt;
   GangLayout layout;
-  Charge total = LeastCharge(members);
+  Charge total = app.LeastGangCharge().all;
   TakeClaimsOnTrial(members, -1);
   for (Container* member : members) {
     const Shape& shape = ShapeOf(*member);

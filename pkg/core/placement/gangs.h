@@ -33,15 +33,6 @@ class Gangs {
 
   void MemberEnds(Application& app, TimePoint now);  // One that ran.
 
-  // A gang that is half placed stays so through a reload.
-  struct Placing {
-    int64_t size = 0;
-    int64_t landed = 0;
-    TimePoint deadline;
-  };
-  [[nodiscard]] static std::optional<Placing> PlacingOf(const Application& app);
-  void Resume(Application& app, const Placing& placing);
-
   // Grants a complete gang, or else sets it aside until Unblock.
   void TryToPlace(Application& app, TimePoint now);
   void Unblock();
@@ -56,6 +47,7 @@ class Gangs {
   [[nodiscard]] Node* FindSeat(const Container& member, const GangLayout& layout,
                                const Charge& others, Promises promises);
   void TimeOut(Application& app);
+  [[nodiscard]] Refusal WhyTimedOut(const Application& app);
   void GiveUpPartial(Application& app, TimePoint now);
 
   const Settings& settings_;
@@ -81,6 +73,7 @@ class Gangs {
 [[nodiscard]] std::optional<Refusal> WhyIncomplete(const Application& app);
 [[nodiscard]] Refusal RefusalOfGang(const Block& block);
 
+// Of any pending containers, such as part of a gang.
 [[nodiscard]] Charge LeastCharge(std::span<Container* const> members);
 
 }  // namespace fairlead

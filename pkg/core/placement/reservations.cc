@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "pkg/core/policy/standing.h"
+#include "pkg/resource/pairs.h"
 
 namespace fairlead {
 namespace {
@@ -19,9 +20,10 @@ bool IsReservation(const Claim& claim) {
 // The largest part of `request` that `room` lacks.
 double Shortfall(const Resources& request, const Resources& room) {
   double shortfall = 0;
-  request.ForEach([&](std::string_view resource, int64_t amount) {
-    shortfall = std::max(
-        shortfall, static_cast<double>(amount - room.Get(resource)) / static_cast<double>(amount));
+  ForEachPair(request, room, [&](std::string_view, int64_t amount, int64_t free) {
+    if (free >= amount) return;
+    shortfall =
+        std::max(shortfall, static_cast<double>(amount - free) / static_cast<double>(amount));
   });
   return shortfall;
 }
@@ -77,7 +79,7 @@ bool IsOutranked(const Container& container, const Node* node, Quota& quota) {
       return false;
     const bool precedes = leaf.rules.policy == Policy::kFifo
                               ? first->Before(own)
-                              : first->app->Priority() > own.app->Priority();
+                              : first->app->priority > own.app->priority;
     const Shape& shape = *lane.shape;
     if (!precedes || quota.Check(lane, shape.least_charge, Promises::kIgnore)) return false;
     const auto could_use = [&](const Node& of) {

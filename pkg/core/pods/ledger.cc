@@ -12,32 +12,45 @@ namespace {
 
 using enum ContainerState;
 
-Accounts EntryOf(const Container& container) {
-  Accounts entry;
+Posting PostingOf(const Container& container) {
   if (container.HoldsQuota()) {
-    entry.used = container.Charged();
-    if (container.master) entry.masters = entry.used;
-    entry.used_millicores = container.charged_millicores;
-    (container.state == kRunning ? entry.running_pods : entry.granted_pods) = 1;
-  } else if (container.state == kPending) {
-    const Candidacy& candidacy = *container.candidacy;
-    const Shape& shape = candidacy.request->shape();
-    entry.pending_pods = 1;
-    if (shape.placeable) entry.pending = shape.least_charge;
-    if (!candidacy.IsGated()) {
-      (shape.placeable ? entry.ungated : entry.ungated_unfit) = shape.least_charge;
-    }
-    if (candidacy.claim.kind != Claim::Kind::kReservation) entry.promised = entry.pending;
-    if (candidacy.claim.saves_quota) entry.saved = entry.pending;
+    const bool running = container.state == kRunning;
+    return {.charge = container.Charged(),
+            .used_millicores = container.charged_millicores,
+            .granted_pods = running ? 0 : 1,
+            .running_pods = running ? 1 : 0,
+            .used = true,
+            .masters = container.master};
   }
-  return entry;
+  if (container.state != kPending) return {};
+  const Candidacy& candidacy = *container.candidacy;
+  const Shape& shape = candidacy.request->shape();
+  const bool fits = shape.placeable;
+  const bool visible = !candidacy.IsGated();
+  return {.charge = shape.least_charge,
+          .pending_pods = 1,
+          .pending = fits,
+          .ungated = visible && fits,
+          .ungated_unfit = visible && !fits,
+          .promised = fits && candidacy.claim.kind != Claim::Kind::kReservation,
+          .saved = fits && candidacy.claim.saves_quota};
 }
 
-// Counts the container in its lane and its gang, or with -1, out of them.
+// Whether the change leaves others more of some maximum.
+bool FreesQuota(const Posting& before, const Posting& after) {
+  const auto lowers = [&](bool Posting::* sum) {
+    return before.*sum && !(after.*sum && before.charge.FitsIn(after.charge));
+  };
+  return lowers(&Posting::used) || lowers(&Posting::promised) || lowers(&Posting::saved);
+}
+
+// Counts the container in its node, lane, meter and gang, or with -1, out of them.
 void Tally(const Container& container, int64_t times) {
+  if (container.node != nullptr && container.gone_by) container.node->leaving += times;
   if (container.state == kPending && !container.candidacy->IsGated()) {
     container.candidacy->request->lane().ungated_pods += times;
   }
+  if (container.state == kRunning) container.app->meter.Add(container, times);
   if (!container.gang_member || container.app == nullptr) return;
   Gang& gang = container.app->gang;
   if (container.state == kGranted) gang.granted += times;
@@ -47,12 +60,6 @@ void Tally(const Container& container, int64_t times) {
 
 bool IsBeyondMax(const Lane& lane) {
   return Quota::BeyondMax(*lane.leaf, lane.shape->least_charge).has_value();
-}
-
-bool Lowers(const Charge& change) {
-  bool lowers = false;
-  change.ForEach([&](std::string_view, int64_t amount) { lowers = lowers || amount < 0; });
-  return lowers;
 }
 
 // Whether some resource differs by more than one part in `parts`.
@@ -99,6 +106,11 @@ void Ledger::Remove(Container& container, TimePoint now) {
   if (container.app != nullptr) LeaveApplication(container, now);
 }
 
+void Ledger::Unqueue(Container& binding) {
+  LeaveRequest(binding);
+  Review(*binding.app);
+}
+
 void Ledger::Hold(Container& container, Node& node, ContainerState state) {
   Change(container, [&] {
     const Shape& shape = container.candidacy->request->shape();
@@ -122,10 +134,11 @@ void Ledger::SetClaim(Container& container, const Claim& claim) {
 }
 
 void Ledger::Review(Application& app) {
-  app.gang.oversize.Leave();
   if (app.gang.size > 1 && app.gang.IsGathering() &&
       Quota::BeyondMax(*app.queue, app.LeastGangCharge().all)) {
     oversize_gangs_.Add(app, app.gang.oversize);
+  } else {
+    app.gang.oversize.Leave();
   }
   app_limits_.Review(app);
   Queue& queue = *app.queue;
@@ -150,10 +163,21 @@ void Ledger::CatchUp(Precision precision) {
   if (HasDrifted(backlog_.ranking_basis(), capacity, 200)) backlog_.Rebase(capacity);
 }
 
+void Ledger::Reassess() {
+  Entitle(nodes_.capacity());
+  for (const Lane* lane : backlog_.AllLanes()) {
+    for (const Request* request : lane->requests.Items()) {
+      if (request != &request->app->requests.front()) continue;
+      app_limits_.Vacate(*request->app);
+      Review(*request->app);
+    }
+  }
+}
+
 bool Ledger::IsBehind() const { return tree_.cluster() != nodes_.capacity(); }
 
 Ledger::Standing Ledger::Withdraw(Container& container) {
-  Standing standing{EntryOf(container), container.state, container.node, container.request};
+  Standing standing{PostingOf(container), container.state, container.node, container.request};
   if (container.state == kPending) {
     container.candidacy->request->RemovePending(container);
     standing.claimed = container.candidacy->claim.node;
@@ -165,20 +189,18 @@ Ledger::Standing Ledger::Withdraw(Container& container) {
 void Ledger::Enter(Container& container, const Standing& before) {
   MoveRoom(container, before);
   if (container.candidacy) MoveClaim(container, before);
+  Tally(container, 1);
   if (container.app == nullptr) return;
   Application& app = *container.app;
 
   if (container.state == kPending) container.candidacy->request->AddPending(container);
-  Tally(container, 1);
   const bool lands = container.state == kRunning && before.state != kRunning;
   if (lands && container.gang_member && app.gang.placing && ++app.gang.landed >= app.gang.size) {
     app.gang.placing = false;
     app.gang.timer.Leave();
   }
 
-  Accounts change = EntryOf(container);
-  change.Add(before.entry, -1);
-  Post(app, change);
+  Post(app, before.posting, PostingOf(container));
   if (container.state == kRunning || container.state == kUnplaced) LeaveRequest(container);
   Review(app);
 }
@@ -222,13 +244,15 @@ void Ledger::MoveClaim(Container& container, const Standing& before) {
   }
 }
 
-void Ledger::Post(Application& app, const Accounts& change) {
-  app.accounts.Add(change, 1);
-  app.user->accounts.Add(change, 1);
-  for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
-    queue->accounts.Add(change, 1);
-  }
-  if (!Lowers(change.used) && !Lowers(change.promised) && !Lowers(change.saved)) return;
+void Ledger::Post(Application& app, const Posting& before, const Posting& after) {
+  const auto post = [&](Accounts& accounts) {
+    accounts.Add(before, -1);
+    accounts.Add(after, 1);
+  };
+  post(app.accounts);
+  post(app.user->accounts);
+  for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) post(queue->accounts);
+  if (!FreesQuota(before, after)) return;
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     backlog_.Wake(queue->over_max);
   }
@@ -255,6 +279,7 @@ void Ledger::JoinApplication(Container& container, const Home& home) {
   }
   app.start = std::min(app.start, home.start);
   ++app.priorities[container.priority];
+  app.priority = app.priorities.rbegin()->first;
   app.containers.Add(container, container.in_app);
   container.app = &app;
 }
@@ -268,6 +293,7 @@ void Ledger::LeaveApplication(Container& container, TimePoint now) {
     app.locality.erase(container.priority);
   }
   if (!app.containers.empty()) {
+    app.priority = app.priorities.rbegin()->first;
     if (priority_gone) Review(app);
     return;
   }
@@ -297,7 +323,11 @@ void Ledger::JoinRequest(Container& container) {
                          !candidacy.preference.IsEmpty()};
   auto request = std::ranges::find(app.requests, key, &Request::key);
   if (request == app.requests.end()) {
-    request = app.requests.emplace(container.master ? app.requests.begin() : app.requests.end());
+    const auto goes_later = [&](const Request& other) {
+      return std::pair(other.IsMaster(), other.key.priority) <
+             std::pair(container.master, container.priority);
+    };
+    request = app.requests.emplace(std::ranges::find_if(app.requests, goes_later));
     request->key = key;
     request->id = next_id_++;
     request->app = &app;
@@ -348,17 +378,15 @@ void Ledger::Refit(Shape& shape) {
   shape.lanes.ForEach([&](const Lane& lane) {
     lane.requests.ForEach([&](Request& request) { requests.push_back(&request); });
   });
-  const auto post_all = [&](int64_t times) {
+  const auto each_pending = [&](auto&& visit) {
     for (const Request* request : requests) {
-      Accounts change;
-      for (const Container* container : request->ready) change.Add(EntryOf(*container), times);
-      for (const Container* container : request->parked) change.Add(EntryOf(*container), times);
-      Post(*request->app, change);
+      std::ranges::for_each(request->ready, visit);
+      std::ranges::for_each(request->parked, visit);
     }
   };
-  post_all(-1);
+  each_pending([&](const Container* pending) { Post(*pending->app, PostingOf(*pending), {}); });
   shapes_.Apply(shape, std::move(fit));
-  post_all(1);
+  each_pending([&](const Container* pending) { Post(*pending->app, {}, PostingOf(*pending)); });
   for (const Request* request : requests) {
     request->lane().shelved.Leave();
     request->lane().beyond_max = IsBeyondMax(request->lane());

@@ -13,9 +13,9 @@
 
 namespace fairlead {
 
-// Keeps the books. A container's entry in the accounts, its room on a node and its place in the
+// Keeps the books. A container's posting in the accounts, its room on a node and its place in the
 // backlog are all functions of its fields, and every change to those fields goes through Change,
-// which takes the old entry out and puts the new one in. So nothing can be charged twice or leak.
+// which takes the old posting out and puts the new one in. So nothing can be charged twice or leak.
 class Ledger {
  public:
   struct Home {
@@ -40,6 +40,8 @@ class Ledger {
   void Adopt(Container& container, const Home& home, ContainerState state, Node& node);
   // Makes it unplaced again, with no charge and no room.
   void Remove(Container& container, TimePoint now);
+  // Takes a binding container out of its lane. It keeps its charge and its room.
+  void Unqueue(Container& binding);
 
   // Charges a queued container at the node's speed, and holds its room there.
   void Hold(Container& container, Node& node, ContainerState state);
@@ -55,10 +57,12 @@ class Ledger {
   enum class Precision : uint8_t { kExact, kWithinDrift };
   void CatchUp(Precision precision);
   [[nodiscard]] bool IsBehind() const;
+  // After a change of the queues' rules: applies them to all that waits.
+  void Reassess();
 
  private:
   struct Standing {
-    Accounts entry;
+    Posting posting;
     ContainerState state = ContainerState::kUnplaced;
     Node* node = nullptr;
     Resources request;
@@ -69,7 +73,7 @@ class Ledger {
   void Enter(Container& container, const Standing& before);
   void MoveRoom(Container& container, const Standing& before);
   void MoveClaim(Container& container, const Standing& before);
-  void Post(Application& app, const Accounts& change);
+  void Post(Application& app, const Posting& before, const Posting& after);
 
   void JoinApplication(Container& container, const Home& home);
   void LeaveApplication(Container& container, TimePoint now);

@@ -16,7 +16,6 @@ using enum ContainerState;
 // A pod that the watch has not shown by then may have been deleted unseen.
 constexpr Duration kWatchPatience = std::chrono::seconds(10);
 constexpr Duration kVerifyAgainAfter = std::chrono::seconds(3);
-constexpr size_t kBuriedKept = 8'192;
 
 // All that a pod's queue, application, shape and place in line depend on.
 auto PlacementOf(const PodInfo& pod) {
@@ -24,14 +23,10 @@ auto PlacementOf(const PodInfo& pod) {
                   pod.active_deadline, pod.gated_by_others, pod.terminating);
 }
 
-size_t HashOfName(std::string_view ns, std::string_view name) {
-  return (StringHash{}(ns) * 31) + StringHash{}(name);
-}
-
-// Call before a running container's charge changes or ends.
-void Meter(Container& container, TimePoint now) {
+// For a change to a container's charge: what it has used at the old one goes into the history.
+void RestartMeter(Container& container, TimePoint now) {
   if (container.state != kRunning) return;
-  container.app->history.Meter(container, now);
+  container.app->history.Record(container, now);
   container.metered_until = now;
 }
 
@@ -43,73 +38,19 @@ bool IsOverdrawn(const Node& node, const Resources& in) {
   return overdrawn;
 }
 
-// What must be kept of an application while the queue tree is rebuilt.
-struct Household {
-  struct Bound {
-    Container* container;
-    ContainerState state;
-    std::string_view node;  // A node that is only a name goes with its last pod.
-  };
-  const Container* member;  // A bound one, if there is any.
-  std::vector<Bound> bound;
-  ChargeRecord record;
-  std::optional<Gangs::Placing> placing;
-  History history;
-};
-
-using StringSet = std::unordered_set<std::string>;
-
-Household HouseholdOf(const Application& app, StringSet& node_names) {
-  Household household{
-      .member = app.containers.First(), .placing = Gangs::PlacingOf(app), .history = app.history};
-  app.containers.ForEach([&](Container& container) {
-    if (container.state != kBinding && container.state != kRunning) return;
-    household.bound.push_back(
-        {&container, container.state, *node_names.insert(container.node->name()).first});
-    household.member = &container;
-  });
-  household.record = RecordOf(*household.member);
-  return household;
-}
-
-std::vector<Container*> OldestFirst(std::vector<Container*> containers) {
-  std::ranges::sort(containers, {},
-                    [](const Container* c) { return std::tie(c->created, c->ref.uid); });
-  return containers;
-}
-
 }  // namespace
-
-Container* PodTable::Find(std::string_view uid) const {
-  const auto entry = containers_.find(uid);
-  return entry == containers_.end() ? nullptr : entry->second.get();
-}
-
-Container* PodTable::FindByName(std::string_view ns, std::string_view name) const {
-  Container* newest = nullptr;
-  for (auto [entry, end] = by_name_.equal_range(HashOfName(ns, name)); entry != end; ++entry) {
-    Container* pod = entry->second;
-    if (pod->ref.ns != ns || pod->ref.name != name) continue;
-    if (newest == nullptr || pod->created > newest->created) newest = pod;
-  }
-  return newest;
-}
 
 Container* PodTable::Upsert(PodInfo pod, Source source, TimePoint now) {
   Container* container = Find(pod.ref.uid);
   if (container == nullptr) {
-    if (source == Source::kDirect && (!outbox_.IsOpen() || buried_.contains(pod.ref.uid))) {
+    if (source == Source::kDirect && (!outbox_.IsOpen() || index_.IsBuried(pod.ref.uid))) {
       return nullptr;
     }
-    auto owned = std::make_unique<Container>();
-    container = owned.get();
-    container->ref = pod.ref;
+    container = &index_.Add(pod.ref);
     container->created = pod.created;
     container->priority = pod.priority;
     container->termination_grace = pod.termination_grace;
     if (!intake_.IsOurs(pod)) container->state = kForeign;
-    by_name_.emplace(HashOfName(pod.ref.ns, pod.ref.name), container);
-    containers_.emplace(container->ref.uid, std::move(owned));
   }
   if (source == Source::kWatch) {
     container->watched = true;
@@ -126,15 +67,16 @@ Container* PodTable::Upsert(PodInfo pod, Source source, TimePoint now) {
 }
 
 void PodTable::Remove(std::string_view uid, TimePoint now) {
-  Bury(std::string(uid));
-  const auto entry = containers_.find(uid);
-  if (entry == containers_.end()) return;
-  Container& container = *entry->second;
+  index_.Bury(uid);
+  if (Container* container = Find(uid)) End(*container, now);
+}
+
+void PodTable::End(Container& container, TimePoint now) {
   if (Application* app = container.app) {
     if (container.state == kRunning) {
       // A gang that we evicted half placed has not run.
       if (container.gang_member && !container.gone_by) gangs_.MemberEnds(*app, now);
-      Meter(container, now);
+      app->history.Record(container, now);
       ++app->history.completed_containers;
       app->queue->Count(&QueueCounters::completed_containers);
     }
@@ -146,11 +88,8 @@ void PodTable::Remove(std::string_view uid, TimePoint now) {
 }
 
 void PodTable::ForgetUnwatched(TimePoint now) {
-  std::vector<Container*> unwatched;
-  for (const auto& [uid, container] : containers_) {
-    if (!container->watched) unwatched.push_back(container.get());
-  }
-  for (Container* container : OldestFirst(std::move(unwatched))) Erase(*container, now);
+  const auto is_unwatched = [](const Container& container) { return !container.watched; };
+  for (Container* container : index_.Select(is_unwatched)) Erase(*container, now);
 }
 
 void PodTable::Erase(Container& container, TimePoint now) {
@@ -159,20 +98,14 @@ void PodTable::Erase(Container& container, TimePoint now) {
     container.candidacy->pod.nominated_node.clear();
   }
   Detach(container, now);
-  auto named = by_name_.equal_range(HashOfName(container.ref.ns, container.ref.name)).first;
-  while (named->second != &container) ++named;
-  by_name_.erase(named);
-  containers_.erase(containers_.find(container.ref.uid));
+  index_.Erase(container);
 }
 
 void PodTable::EndList(TimePoint now) {
-  std::vector<Container*> missing;
-  for (const auto& [uid, container] : containers_) {
-    if (container->watched && container->seen_in_list != list_) missing.push_back(container.get());
-  }
-  for (const Container* container : OldestFirst(std::move(missing))) {
-    Remove(container->ref.uid, now);
-  }
+  const auto is_missing = [&](const Container& container) {
+    return container.watched && container.seen_in_list != list_;
+  };
+  for (const Container* container : index_.Select(is_missing)) Remove(container->ref.uid, now);
 }
 
 void PodTable::Land(Container& container, TimePoint now) {
@@ -209,8 +142,8 @@ void PodTable::Unbind(Container& container, TimePoint now) {
 void PodTable::ExpectGrowth(Container& container, const Resources& request, TimePoint now) {
   const Resources growth = (request - container.request).AtLeastZero();
   if (growth.IsZero()) return;
-  Meter(container, now);
   ledger_.Change(container, [&] {
+    RestartMeter(container, now);
     container.request += growth;
     container.charged_millicores = container.request.cpu;
   });
@@ -245,35 +178,19 @@ void PodTable::PlaceUnbound(const std::function<bool(Container&)>& which, TimePo
   }
 }
 
-void PodTable::Rehouse(const std::function<void()>& rebuild, TimePoint now) {
-  std::vector<Container*> firsts;
-  for (const auto& [uid, container] : containers_) {
-    if (container->app != nullptr && container.get() == container->app->containers.First())
-      firsts.push_back(container.get());
+void PodTable::RevokeGrants() {
+  for (Container* container : candidates_.Items()) {
+    if (container->state == kGranted) handoff_.Revoke(*container);
   }
-  StringSet node_names;
-  std::vector<Household> households;
-  households.reserve(firsts.size());
-  for (const Container* first : OldestFirst(std::move(firsts))) {
-    households.push_back(HouseholdOf(*first->app, node_names));
-    for (Container* container : first->app->containers.Items()) {
-      if (container->state == kGranted) handoff_.Revoke(*container);
-      ledger_.Remove(*container, now);
+}
+
+void PodTable::EmptyLanes(TimePoint now) {
+  for (Container* container : candidates_.Items()) {
+    if (container->state == kBinding) {
+      ledger_.Unqueue(*container);
+    } else if (container->state != kRunning) {
+      Detach(*container, now);
     }
-  }
-  rebuild();
-  for (const Household& household : households) {
-    if (household.bound.empty()) continue;
-    const Ledger::Home home = intake_.HomeOnRecord(household.member->ref.ns, household.record);
-    for (const auto& [container, state, node] : household.bound) {
-      ledger_.Adopt(*container, home, state, nodes_.FindOrAdd(node));
-      if (household.placing && container->gang_member)
-        gangs_.Resume(*container->app, *household.placing);
-    }
-  }
-  PlaceUnbound([](const Container&) { return true; }, now);
-  for (const Household& household : households) {
-    if (Application* app = household.member->app) app->history = household.history;
   }
 }
 
@@ -325,7 +242,7 @@ void PodTable::UpdateBound(Container& container, PodInfo pod, TimePoint now) {
       container.state == kForeign || (container.state == kRunning && !container.candidacy);
   if (!settled) {
     Detach(container, now);
-    container.metered_until = pod.started.value_or(now);
+    container.metered_until = std::min(pod.started.value_or(now), now);
   }
   Node& node = nodes_.FindOrAdd(pod.node);
   if (pod.active_deadline) {
@@ -333,8 +250,8 @@ void PodTable::UpdateBound(Container& container, PodInfo pod, TimePoint now) {
   }
   if (!settled || container.node != &node || container.request != pod.request ||
       container.charged_millicores != pod.request.cpu || (pod.terminating && !container.gone_by)) {
-    Meter(container, now);
     ledger_.Change(container, [&] {
+      RestartMeter(container, now);
       if (settled) container.node = &node;
       container.request = pod.request;
       container.charged_millicores = pod.request.cpu;
@@ -450,14 +367,6 @@ void PodTable::SetCandidacy(Container& container, PodInfo pod) {
   container.candidacy = std::make_unique<Candidacy>();
   container.candidacy->pod = std::move(pod);
   candidates_.Add(container, container.candidacy->listing, container.created);
-}
-
-void PodTable::Bury(std::string uid) {
-  if (buried_.contains(uid)) return;
-  buried_.insert(buried_order_.emplace_back(std::move(uid)));
-  if (buried_order_.size() <= kBuriedKept) return;
-  buried_.erase(buried_order_.front());
-  buried_order_.pop_front();
 }
 
 }  // namespace fairlead

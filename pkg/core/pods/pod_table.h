@@ -1,13 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <functional>
-#include <memory>
-#include <string>
 #include <string_view>
-#include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "pkg/base/agenda.h"
@@ -17,10 +12,11 @@
 #include "pkg/core/pods/handoff.h"
 #include "pkg/core/pods/intake.h"
 #include "pkg/core/pods/ledger.h"
+#include "pkg/core/pods/pod_index.h"
 
 namespace fairlead {
 
-// Every pod, by UID, kept in step with what the API server says. News of a pod can be late,
+// Every pod, kept in step with what the API server says. News of a pod can be late,
 // repeated or out of order, but a pod never comes unbound and a UID never comes back.
 class PodTable {
  public:
@@ -37,9 +33,8 @@ class PodTable {
         narrator_(narrator),
         outbox_(outbox) {}
 
-  [[nodiscard]] Container* Find(std::string_view uid) const;
-  // The newer, while a pod and its successor are both known.
-  [[nodiscard]] Container* FindByName(std::string_view ns, std::string_view name) const;
+  [[nodiscard]] Container* Find(std::string_view uid) const { return index_.Find(uid); }
+  [[nodiscard]] const PodIndex& index() const { return index_; }
   [[nodiscard]] std::vector<Container*> Unplaced() const { return unplaced_.Items(); }
   [[nodiscard]] int64_t UnplacedCount() const { return std::ssize(unplaced_); }
 
@@ -64,8 +59,10 @@ class PodTable {
   void PlaceUnplaced(TimePoint now);
   void PlaceUnrecorded(TimePoint now);
   void PlaceUnbound(const std::function<bool(Container&)>& which, TimePoint now);
-  // Takes every pod out of its queue, calls `rebuild`, and puts them back.
-  void Rehouse(const std::function<void()>& rebuild, TimePoint now);
+
+  // Before a change of settings.
+  void RevokeGrants();
+  void EmptyLanes(TimePoint now);  // Binds go on. For the others, PlaceUnbound must follow.
 
   void VerifyAt(Container& container, TimePoint when);
   void RunTimers(TimePoint now);
@@ -81,8 +78,8 @@ class PodTable {
   void ChargeOnRecord(Container& container, const ChargeRecord& record, Node& node);
   void Detach(Container& container, TimePoint now);
   void SetCandidacy(Container& container, PodInfo pod);
+  void End(Container& container, TimePoint now);  // Counts it as completed, and erases it.
   void Erase(Container& container, TimePoint now);
-  void Bury(std::string uid);
 
   NodeTable& nodes_;
   Intake& intake_;
@@ -93,17 +90,12 @@ class PodTable {
   Narrator& narrator_;
   Outbox& outbox_;
 
-  // Keyed by a view of the container's own UID.
-  std::unordered_map<std::string_view, std::unique_ptr<Container>> containers_;
-  std::unordered_multimap<size_t, Container*> by_name_;  // By a hash of the namespace and name.
+  PodIndex index_;
   uint64_t list_ = 0;
   Agenda<Container> candidates_;  // All that have a candidacy, oldest first.
   Agenda<Container> unplaced_;
   Agenda<Container> unrecorded_;  // Ours and bound, with no charge on record yet.
   Agenda<Container> verifications_;
-
-  std::deque<std::string> buried_order_;  // The most recently removed UIDs.
-  std::unordered_set<std::string_view> buried_;
 };
 
 }  // namespace fairlead

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <span>
 #include <utility>
 
 namespace fairlead {
@@ -19,40 +21,41 @@ double Ratio(int64_t amount, double whole) {
 }
 
 struct Use {
-  std::string_view resource;
+  double fraction = -1;  // Of the cluster.
   int64_t amount = 0;
-  double total = 0;
-  double fraction = -1;
+  int64_t total = 0;
+  int64_t guaranteed = 0;
 };
 
 // The three largest fractions of the cluster; on a tie memory precedes vcores.
-std::array<Use, 3> DominantUses(const Charge& used, const Charge& cluster) {
-  std::array<Use, 3> top;
-  const auto consider = [&](std::string_view resource, int64_t amount, int64_t total) {
-    if (total <= 0) return;
-    Use use{resource, amount, static_cast<double>(total)};
-    use.fraction = Ratio(amount, use.total);
-    bool placed = false;
-    for (Use& slot : top) {
-      placed = placed || use.fraction > slot.fraction;
-      if (placed) std::swap(slot, use);
-    }
+std::array<Use, 3> DominantUses(const Contender& contender, const Charge& cluster) {
+  const auto use_of = [](int64_t amount, int64_t total, int64_t guaranteed) {
+    if (total <= 0) return Use{};
+    return Use{Ratio(amount, static_cast<double>(total)), amount, total, guaranteed};
   };
-  consider(kMemory, used.memory, cluster.memory);
-  consider(kVcores, used.cpu, cluster.cpu);
+  const Charge& used = contender.used;
+  const Charge& guaranteed = contender.guaranteed;
+  std::array top = {use_of(used.memory, cluster.memory, guaranteed.memory),
+                    use_of(used.cpu, cluster.cpu, guaranteed.cpu), Use{}};
+  if (top[1].fraction > top[0].fraction) std::swap(top[0], top[1]);
   for (const auto& [resource, amount] : used.others) {
-    consider(resource, amount, cluster.Get(resource));
+    const Use use = use_of(amount, cluster.Get(resource), guaranteed.Get(resource));
+    const std::span smaller(
+        std::ranges::upper_bound(top, use.fraction, std::greater{}, &Use::fraction), top.end());
+    if (smaller.empty()) continue;
+    std::shift_right(smaller.begin(), smaller.end(), 1);
+    smaller.front() = use;
   }
   return top;
 }
 
 Keys DrfKeys(const Contender& contender, const Charge& cluster) {
-  const std::array<Use, 3> uses = DominantUses(contender.used, cluster);
-  const bool needy = uses[0].amount < contender.guaranteed.Get(uses[0].resource);
+  const std::array<Use, 3> uses = DominantUses(contender, cluster);
+  const bool needy = uses[0].amount < uses[0].guaranteed;
   const auto key = [&](const Use& use) {
-    if (needy)
-      return Ratio(use.amount, static_cast<double>(contender.guaranteed.Get(use.resource)));
-    return contender.weight > 0 ? Ratio(use.amount, use.total * contender.weight) : kInfinity;
+    if (needy) return Ratio(use.amount, static_cast<double>(use.guaranteed));
+    if (contender.weight <= 0) return kInfinity;
+    return Ratio(use.amount, static_cast<double>(use.total) * contender.weight);
   };
   // Pod slots order only those that use nothing else: pods without requests.
   const double slots = uses[0].amount == 0 ? Ratio(contender.used.pods, contender.weight) : 0;
@@ -61,11 +64,11 @@ Keys DrfKeys(const Contender& contender, const Charge& cluster) {
 
 Keys FairKeys(const Contender& contender) {
   const int64_t used = contender.used.memory;
-  const int64_t due = std::min(contender.guaranteed.memory, contender.demand.memory);
+  const int64_t due = std::min(contender.guaranteed.memory, contender.memory_demand);
   const bool needy = used < due;
   const bool weightless = contender.weight <= 0;
   return {0,
-          contender.demand.memory == 0 ? 1.0 : 0.0,
+          contender.memory_demand == 0 ? 1.0 : 0.0,
           needy ? Ratio(used, static_cast<double>(due)) : kInfinity,
           weightless ? 1.0 : 0.0,
           Ratio(used, weightless ? 1 : contender.weight),
@@ -91,8 +94,8 @@ Rank RankByCapacity(Policy policy, const CapacityContender& contender) {
                    -contender.guarantee_of_cluster, static_cast<double>(contender.position)}};
 }
 
-double SizeBasedWeight(const Charge& demand) {
-  return std::log2(1 + (static_cast<double>(demand.memory) / kMebibyte));
+double SizeBasedWeight(int64_t memory_demand) {
+  return std::log2(1 + (static_cast<double>(memory_demand) / kMebibyte));
 }
 
 }  // namespace fairlead

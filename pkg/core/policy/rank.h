@@ -3,10 +3,11 @@
 // Who is served next. Each policy reduces a queue or an application to a Rank, and ranks compare
 // field by field, so every policy is a strict weak order by construction.
 
+#include <algorithm>
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <string_view>
+#include <tuple>
 
 #include "pkg/base/time.h"
 #include "pkg/core/settings.h"
@@ -21,13 +22,18 @@ struct Rank {
   std::string_view name;
   std::string_view scope;
 
-  friend auto operator<=>(const Rank&, const Rank&) = default;
+  friend bool operator<(const Rank& a, const Rank& b) {
+    const auto [of_a, of_b] = std::ranges::mismatch(a.keys, b.keys);
+    if (of_a != a.keys.end()) return *of_a < *of_b;
+    return std::tie(a.start, a.name, a.scope) < std::tie(b.start, b.name, b.scope);
+  }
 };
 
+// An argument only, as it refers to its owner's accounts.
 struct Contender {
-  Charge used;
-  Charge demand;  // Used and pending.
-  Charge guaranteed;
+  const Charge& used;
+  const Charge& guaranteed;
+  int64_t memory_demand = 0;  // Used and pending.
   double weight = 1;
   int32_t priority = 0;  // Of an application. The higher goes first, whatever the policy.
   TimePoint start;       // The same for all queues.
@@ -50,6 +56,6 @@ struct CapacityContender {
 [[nodiscard]] Rank RankByCapacity(Policy policy, const CapacityContender& contender);
 
 // An application's weight where weights go by size.
-[[nodiscard]] double SizeBasedWeight(const Charge& demand);
+[[nodiscard]] double SizeBasedWeight(int64_t memory_demand);
 
 }  // namespace fairlead

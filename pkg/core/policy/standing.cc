@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "pkg/core/policy/entitlement.h"
+#include "pkg/resource/pairs.h"
 
 namespace fairlead {
 namespace {
@@ -11,10 +12,12 @@ namespace {
 // above.
 constexpr double kTolerance = 1e-4;
 
-void ForEachCovered(const Target& target, auto&& visit) {
-  target.amounts.ForEach([&](std::string_view resource, int64_t amount) {
-    if (Measures(target.calculator, resource) && target.factor > 0) {
-      visit(resource, static_cast<double>(amount) * target.factor);
+// Calls visit(due, held) for each resource that the target covers.
+void ForEachCovered(const Target& target, const Charge& used, auto&& visit) {
+  if (target.factor <= 0) return;
+  ForEachPair(target.amounts, used, [&](std::string_view resource, int64_t amount, int64_t held) {
+    if (Measures(target.calculator, resource)) {
+      visit(static_cast<double>(amount) * target.factor, static_cast<double>(held));
     }
   });
 }
@@ -24,20 +27,19 @@ void ForEachCovered(const Target& target, auto&& visit) {
 bool IsBelow(const Charge& used, const Target& target) {
   bool covers = false;
   bool below = true;
-  ForEachCovered(target, [&](std::string_view resource, double due) {
+  ForEachCovered(target, used, [&](double due, double held) {
     covers = true;
-    below = below && static_cast<double>(used.Get(resource)) < due * (1 - kTolerance);
+    below = below && held < due * (1 - kTolerance);
   });
   return covers && below;
 }
 
 bool StaysWithin(const Charge& used, const Charge& more, const Target& target) {
   bool asks = false;
+  ForEachCovered(target, more, [&](double, double asked) { asks = asks || asked > 0; });
   bool within = true;
-  ForEachCovered(target, [&](std::string_view resource, double due) {
-    const int64_t asked = more.Get(resource);
-    asks = asks || asked > 0;
-    within = within && static_cast<double>(used.Get(resource) + asked) <= due * (1 + kTolerance);
+  ForEachCovered(target, used + more, [&](double due, double held) {
+    within = within && held <= due * (1 + kTolerance);
   });
   return asks && within;
 }

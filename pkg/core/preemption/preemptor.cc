@@ -29,14 +29,10 @@ bool MayPreempt(const Container& container) {
          candidacy.pod.report.kind != SchedulerReport::Kind::kElsewhere;
 }
 
-// The request's first containers, in the sets that start together.
-std::vector<std::vector<Container*>> StartingGroups(const Request& request) {
-  if (request.StartsGang()) return {request.app->FirstGangMembers()};
-  std::vector<std::vector<Container*>> groups;
-  for (Container* container : request.ready | std::views::take(kPlansPerRound)) {
-    groups.push_back({container});
-  }
-  return groups;
+// A gang that starts whole, or else the request's first containers.
+std::vector<Container*> FirstToStart(const Request& request) {
+  if (request.StartsGang()) return request.app->FirstGangMembers();
+  return std::ranges::to<std::vector>(request.ready | std::views::take(kPlansPerRound));
 }
 
 }  // namespace
@@ -101,7 +97,9 @@ void Preemptor::PlanFor(const Lane& lane, Round& round) {
   for (const Request* request : lane.requests.Items(kRequestsPerLane)) {
     Application& app = *request->app;
     if (!MayPreempt(*request)) continue;
-    for (const std::vector<Container*>& group : StartingGroups(*request)) {
+    const std::vector<Container*> first = FirstToStart(*request);
+    const size_t together = request->StartsGang() ? first.size() : 1;
+    for (const std::span<Container* const> group : first | std::views::chunk(together)) {
       if (round.plans.size() >= kPlansPerRound) return;
       if (!MayPreempt(*group.front()) ||
           !(round.may_begin || round.earlier_nodes.contains(group.front())))
@@ -115,9 +113,9 @@ void Preemptor::PlanFor(const Lane& lane, Round& round) {
 }
 
 bool Preemptor::PlanFor(std::span<Container* const> claimants, Ground ground, Round& round) {
-  VictimSearch& search =
-      round.search ? *round.search
-                   : round.search.emplace(round.starvation, peers_.nodes.All(), round.now);
+  VictimSearch& search = round.search
+                             ? *round.search
+                             : round.search.emplace(round.starvation, peers_.nodes, round.now);
   GangLayout layout;
   std::vector<Clearing> clearings;
   std::vector<Claim> reservations;

@@ -42,7 +42,7 @@ class Preemptor {
   };
   struct Round {
     Starvation starvation;
-    std::optional<VictimSearch> search;  // Made for the first claimant, as it looks at every pod.
+    std::optional<VictimSearch> search;  // Made for the first claimant, as it looks at every node.
     std::unordered_map<const Container*, Node*> earlier_nodes;
     std::unordered_map<const Container*, Claim> reservations_kept;  // Through a dry run.
     std::vector<Plan> plans;

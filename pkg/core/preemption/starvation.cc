@@ -14,9 +14,7 @@ double Threshold(const Queue& leaf) {
 }
 
 double WeightOf(const Application& app) {
-  return app.queue->rules.size_based_weight
-             ? SizeBasedWeight(app.accounts.used + app.accounts.pending)
-             : 1;
+  return app.queue->rules.size_based_weight ? SizeBasedWeight(app.accounts.MemoryDemand()) : 1;
 }
 
 void RunClock(TimePoint& since, bool running, TimePoint now) {
@@ -102,7 +100,7 @@ bool Starvation::MayTake(const Container& victim, const Application& claimant, G
   }
   const Charge loss = victim.Charged();
   if (same_leaf) {
-    return &app != &claimant && app.Priority() <= claimant.Priority() &&
+    return &app != &claimant && app.priority <= claimant.priority &&
            !IsBelow(departures.Remaining(app) - loss, ShareOf(app, 1));
   }
   for (const Queue* queue = app.queue; !claimant.queue->IsWithin(queue); queue = queue->parent) {

@@ -32,17 +32,20 @@ bool Relieves(const Container& victim, const Resources& request, const Resources
 
 }  // namespace
 
-VictimSearch::VictimSearch(Starvation& starvation, const std::vector<Node*>& nodes, TimePoint now)
-    : starvation_(starvation), now_(now) {
-  for (Node* node : nodes) {
-    bool emptying = false;
+VictimSearch::VictimSearch(Starvation& starvation, NodeTable& nodes, TimePoint now)
+    : starvation_(starvation), nodes_(nodes) {
+  for (const auto& [name, node] : nodes.by_name()) {
+    if (node->leaving == 0) continue;
     for (const Container* container : node->containers) {
       if (!container->gone_by) continue;
       departures_.Add(*container, 1);
-      if (container->gone_by <= now) stuck_.Add(*container, 1);
-      emptying = emptying || container->gone_by > now;
+      if (container->gone_by <= now) {
+        stuck_.Add(*container, 1);
+      } else {
+        coming_free_[node] += container->request;
+      }
     }
-    if (emptying) emptying_nodes_.push_back(node);
+    if (coming_free_.contains(node)) emptying_nodes_.push_back(node);
   }
 }
 
@@ -72,10 +75,11 @@ std::optional<Clearing> VictimSearch::Find(const Container& claimant, Ground gro
       return best;
   }
   if (!starvation_.HasDonor(*claimant.app, ground, departures_)) return best;
-  const bool found_preferred = !candidacy.preference.IsEmpty() && pool.Scan([&](Node& node) {
-    return LocalityOf(candidacy.preference, node) == Locality::kNode && consider(node);
-  }) != nullptr;
-  if (!found_preferred) pool.Scan(consider);
+  for (const std::string& name : candidacy.preference.nodes) {
+    Node* node = nodes_.Find(name);
+    if (node != nullptr && pool.Contains(*node) && consider(*node)) return best;
+  }
+  pool.Scan(consider);
   return best;
 }
 
@@ -83,6 +87,7 @@ void VictimSearch::Take(const Clearing& clearing) {
   for (const Container* victim : clearing.victims) {
     chosen_.insert(victim);
     departures_.Add(*victim, 1);
+    coming_free_[clearing.node] += victim->request;
   }
 }
 
@@ -90,6 +95,7 @@ void VictimSearch::GiveBack(const Clearing& clearing) {
   for (const Container* victim : clearing.victims) {
     chosen_.erase(victim);
     departures_.Add(*victim, -1);
+    coming_free_[clearing.node] -= victim->request;
   }
 }
 
@@ -108,7 +114,7 @@ std::optional<Clearing> VictimSearch::ClearOn(Node& node, const Container& claim
 
   std::vector<Container*> candidates = node.containers;
   std::erase_if(candidates, [&](const Container* victim) {
-    return chosen_.contains(victim) || !starvation_.MayTake(*victim, app, ground, departures_);
+    return !starvation_.MayTake(*victim, app, ground, departures_) || chosen_.contains(victim);
   });
   std::ranges::sort(candidates, TakenBefore);
   Clearing clearing{&node};
@@ -137,9 +143,7 @@ std::optional<Clearing> VictimSearch::ClearOn(Node& node, const Container& claim
 // A stuck pod's room is not counted on. A reservation gives way to a preemptor.
 Resources VictimSearch::ExpectedRoom(const Node& node) const {
   Resources room = node.room;
-  for (const Container* container : node.containers) {
-    if (container->gone_by > now_ || chosen_.contains(container)) room += container->request;
-  }
+  if (const auto more = coming_free_.find(&node); more != coming_free_.end()) room += more->second;
   for (const Container* claimant : node.claimants) {
     if (claimant->candidacy->claim.kind == Claim::Kind::kReservation) room += claimant->request;
   }

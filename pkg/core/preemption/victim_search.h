@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+#include "pkg/core/nodes/node_table.h"
 #include "pkg/core/placement/gang_layout.h"
 #include "pkg/core/preemption/starvation.h"
 
@@ -19,7 +21,7 @@ struct Clearing {
 // Finds clearings one after another, each counting on the victims of those taken before it.
 class VictimSearch {
  public:
-  VictimSearch(Starvation& starvation, const std::vector<Node*>& nodes, TimePoint now);
+  VictimSearch(Starvation& starvation, NodeTable& nodes, TimePoint now);
 
   // Tries `first_choice` first, so that a plan stays the same from one round to the next.
   [[nodiscard]] std::optional<Clearing> Find(const Container& claimant, Ground ground,
@@ -34,9 +36,11 @@ class VictimSearch {
   [[nodiscard]] const Queue* StillOverMax(Queue& leaf, const Charge& charge) const;
 
   Starvation& starvation_;
-  TimePoint now_;
+  NodeTable& nodes_;
   Departures departures_;
-  Departures stuck_;                   // Those of them whose quota is not counted on.
+  Departures stuck_;  // Those of them whose quota is not counted on.
+  // Held by terminating pods that are not stuck, and by the victims chosen so far.
+  std::unordered_map<const Node*, Resources> coming_free_;
   std::vector<Node*> emptying_nodes_;  // Room that is coming free costs no eviction.
   std::unordered_set<const Container*> chosen_;
 };

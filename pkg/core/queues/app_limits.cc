@@ -34,6 +34,11 @@ void AppLimits::Review(Application& app) {
   UpdateAsking(app);
 }
 
+void AppLimits::Vacate(Application& app) {
+  app.held.Leave();
+  if (app.runnable && app.accounts.LivePods() == 0) SetRunnable(app, false);
+}
+
 void AppLimits::StartHeld() {
   if (!std::exchange(may_start_more_, false)) return;
   // One user's applications in one leaf meet the same limits, so only the first need be tried.

@@ -31,6 +31,8 @@ class AppLimits {
 
   // After any change to the application, and before it is relisted.
   void Review(Application& app);
+  // Has the next Review judge it as a newcomer, unless it holds quota.
+  void Vacate(Application& app);
   // Gives free places to waiting applications, by start time across all queues.
   void StartHeld();
 

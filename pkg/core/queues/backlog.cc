@@ -133,13 +133,15 @@ void Backlog::SetFull(Shape& shape, bool full) {
 
 Rank Backlog::RankOf(const Application& app) const {
   const QueueRules& rules = app.queue->rules;
+  const Charge no_guarantee;
   Contender contender{.used = app.accounts.used,
-                      .demand = app.accounts.used + app.accounts.pending,
-                      .priority = app.Priority(),
+                      .guaranteed = no_guarantee,
+                      .memory_demand = app.accounts.MemoryDemand(),
+                      .priority = app.priority,
                       .start = app.start,
                       .name = app.name,
                       .scope = app.ns};
-  if (rules.size_based_weight) contender.weight = SizeBasedWeight(contender.demand);
+  if (rules.size_based_weight) contender.weight = SizeBasedWeight(contender.memory_demand);
   return RankBy(rules.policy, contender, basis_);
 }
 
@@ -150,8 +152,8 @@ Rank Backlog::RankOf(const Queue& queue) const {
   if (!IsCapacityPolicy(policy)) {
     return RankBy(policy,
                   {.used = used,
-                   .demand = used + queue.accounts.pending,
                    .guaranteed = guaranteed,
+                   .memory_demand = queue.accounts.MemoryDemand(),
                    .weight = queue.rules.weight,
                    .name = queue.name},
                   basis_);

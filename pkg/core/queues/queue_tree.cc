@@ -13,6 +13,7 @@ namespace {
 
 void SetRules(Queue& queue, const QueueRules& rules) {
   queue.rules = rules;
+  queue.load.reset();
   if (queue.parent == nullptr) return;
   const QueueRules& above = queue.parent->rules;
   queue.rules.stopped = rules.stopped || above.stopped;
@@ -55,13 +56,35 @@ void DivideShare(Queue& queue, const Charge& share, const Charge& cluster, Among
 
 }  // namespace
 
-QueueTree::QueueTree(const Settings& settings) : settings_(settings) { Rebuild(); }
+QueueTree::QueueTree(const Settings& settings) : settings_(settings) {
+  Declare(Add(nullptr, settings_.root.name), settings_.root);
+}
 
-void QueueTree::Rebuild() {
-  by_path_.clear();
-  by_name_.clear();
+void QueueTree::Retune() {
+  Declare(*root_, settings_.root);
+  root_->Walk([&](Queue& queue) {
+    if (queue.declared == nullptr) SetRules(queue, queue.draining ? QueueRules{} : Template(queue));
+  });
+  needs_entitling_ = true;
+}
+
+void QueueTree::Reshape() {
   created_queues_ = 0;
-  Declare(nullptr, settings_.root);
+  root_->Walk([](Queue& queue) {
+    queue.declared = nullptr;
+    queue.draining = true;
+    queue.created_children = 0;
+    queue.idle.Leave();
+  });
+  Retune();
+  std::vector<Queue*> childless;
+  root_->Walk([&](Queue& queue) {
+    if (queue.children.empty()) childless.push_back(&queue);
+  });
+  for (Queue* queue : childless) RemoveIfUnused(*queue);
+  root_->Walk([](Queue& queue) {
+    if (queue.draining) queue.leaf = queue.children.empty();
+  });
 }
 
 Queue* QueueTree::Find(std::string_view path) const {
@@ -159,30 +182,39 @@ Queue& QueueTree::Add(Queue* parent, std::string_view name) {
   queue.name = name;
   queue.path = parent == nullptr ? queue.name : std::format("{}.{}", parent->path, name);
   queue.parent = parent;
-  queue.position = next_position_++;
   by_path_[queue.path] = &queue;
   by_name_[queue.name].push_back(&queue);
   needs_entitling_ = true;
   return queue;
 }
 
-void QueueTree::Declare(Queue* parent, const QueueSettings& settings) {
-  Queue& queue = Add(parent, settings.name);
+void QueueTree::Declare(Queue& queue, const QueueSettings& settings) {
+  if (queue.declared == nullptr) queue.position = next_position_++;
   queue.declared = &settings;
-  queue.leaf = parent != nullptr && settings.IsLeaf();
+  queue.draining = false;
+  queue.leaf = queue.parent != nullptr && settings.IsLeaf();
   SetRules(queue, settings.rules);
-  for (const QueueSettings& child : settings.children) Declare(&queue, child);
+  for (const QueueSettings& child : settings.children) {
+    const auto known = queue.children.find(child.name);
+    Declare(known != queue.children.end() ? *known->second : Add(&queue, child.name), child);
+  }
+}
+
+QueueRules QueueTree::Template(const Queue& created) const {
+  const Queue* above = created.parent;
+  while (above->declared == nullptr) above = above->parent;
+  QueueRules rules =
+      (created.leaf ? above->declared->leaf_template : above->declared->parent_template)
+          .value_or(settings_.created_queue);
+  if (!created.leaf && rules.policy == Policy::kFifo) rules.policy = Policy::kDrf;
+  return rules;
 }
 
 void QueueTree::MakeCreated(Queue& queue, bool leaf) {
-  const Queue* above = queue.parent;
-  while (above->declared == nullptr) above = above->parent;
-  const std::optional<QueueRules>& pattern =
-      leaf ? above->declared->leaf_template : above->declared->parent_template;
-  SetRules(queue, pattern.value_or(settings_.created_queue));
-  if (!leaf && queue.rules.policy == Policy::kFifo) queue.rules.policy = Policy::kDrf;
   queue.leaf = leaf;
   queue.draining = false;
+  queue.position = next_position_++;
+  SetRules(queue, Template(queue));
   ++created_queues_;
   ++queue.parent->created_children;
   needs_entitling_ = true;

@@ -20,8 +20,11 @@ class QueueTree {
  public:
   explicit QueueTree(const Settings& settings);
 
-  // Starts again from the settings. No queue may have applications.
-  void Rebuild();
+  // After a change of settings that declares the same queues: gives each its new rules.
+  void Retune();
+  // After any other. A queue that is not declared drains, or goes if it is empty. No queue may have
+  // lanes.
+  void Reshape();
 
   [[nodiscard]] Queue& root() const { return *root_; }
   [[nodiscard]] Queue* Find(std::string_view path) const;
@@ -36,7 +39,6 @@ class QueueTree {
   // Call when a queue's last application has gone.
   void Vacated(Queue& queue, TimePoint now);
   void RemoveIdle(TimePoint now);
-  void RemoveIfUnused(Queue& queue);
   [[nodiscard]] TimePoint NextRemoval() const { return idle_.NextTime(); }
 
   // Resolves guarantees and maxima against `cluster`. Returns the queues for which they changed.
@@ -50,7 +52,9 @@ class QueueTree {
 
  private:
   Queue& Add(Queue* parent, std::string_view name);
-  void Declare(Queue* parent, const QueueSettings& settings);
+  void RemoveIfUnused(Queue& queue);
+  void Declare(Queue& queue, const QueueSettings& settings);
+  [[nodiscard]] QueueRules Template(const Queue& created) const;
   void MakeCreated(Queue& queue, bool leaf);
   void EntitleChildren(const Queue& parent, std::vector<Queue*>& changed);
 

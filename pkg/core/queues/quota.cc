@@ -77,8 +77,9 @@ std::optional<Block> Quota::CheckGang(const Application& app, Promises promises)
 std::optional<Block> Quota::OverMax(Queue& leaf, const Charge& charge, Promises promises) {
   return FirstOverMax(leaf, charge, [&](const Queue& queue) {
     const Accounts& accounts = queue.accounts;
-    return promises == Promises::kCount ? accounts.used + accounts.promised + accounts.saved
-                                        : accounts.used;
+    const bool set_aside = accounts.promised.pods + accounts.saved.pods > 0;
+    if (promises == Promises::kIgnore || !set_aside) return accounts.used;
+    return accounts.used + accounts.promised + accounts.saved;
   });
 }
 

@@ -44,20 +44,23 @@ std::optional<Diagnosis> WhyNoRoom(const Lane& lane, Quota& quota) {
       shape.pool->Find(shape.request(), Quota::FastestAffordable(lane), affordable) != nullptr) {
     return std::nullopt;
   }
-  return Diagnosis{block->AsRefusal(), block, /*only_faster_nodes=*/true};
+  return Diagnosis{.refusal = block->AsRefusal(), .block = block, .only_faster_nodes = true};
 }
 
 // For a member of a complete gang.
 Diagnosis WhyGangWaits(const Container& member, Quota& quota) {
   const Application& app = *member.app;
   if (const std::optional<Block> block = quota.CheckGang(app, PromisesFor(member))) {
-    return {RefusalOfGang(*block), block};
+    return {.refusal = RefusalOfGang(*block), .block = block, .with_gang = true};
   }
   Diagnosis no_room{{Cause::kGang, "the nodes have no room for its whole gang"}};
   if (const std::optional<Charge>& dearer = app.gang.unaffordable;
       dearer && app.gang.blocked.IsListed()) {
     if (const auto block = Quota::OverMax(*app.queue, *dearer, PromisesFor(member))) {
-      return {RefusalOfGang(*block), block, /*only_faster_nodes=*/true};
+      return {.refusal = RefusalOfGang(*block),
+              .block = block,
+              .with_gang = true,
+              .only_faster_nodes = true};
     }
   }
   if (app.gang.blocked.IsListed() || member.candidacy->claim.node != nullptr) return no_room;

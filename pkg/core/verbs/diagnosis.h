@@ -11,7 +11,8 @@ namespace fairlead {
 
 struct Diagnosis {
   Refusal refusal;
-  std::optional<Block> block;  // When a limit stops the container, or the gang that it starts with.
+  std::optional<Block> block;      // When a limit stops the container.
+  bool with_gang = false;          // The limit stops it together with the gang that it starts with.
   bool only_faster_nodes = false;  // The limit would allow it on slower ones, which lack room.
 };
 

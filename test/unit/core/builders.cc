@@ -74,4 +74,9 @@ Settings WithQueues(std::vector<QueueSettings> queues) {
   return settings;
 }
 
+Settings OfKind(ReloadKind kind, Settings settings) {
+  ++(kind == ReloadKind::kTuning ? settings.autoscaler_visible_pods : settings.max_created_queues);
+  return settings;
+}
+
 }  // namespace fairlead

@@ -2,7 +2,9 @@
 
 // Short literals for the core's inputs. Amounts are written as "cpu=2,memory=4Gi".
 
+#include <array>
 #include <chrono>
+#include <cstdint>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -32,6 +34,12 @@ PodInfo MakePod(const std::string& name, std::string queue, std::string_view req
 QueueSettings Leaf(std::string name, QueueRules rules = {});
 QueueSettings Parent(std::string name, QueueRules rules, std::vector<QueueSettings> children);
 Settings WithQueues(std::vector<QueueSettings> queues);
+
+// A reload that only tunes the queues leaves waiting pods in place, and any other places them anew.
+// `OfKind` makes settings that differ from the given ones in that way, and decide alike.
+enum class ReloadKind : uint8_t { kTuning, kReshaping };
+inline constexpr std::array kReloadKinds = {ReloadKind::kTuning, ReloadKind::kReshaping};
+Settings OfKind(ReloadKind kind, Settings settings);
 
 template <class Unit>
 void PrintTo(const Amounts<Unit>& amounts, std::ostream* out) {

@@ -292,7 +292,8 @@ TEST(Listings, MeterBoundPodsThroughResizesAndReloads) {
   cluster.RunFor(10s);  // 2 x 3 vcores x 10 s
   cluster.Finish("job-0");
   cluster.Update("job-1", [](PodInfo& pod) { pod.request.cpu = 4'000; });
-  cluster.Reconfigure(OneQueue({.weight = 2}));
+  cluster.AddJob("more", "q", 1, "cpu=9", [](PodInfo& pod) { pod.application = "job"; });
+  for (const ReloadKind kind : kReloadKinds) cluster.Reconfigure(OfKind(kind, OneQueue({})));
   cluster.RunFor(5s);  // 6 vcores x 5 s
   const ApplicationView app = cluster.core().Applications({}, cluster.now()).items.at(0);
   EXPECT_DOUBLE_EQ(app.vcore_seconds, 60 + 30);

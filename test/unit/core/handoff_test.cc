@@ -437,7 +437,7 @@ TEST(BadInput, HoldsOnlyThatPodAndSaysWhyOnce) {
   cluster.AddJob("job", "", 2);
   cluster.Update("job-0",
                  [](PodInfo& pod) { pod.wishes.problem = "fairlead.io/vcores: no number"; });
-  cluster.Reconfigure({});
+  cluster.Reconfigure(OfKind(ReloadKind::kReshaping, {}));
   cluster.RunFor(1min);
   EXPECT_THAT(cluster.Bound(), ElementsAre("job-1"));
   ASSERT_THAT(cluster.pod("job-0").events, SizeIs(1));

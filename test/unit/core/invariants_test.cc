@@ -152,6 +152,12 @@ class History {
     Settings settings =
         WithQueues({Parent("p", rules(false), {Leaf("a", rules(true)), Leaf("b", rules(true))}),
                     Leaf("c", rules(true)), Leaf("d", rules(true))});
+    // Half of the reloads only tune the queues, and so leave the waiting pods in place.
+    if (Settings tuned = cluster_.core().settings(); !tuned.root.children.empty() && Pick(2) == 0) {
+      tuned.root.children = settings.root.children;
+      cluster_.Reconfigure(tuned);
+      return;
+    }
     settings.node_policy = Pick(2) == 0 ? NodePolicy::kSpread : NodePolicy::kPack;
     settings.reservations = {.enabled = everything_, .max_node_share = 0.5, .delay = 1s};
     settings.preemption = {.enabled = everything_, .dry_run = Pick(4) == 0, .warning = 1s};

@@ -55,8 +55,8 @@ TEST_F(Order, EveryFairPolicyIsStrictAndWeak) {
       std::vector<Rank> ranks(kItems);
       for (Rank& rank : ranks) {
         rank = RankBy(policy,
-                      {AnyCharge(), AnyCharge(), AnyCharge(), Real(3),
-                       static_cast<int32_t>(Pick(2)), kStart + Duration(Pick(2)), AnyName()},
+                      {AnyCharge(), AnyCharge(), Pick(3), Real(3), static_cast<int32_t>(Pick(2)),
+                       kStart + Duration(Pick(2)), AnyName()},
                       cluster);
       }
       ExpectStrictWeakOrder(ranks, std::less{});

@@ -414,6 +414,18 @@ TEST(Gangs, AnIncompleteOneHoldsNothingAndSaysWhy) {
                   testing::Field(&action::Notify::note, "its gang of 4 pods is incomplete")));
 }
 
+TEST(Gangs, ACompleteOneThatTimesOutNamesTheLimitInItsWay) {
+  ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=4")})}));
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("stays", "q", 2, "cpu=1", OnNode("n0"));
+  cluster.AddJob("gang", "q", 3, "cpu=1", InGangOf(3));  // 2 + 3 > 4
+  cluster.RunFor(61s);
+  EXPECT_THAT(cluster.pod("gang-1").events,
+              Contains(testing::FieldsAre(
+                  "GangTimedOut",
+                  "with its whole gang, queue root.q would exceed its maximum of vcores", true)));
+}
+
 TEST(Gangs, OneThatGetsNoNearerGivesUpItsReservations) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=4");
@@ -441,17 +453,19 @@ TEST(Gangs, AreParkedWhole) {
 }
 
 TEST(Gangs, APartlyPlacedOneIsEvictedAfterTheTimeoutThroughAReloadToo) {
-  ModelCluster cluster;
-  cluster.AddNodes(1, "cpu=4");
-  cluster.AddJob("gang", "", 3, "cpu=1", InGangOf(3));
-  cluster.pod("gang-2").hidden_check = [](const NodeInfo&) { return false; };
-  cluster.RunFor(30s);
-  cluster.Reconfigure({});
-  cluster.RunFor(29s);
-  EXPECT_THAT(cluster.Bound(), ElementsAre("gang-0", "gang-1"));
-  cluster.RunFor(2s);
-  EXPECT_THAT(cluster.evictions, ElementsAre("gang-0", "gang-1"));
-  EXPECT_EQ(cluster.Queue("root").used, Charge{});
+  for (const ReloadKind kind : kReloadKinds) {
+    ModelCluster cluster;
+    cluster.AddNodes(1, "cpu=4");
+    cluster.AddJob("gang", "", 3, "cpu=1", InGangOf(3));
+    cluster.pod("gang-2").hidden_check = [](const NodeInfo&) { return false; };
+    cluster.RunFor(30s);
+    cluster.Reconfigure(OfKind(kind, {}));
+    cluster.RunFor(29s);
+    EXPECT_THAT(cluster.Bound(), ElementsAre("gang-0", "gang-1"));
+    cluster.RunFor(2s);
+    EXPECT_THAT(cluster.evictions, ElementsAre("gang-0", "gang-1"));
+    EXPECT_EQ(cluster.Queue("root").used, Charge{});
+  }
 }
 
 TEST(Gangs, AReplacementGoesAloneAfterARestartToo) {

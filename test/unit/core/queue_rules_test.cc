@@ -11,8 +11,6 @@ using namespace std::chrono_literals;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsEmpty;
-using testing::Not;
 using testing::SizeIs;
 
 auto From(std::string ns) {
@@ -270,57 +268,6 @@ TEST(Placement, ALargestContainerHoldsForDescendants) {
   ModelCluster cluster(
       WithQueues({Parent("p", {.max_container = Spec("vcores=0.5")}, {Leaf("q")})}));
   EXPECT_EQ(Placed(cluster, "team", "q"), "queue root.p takes no pod with more than 0.5 of vcores");
-}
-
-TEST(Reload, AStoppedQueueLetsItsApplicationsFinish) {
-  ModelCluster cluster(WithQueues({Parent("p", {}, {Leaf("q")})}));
-  cluster.AddNodes(1, "cpu=8");
-  cluster.AddJob("old", "q", 1);
-  cluster.Settle();
-  cluster.Reconfigure(WithQueues({Parent("p", {.stopped = true}, {Leaf("q")})}));
-  cluster.Add(MakePod("old-executor", "q", "cpu=1", "old"));
-  cluster.AddJob("new", "q", 1);
-  cluster.Settle();
-  EXPECT_THAT(cluster.Bound(), ElementsAre("old-0", "old-executor"));
-  EXPECT_THAT(cluster.Why("new-0").text, HasSubstr("root.p.q is stopped"));
-}
-
-TEST(Reload, ADeletedQueueDrainsAcrossARestart) {
-  ModelCluster cluster(WithQueues({Parent("p", {}, {Leaf("gone"), Leaf("kept")})}));
-  cluster.AddNodes(1, "cpu=2");
-  cluster.AddJob("job", "gone", 3);
-  cluster.Settle();
-  cluster.Reconfigure(WithQueues({Parent("p", {}, {Leaf("kept")})}));
-  cluster.Settle();
-  EXPECT_THAT(cluster.pod("job-2").events.at(0).note, HasSubstr("root.p.gone was deleted"));
-  cluster.Restart();
-  EXPECT_EQ(cluster.Queue("root.p.gone").state, QueueState::kDraining);
-  EXPECT_EQ(cluster.Queue("root.p").used, Charged("vcores=2,pods=2"));
-
-  cluster.Finish("job-0");
-  cluster.Finish("job-1");
-  cluster.Settle();
-  EXPECT_THAT(cluster.QueuePaths(), Not(Contains("root.p.gone")));
-  EXPECT_THAT(cluster.Bound(), IsEmpty());
-}
-
-TEST(Reload, AReshapedQueueKeepsItsChargesUnderItsMaximum) {
-  const QueueRules capped{.max = Spec("vcores=3")};
-  ModelCluster cluster(WithQueues({Leaf("q", capped)}));
-  cluster.AddNodes(1, "cpu=8");
-  cluster.AddJob("a", "q", 2);
-  cluster.Settle();
-  cluster.Reconfigure(WithQueues({Parent("q", capped, {Leaf("child")})}));
-  cluster.AddJob("b", "child", 2);
-  cluster.Settle();
-  EXPECT_THAT(cluster.Bound(), ElementsAre("a-0", "a-1", "b-0"));
-
-  cluster.Reconfigure(WithQueues({Leaf("q", capped)}));
-  cluster.Finish("a-0");
-  cluster.AddJob("c", "q", 2);
-  cluster.Settle();
-  EXPECT_THAT(cluster.Bound(), ElementsAre("a-1", "b-0", "c-0"));
-  EXPECT_EQ(cluster.Queue("root.q.child").state, QueueState::kDraining);
 }
 
 TEST(Admission, GatesOnlyWhatWouldWaitAndLeavesNoTrace) {

@@ -1,0 +1,119 @@
+#include "pkg/core/parts.h"
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+
+#include "pkg/core/placement/backfill.h"
+
+namespace fairlead {
+namespace {
+
+// Reservations, preemption and the autoscalers' view look at the whole backlog, so they are
+// reviewed on a clock and not for each decision.
+constexpr Duration kReviewInterval = std::chrono::milliseconds(500);
+
+}  // namespace
+
+void Scheduler::Parts::SetActive(bool active, TimePoint now) {
+  if (active == outbox.IsOpen()) return;
+  outbox.SetOpen(active);
+  preemptor.DisownWarnings();
+  if (active) {
+    handoff.Activated(now);
+  } else {
+    pods.ForgetUnwatched(now);
+  }
+  // Lists come in any order, and writes asked for earlier may never have been made.
+  pods.PlaceUnbound(
+      [&](Container& container) {
+        ledger.Change(container, [&] { container.candidacy->dealings.released = false; });
+        handoff.ClearNomination(container);
+        return true;
+      },
+      now);
+  PlaceAgain(now);
+  handoff.NodesChanged(now);
+}
+
+std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
+  latest = now;
+  const bool queues_go = tree.NextRemoval() <= now;
+  tree.RemoveIdle(now);
+  if (placement_inputs_changed || queues_go) PlaceAgain(now);
+  if (!outbox.IsOpen()) return {};
+
+  pods.RunTimers(now);
+  handoff.RunTimers(now);
+  parking.RunTimers(now);
+  gangs.RunTimers(now);
+  delays.RunTimers(now);
+  const bool reviews = NeedsReview() && now >= last_review + kReviewInterval;
+  if (reviews) Review(now);
+  allocator.Run(now);
+  if (reviews && waiting_events == WaitingEvents::kOn) narrator.Run(now);
+  handoff.Announce();
+  return outbox.Take();
+}
+
+TimePoint Scheduler::Parts::NextDeadline() const {
+  if (!outbox.IsOpen()) return tree.NextRemoval();
+  return std::min({tree.NextRemoval(), pods.NextDeadline(), handoff.NextDeadline(),
+                   parking.NextDeadline(), gangs.NextDeadline(), delays.NextDeadline(),
+                   NeedsReview() ? last_review + kReviewInterval : kNever});
+}
+
+void Scheduler::Parts::ChangeNode(Node& node, std::optional<NodeInfo> info, TimePoint now) {
+  const bool was_known = node.known;
+  nodes.Describe(node, std::move(info));
+  for (Container* claimant : std::vector(node.claimants)) {
+    if (!claimant->candidacy->request->shape().pool->Contains(node) ||
+        !node.claimed.FitsIn(node.info.allocatable)) {
+      ledger.SetClaim(*claimant, {});
+    }
+  }
+  parking.NodeChanged(node, now);
+  // Revoking a grant can drop a node that has gone, so each is found again by its name.
+  const std::string name = node.name();
+  for (Container* container : std::vector(node.containers)) {
+    if (container->state != ContainerState::kGranted) continue;
+    const Shape& shape = container->candidacy->request->shape();
+    if (!shape.pool->Contains(*container->node) ||
+        shape.SpeedOn(*container->node) != container->speed) {
+      handoff.Revoke(*container);
+    }
+  }
+  if (Node* still = nodes.Find(name)) {
+    placement_inputs_changed =
+        placement_inputs_changed || (!was_known && !still->containers.empty());
+    pods.Relieve(*still);
+    nodes.DropIfUnused(*still);
+  }
+  handoff.NodesChanged(now);
+}
+
+void Scheduler::Parts::PlaceAgain(TimePoint now) {
+  placement_inputs_changed = false;
+  intake.ReviewDraining();
+  pods.PlaceUnrecorded(now);
+  pods.PlaceUnplaced(now);
+}
+
+void Scheduler::Parts::Review(TimePoint now) {
+  ledger.CatchUp(Ledger::Precision::kExact);
+  allocator.Run(now);
+  const std::vector<Lane*> lanes = backlog.AllLanes();
+  autoscaler_view.Reveal(lanes);
+  Backfill(lanes, peers, now);
+  reservations.Review(lanes, last_review, now);
+  preemptor.Review(lanes, now);
+  allocator.ServeAllClaims(now);
+  last_review = now;
+}
+
+bool Scheduler::Parts::NeedsReview() const {
+  return outbox.IsOpen() &&
+         (tree.root().accounts.pending_pods > 0 || preemptor.HasWarnings() || ledger.IsBehind());
+}
+
+}  // namespace fairlead

@@ -1,0 +1,125 @@
+// A change of settings. Bound pods are never touched, and waiting ones only if they could move.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "pkg/core/parts.h"
+
+namespace fairlead {
+namespace {
+
+// Clears what decides only who goes next and how much each may have.
+void ClearTuning(QueueRules& rules) {
+  const QueueRules blank;
+  const auto clear = [&](auto... settings) { ((rules.*settings = blank.*settings), ...); };
+  clear(&QueueRules::policy, &QueueRules::weight, &QueueRules::size_based_weight,
+        &QueueRules::priority, &QueueRules::preemption);
+  clear(&QueueRules::guaranteed, &QueueRules::max, &QueueRules::capacity,
+        &QueueRules::max_capacity);
+  clear(&QueueRules::max_running_apps, &QueueRules::max_apps, &QueueRules::max_apps_per_user,
+        &QueueRules::max_master_share, &QueueRules::user_limits);
+}
+
+void ClearTuning(QueueSettings& queue) {
+  ClearTuning(queue.rules);
+  if (queue.leaf_template) ClearTuning(*queue.leaf_template);
+  if (queue.parent_template) ClearTuning(*queue.parent_template);
+  for (QueueSettings& child : queue.children) ClearTuning(child);
+}
+
+// Settings for which this is equal give every pod the same queue, shape and preferences. One that
+// is not named here is taken to move pods, which is slower and never wrong.
+Settings WithoutTuning(Settings settings) {
+  ClearTuning(settings.root);
+  ClearTuning(settings.created_queue);
+  settings.max_master_share.reset();
+  settings.max_running_apps_per_user.reset();
+  settings.max_running_apps_by_user.clear();
+  settings.autoscaler_visible_pods = 0;
+  settings.gang_timeout = {};
+  return settings;
+}
+
+// Takes what would be lost with the queues and applications that are empty while their pods move.
+class Keepsakes {
+ public:
+  explicit Keepsakes(const QueueTree& tree) {
+    tree.root().Walk([&](Queue& queue) {
+      queues_.push_back(
+          {queue.path, queue.counters, queue.below_guarantee_since, queue.below_fair_share_since});
+      for (auto& [key, app] : queue.apps) {
+        if (app.requests.empty()) continue;
+        const Container* bound = app.containers.Find(IsBound);
+        apps_.push_back({bound != nullptr ? bound : app.containers.First(),
+                         std::exchange(app.history, {}), app.starved_since});
+      }
+    });
+  }
+
+  // A clock goes on only for one that still has pending pods.
+  void Restore(const QueueTree& tree) const {
+    for (const OfQueue& kept : queues_) {
+      Queue* queue = tree.Find(kept.path);
+      if (queue == nullptr) continue;
+      queue->counters = kept.counters;
+      if (queue->accounts.pending.pods == 0 || !queue->leaf) continue;
+      queue->below_guarantee_since = kept.below_guarantee_since;
+      queue->below_fair_share_since = kept.below_fair_share_since;
+    }
+    for (const OfApplication& kept : apps_) {
+      Application* app = kept.member->app;
+      if (app == nullptr) continue;
+      // Two applications can have become one.
+      app->history.completed_containers += kept.history.completed_containers;
+      app->history.consumed += kept.history.consumed;
+      if (app->accounts.pending.pods > 0) app->starved_since = kept.starved_since;
+    }
+  }
+
+ private:
+  struct OfQueue {
+    std::string path;
+    QueueCounters counters;
+    TimePoint below_guarantee_since;
+    TimePoint below_fair_share_since;
+  };
+  struct OfApplication {
+    const Container* member = nullptr;  // A bound one, if there is any.
+    History history;
+    TimePoint starved_since;
+  };
+
+  static bool IsBound(const Container& container) {
+    return container.state == ContainerState::kBinding ||
+           container.state == ContainerState::kRunning;
+  }
+
+  std::vector<OfQueue> queues_;
+  std::vector<OfApplication> apps_;
+};
+
+}  // namespace
+
+void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
+  placement_inputs_changed = true;
+  if (WithoutTuning(next) == WithoutTuning(settings)) {
+    pods.RevokeGrants();
+    settings = std::move(next);
+    tree.Retune();
+    ledger.Reassess();
+    gangs.Unblock();
+    return;
+  }
+  const Keepsakes keepsakes(tree);
+  pods.EmptyLanes(now);
+  settings = std::move(next);
+  tree.Reshape();
+  intake.ReviewDraining();
+  nodes.Rerate();
+  ledger.Reassess();
+  pods.PlaceUnbound([](const Container&) { return true; }, now);
+  keepsakes.Restore(tree);
+}
+
+}  // namespace fairlead
