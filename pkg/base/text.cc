@@ -1,6 +1,7 @@
 #include "pkg/base/text.h"
 
 #include <algorithm>
+#include <locale>
 #include <numeric>
 #include <utility>
 
@@ -11,6 +12,12 @@ std::string_view Trim(std::string_view text) {
   const size_t first = text.find_first_not_of(kBlanks);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
+}
+
+std::string Lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = std::tolower(letter, std::locale::classic());
+  return lower;
 }
 
 std::vector<std::string_view> Split(std::string_view text, char separator) {

@@ -12,6 +12,8 @@ namespace fairlead {
 
 [[nodiscard]] std::string_view Trim(std::string_view text);
 
+[[nodiscard]] std::string Lowercase(std::string_view text);  // Of ASCII letters only.
+
 // Keeps empty parts, so the result is never empty.
 [[nodiscard]] std::vector<std::string_view> Split(std::string_view text, char separator);
 

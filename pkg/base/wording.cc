@@ -35,7 +35,9 @@ bool IsHidden(uint32_t code) {
   const bool line_break_or_direction = code == 0x061c || code == 0x200e || code == 0x200f ||
                                        (code >= 0x2028 && code <= 0x202e) ||
                                        (code >= 0x2066 && code <= 0x2069);
-  return control_or_no_break_space || line_break_or_direction;
+  // The zero-width joiner and non-joiner stay, as Persian and emoji need them.
+  const bool invisible = code == 0xad || code == 0x200b || code == 0x2060 || code == 0xfeff;
+  return control_or_no_break_space || line_break_or_direction || invisible;
 }
 
 }  // namespace

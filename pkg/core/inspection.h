@@ -12,7 +12,6 @@
 #include "pkg/base/time.h"
 #include "pkg/core/decisions.h"
 #include "pkg/core/objects.h"
-#include "pkg/core/placement/locality.h"
 #include "pkg/resource/resources.h"
 #include "pkg/resource/selector.h"
 #include "pkg/resource/vcore.h"

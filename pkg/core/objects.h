@@ -84,6 +84,8 @@ struct PreferredLabel {
   friend bool operator==(const PreferredLabel&, const PreferredLabel&) = default;
 };
 
+enum class Locality : uint8_t { kNode, kRack, kAny };  // The lower is the more local.
+
 struct LocalityWishes {
   std::vector<std::string> nodes;      // Node names, from fairlead.io/preferred-nodes.
   std::vector<std::string> racks;      // From fairlead.io/preferred-racks.
@@ -110,8 +112,8 @@ struct PodWishes {
   GangWishes gang;
   // Has preferred affinities or ScheduleAnyway spread constraints, which kube-scheduler scores.
   bool has_soft_preferences = false;
-  bool has_claims =
-      false;            // Volume or device claims, which can put minutes between filter and bind.
+  // Has volume or device claims, which can put minutes between filter and bind.
+  bool has_claims = false;
   std::string problem;  // A malformed label or annotation of ours, with its key and the cause.
   friend bool operator==(const PodWishes&, const PodWishes&) = default;
 };

@@ -4,10 +4,10 @@
 #include <string>
 #include <utility>
 
+#include "pkg/core/explain/diagnosis.h"
 #include "pkg/core/inspect/cluster_view.h"
-#include "pkg/core/parts.h"
-#include "pkg/core/verbs/diagnosis.h"
 #include "pkg/core/verbs/preempt.h"
+#include "pkg/core/wiring/parts.h"
 
 namespace fairlead {
 namespace {

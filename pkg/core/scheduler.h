@@ -34,7 +34,7 @@ class Scheduler {
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
-  // Bound pods keep their charges; the others are placed and granted anew.
+  // Bound pods keep their charges. The others are granted anew, in the queues that they now have.
   void Reconfigure(Settings settings, TimePoint now);
   [[nodiscard]] const Settings& settings() const;
 

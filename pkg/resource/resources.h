@@ -71,6 +71,16 @@ struct Amounts {
     for (const auto& [name, amount] : others) visit(std::string_view(name), amount);
   }
 
+  // The same, as visit(name, amount, what `other` has of it). It is much quicker than Get.
+  void ForEachBeside(const Amounts& other, auto&& visit) const {
+    if (memory != 0) visit(kMemory, memory, other.memory);
+    if (cpu != 0) visit(CpuUnit::kName, cpu, other.cpu);
+    if (pods != 0) visit(kPods, pods, other.pods);
+    for (const auto& [name, amount] : others) {
+      visit(std::string_view(name), amount, GetOther(other.others, name));
+    }
+  }
+
   // Looks only at what is asked for, so room that is overdrawn in another resource still serves.
   [[nodiscard]] bool FitsIn(const Amounts& room) const {
     return (cpu == 0 || cpu <= room.cpu) && (memory == 0 || memory <= room.memory) &&

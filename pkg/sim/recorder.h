@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "pkg/base/time.h"
-#include "pkg/core/placement/locality.h"
+#include "pkg/core/objects.h"
 #include "pkg/core/views.h"
 #include "pkg/sim/outcome.h"
 

@@ -11,9 +11,9 @@
 
 #include "pkg/base/text.h"
 #include "pkg/core/limit.h"
-#include "pkg/core/placement/locality.h"
 #include "pkg/core/policy/entitlement.h"
 #include "pkg/core/policy/headroom.h"
+#include "pkg/core/policy/locality.h"
 #include "pkg/core/policy/rank.h"
 #include "pkg/core/policy/user_limit.h"
 #include "test/conformance/case.h"

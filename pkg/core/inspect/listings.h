@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "pkg/core/inspect/explainer.h"
+#include "pkg/core/explain/explainer.h"
 #include "pkg/core/inspection.h"
 #include "pkg/core/placement/allocator.h"
-#include "pkg/core/pods/pod_table.h"
+#include "pkg/core/watch/pod_table.h"
 
 namespace fairlead {
 

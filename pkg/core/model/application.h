@@ -11,7 +11,7 @@
 #include "pkg/base/roster.h"
 #include "pkg/core/model/accounts.h"
 #include "pkg/core/model/request.h"
-#include "pkg/core/placement/locality.h"
+#include "pkg/core/policy/locality.h"
 
 namespace fairlead {
 

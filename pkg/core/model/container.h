@@ -10,7 +10,6 @@
 #include "pkg/base/roster.h"
 #include "pkg/core/decisions.h"
 #include "pkg/core/objects.h"
-#include "pkg/core/placement/locality.h"
 
 namespace fairlead {
 

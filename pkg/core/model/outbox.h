@@ -22,9 +22,6 @@ class Outbox {
     if (open_) actions_.push_back({container.ref, std::move(what)});
   }
 
-  // Spares a large batch the copying of a growing vector.
-  void Expect(size_t more) { actions_.reserve(actions_.size() + more); }
-
   [[nodiscard]] std::vector<Action> Take() { return std::exchange(actions_, {}); }
 
  private:

@@ -112,7 +112,7 @@ struct Lane {
 
   Roster<Lane>::Entry shelved;
   Roster<Lane>::Entry in_shape;
-  const Request* head = nullptr;  // The first of `eligible`, while the leaf lists this lane.
+  Request* head = nullptr;  // The first of `eligible`, while the leaf lists this lane.
   RankedLinks<Lane, BacklogSummary> links;
 
   [[nodiscard]] bool Before(const Lane& other) const { return head->Before(*other.head); }

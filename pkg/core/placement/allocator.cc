@@ -14,13 +14,23 @@ constexpr size_t kWindow = 128;
 
 void Allocator::Run(TimePoint now) {
   peers_.ledger.CatchUp(Ledger::Precision::kWithinDrift);
-  while (true) {
-    peers_.app_limits.StartHeld();
-    NoticeRoom(now);
-    Lane* lane = peers_.backlog.Next();
-    if (lane == nullptr || WindowIsFull()) return;
-    Serve(*lane, now);
+  while (ServeNext(now)) {
   }
+}
+
+void Allocator::RunAndAnnounce(TimePoint now) {
+  peers_.ledger.CatchUp(Ledger::Precision::kWithinDrift);
+  while (ServeNext(now)) peers_.handoff.Announce();
+  peers_.handoff.Announce();
+}
+
+bool Allocator::ServeNext(TimePoint now) {
+  peers_.app_limits.StartHeld();
+  NoticeRoom(now);
+  Lane* lane = peers_.backlog.Next();
+  if (lane == nullptr || WindowIsFull()) return false;
+  Serve(*lane, now);
+  return true;
 }
 
 void Allocator::ServeAllClaims(TimePoint now) {
@@ -88,7 +98,7 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
     return;
   }
 
-  Request& request = *lane.eligible.First();
+  Request& request = *lane.head;
   if (request.StartsGang()) {
     peers_.gangs.TryToPlace(*request.app, now);
     return;

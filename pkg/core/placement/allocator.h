@@ -1,7 +1,6 @@
 #pragma once
 
 #include "pkg/core/nodes/node_table.h"
-#include "pkg/core/nodes/shape_table.h"
 #include "pkg/core/placement/delay_scheduler.h"
 #include "pkg/core/placement/gangs.h"
 #include "pkg/core/pods/handoff.h"
@@ -10,6 +9,7 @@
 #include "pkg/core/queues/app_limits.h"
 #include "pkg/core/queues/backlog.h"
 #include "pkg/core/queues/quota.h"
+#include "pkg/core/queues/shape_table.h"
 
 namespace fairlead {
 
@@ -35,11 +35,15 @@ class Allocator {
 
   // Grants until nothing more can be granted, or the window of grants in flight is full.
   void Run(TimePoint now);
+  // The same, for a caller that will change no grant before the writes for them go out. It asks for
+  // each write at once, which spares a second pass over pods that have left the cache.
+  void RunAndAnnounce(TimePoint now);
 
   // Tries every claimant again, for those that waited for quota rather than room.
   void ServeAllClaims(TimePoint now);
 
  private:
+  bool ServeNext(TimePoint now);  // False if there was nothing to serve.
   void NoticeRoom(TimePoint now);
   void ServeClaims(const Node& node, TimePoint now);
   void Serve(Lane& lane, TimePoint now);

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "pkg/core/policy/standing.h"
-#include "pkg/resource/pairs.h"
 
 namespace fairlead {
 namespace {
@@ -20,7 +19,7 @@ bool IsReservation(const Claim& claim) {
 // The largest part of `request` that `room` lacks.
 double Shortfall(const Resources& request, const Resources& room) {
   double shortfall = 0;
-  ForEachPair(request, room, [&](std::string_view, int64_t amount, int64_t free) {
+  request.ForEachBeside(room, [&](std::string_view, int64_t amount, int64_t free) {
     if (free >= amount) return;
     shortfall =
         std::max(shortfall, static_cast<double>(amount - free) / static_cast<double>(amount));

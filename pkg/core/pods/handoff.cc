@@ -230,7 +230,6 @@ void Handoff::ClearNomination(Container& container) {
 }
 
 void Handoff::Announce() {
-  outbox_.Expect(to_announce_.size());
   while (Container* container = to_announce_.First()) {
     announced_.Add(*container, container->candidacy->dealings.roster);
     if (container->candidacy->pod.gated) {

@@ -6,10 +6,10 @@
 #include "pkg/base/roster.h"
 #include "pkg/core/model/queue.h"
 #include "pkg/core/nodes/node_table.h"
-#include "pkg/core/nodes/shape_table.h"
 #include "pkg/core/queues/app_limits.h"
 #include "pkg/core/queues/backlog.h"
 #include "pkg/core/queues/queue_tree.h"
+#include "pkg/core/queues/shape_table.h"
 
 namespace fairlead {
 

@@ -7,7 +7,6 @@
 #include <variant>
 
 #include "pkg/base/overloaded.h"
-#include "pkg/resource/pairs.h"
 
 namespace fairlead {
 namespace {
@@ -118,7 +117,7 @@ std::vector<Entitlement> DivideEntitlement(const Entitlement& parent,
 
 double ClusterFraction(const Charge& amounts, const Charge& cluster, Calculator calculator) {
   double largest = 0;
-  ForEachPair(amounts, cluster, [&](std::string_view resource, int64_t amount, int64_t total) {
+  amounts.ForEachBeside(cluster, [&](std::string_view resource, int64_t amount, int64_t total) {
     if (total <= 0 || !Measures(calculator, resource)) return;
     largest = std::max(largest, static_cast<double>(amount) / static_cast<double>(total));
   });

@@ -3,7 +3,6 @@
 #include <string_view>
 
 #include "pkg/core/policy/entitlement.h"
-#include "pkg/resource/pairs.h"
 
 namespace fairlead {
 namespace {
@@ -15,7 +14,7 @@ constexpr double kTolerance = 1e-4;
 // Calls visit(due, held) for each resource that the target covers.
 void ForEachCovered(const Target& target, const Charge& used, auto&& visit) {
   if (target.factor <= 0) return;
-  ForEachPair(target.amounts, used, [&](std::string_view resource, int64_t amount, int64_t held) {
+  target.amounts.ForEachBeside(used, [&](std::string_view resource, int64_t amount, int64_t held) {
     if (Measures(target.calculator, resource)) {
       visit(static_cast<double>(amount) * target.factor, static_cast<double>(held));
     }

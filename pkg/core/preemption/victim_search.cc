@@ -79,7 +79,9 @@ std::optional<Clearing> VictimSearch::Find(const Container& claimant, Ground gro
     Node* node = nodes_.Find(name);
     if (node != nullptr && pool.Contains(*node) && consider(*node)) return best;
   }
-  pool.Scan(consider);
+  pool.Scan([&](Node& node) {
+    return (ground == Ground::kQueue || MayHost(*claimant.app->queue, node)) && consider(node);
+  });
   return best;
 }
 
@@ -138,6 +140,19 @@ std::optional<Clearing> VictimSearch::ClearOn(Node& node, const Container& claim
   }
   for (const Container* victim : clearing.victims) leave(*victim, -1);
   return cleared ? std::optional(std::move(clearing)) : std::nullopt;
+}
+
+// An application takes only from its own leaf, and a small leaf is on few nodes.
+bool VictimSearch::MayHost(const Queue& leaf, const Node& node) {
+  if (leaf.accounts.running_pods > nodes_.totals().nodes) return true;
+  const auto [hosts, is_new] = hosts_.try_emplace(&leaf);
+  if (is_new) {
+    for (const auto& [key, app] : leaf.apps) {
+      if (app.accounts.running_pods == 0) continue;
+      app.containers.ForEach([&](const Container& pod) { hosts->second.insert(pod.node); });
+    }
+  }
+  return hosts->second.contains(&node);
 }
 
 // A stuck pod's room is not counted on. A reservation gives way to a preemptor.

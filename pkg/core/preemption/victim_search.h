@@ -32,6 +32,7 @@ class VictimSearch {
  private:
   [[nodiscard]] std::optional<Clearing> ClearOn(Node& node, const Container& claimant,
                                                 Ground ground);
+  [[nodiscard]] bool MayHost(const Queue& leaf, const Node& node);
   [[nodiscard]] Resources ExpectedRoom(const Node& node) const;
   [[nodiscard]] const Queue* StillOverMax(Queue& leaf, const Charge& charge) const;
 
@@ -43,6 +44,7 @@ class VictimSearch {
   std::unordered_map<const Node*, Resources> coming_free_;
   std::vector<Node*> emptying_nodes_;  // Room that is coming free costs no eviction.
   std::unordered_set<const Container*> chosen_;
+  std::unordered_map<const Queue*, std::unordered_set<const Node*>> hosts_;
 };
 
 }  // namespace fairlead

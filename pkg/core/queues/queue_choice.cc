@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view kRootPrefix = "root.";
 constexpr std::string_view kSpecified = "%specified";
 constexpr size_t kMaxPathLength = 253;
-constexpr size_t kMaxDepth = 16;
+constexpr size_t kMaxDepth = 16;  // Levels below root.
 constexpr size_t kCandidatesListed = 8;
 
 bool IsNameLetter(char letter) {
@@ -40,7 +40,7 @@ std::string AsComponent(std::string_view name) {
 
 bool IsWellFormed(std::string_view path) {
   const std::vector<std::string_view> names = Split(path, '.');
-  return path.size() <= kMaxPathLength && names.size() <= kMaxDepth &&
+  return path.size() <= kMaxPathLength && names.size() - 1 <= kMaxDepth &&
          std::ranges::all_of(names, [](std::string_view name) {
            return !name.empty() && std::ranges::all_of(name, IsNameLetter);
          });

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "pkg/core/verbs/diagnosis.h"
+#include "pkg/core/explain/diagnosis.h"
 
 namespace fairlead {
 namespace {

@@ -6,7 +6,7 @@
 #include "pkg/core/decisions.h"
 #include "pkg/core/placement/allocator.h"
 #include "pkg/core/placement/reservations.h"
-#include "pkg/core/pods/pod_table.h"
+#include "pkg/core/watch/pod_table.h"
 
 namespace fairlead {
 

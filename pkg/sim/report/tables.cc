@@ -11,7 +11,7 @@
 #include "pkg/base/text.h"
 #include "pkg/base/tree_order.h"
 #include "pkg/base/wording.h"
-#include "pkg/core/placement/locality.h"
+#include "pkg/core/objects.h"
 
 namespace fairlead::sim {
 namespace {

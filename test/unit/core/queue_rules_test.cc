@@ -249,6 +249,14 @@ TEST(Placement, CreatedQueuesTakeTheTemplateAreBoundedAndGoWhenIdle) {
   EXPECT_THAT(cluster.Bound(), ElementsAre("pod1-0"));
 }
 
+TEST(Placement, ACreatedQueueMayBeAsDeepAsADeclaredOne) {
+  ModelCluster cluster(
+      {.placement = {{.queue = "%specified", .create = true, .create_parents = true}}});
+  const std::string sixteen_levels = "a.b.c.d.e.f.g.h.i.j.k.l.m.n.o.p";
+  EXPECT_EQ(Placed(cluster, "team", sixteen_levels), "root." + sixteen_levels);
+  EXPECT_THAT(Placed(cluster, "team", "z." + sixteen_levels), HasSubstr("not a valid queue path"));
+}
+
 TEST(Placement, AnAclIsInheritedAndIdentityComesFromTheNamespace) {
   Settings settings =
       WithQueues({Parent("prod", {.submit_acl = Acl{.groups = {"sre"}}},

@@ -1,4 +1,4 @@
-#include "pkg/core/placement/locality.h"
+#include "pkg/core/policy/locality.h"
 
 #include <algorithm>
 #include <variant>

@@ -1,4 +1,4 @@
-#include "pkg/core/inspect/narrator.h"
+#include "pkg/core/explain/narrator.h"
 
 #include <algorithm>
 #include <chrono>

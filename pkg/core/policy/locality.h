@@ -6,11 +6,10 @@
 #include <optional>
 
 #include "pkg/base/time.h"
+#include "pkg/core/objects.h"
 #include "pkg/core/settings.h"
 
 namespace fairlead {
-
-enum class Locality : uint8_t { kNode, kRack, kAny };  // The lower is the more local.
 
 struct LocalityContext {
   TimePoint now;

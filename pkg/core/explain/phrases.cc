@@ -1,4 +1,4 @@
-#include "pkg/core/inspect/phrases.h"
+#include "pkg/core/explain/phrases.h"
 
 #include <algorithm>
 #include <chrono>

@@ -1,11 +1,11 @@
-#include "pkg/core/inspect/place_in_line.h"
+#include "pkg/core/explain/place_in_line.h"
 
 #include <algorithm>
 #include <format>
 #include <ranges>
 #include <unordered_set>
 
-#include "pkg/core/inspect/phrases.h"
+#include "pkg/core/explain/phrases.h"
 #include "pkg/core/model/queue.h"
 
 namespace fairlead {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "pkg/core/explain/diagnosis.h"
 #include "pkg/core/inspection.h"
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/placement/allocator.h"
-#include "pkg/core/verbs/diagnosis.h"
 
 namespace fairlead {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pkg/base/agenda.h"
-#include "pkg/core/inspect/explainer.h"
+#include "pkg/core/explain/explainer.h"
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/model/request.h"
 

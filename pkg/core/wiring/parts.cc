@@ -1,4 +1,4 @@
-#include "pkg/core/parts.h"
+#include "pkg/core/wiring/parts.h"
 
 #include <algorithm>
 #include <chrono>
@@ -50,9 +50,8 @@ std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
   delays.RunTimers(now);
   const bool reviews = NeedsReview() && now >= last_review + kReviewInterval;
   if (reviews) Review(now);
-  allocator.Run(now);
+  allocator.RunAndAnnounce(now);
   if (reviews && waiting_events == WaitingEvents::kOn) narrator.Run(now);
-  handoff.Announce();
   return outbox.Take();
 }
 
@@ -101,7 +100,7 @@ void Scheduler::Parts::PlaceAgain(TimePoint now) {
 
 void Scheduler::Parts::Review(TimePoint now) {
   ledger.CatchUp(Ledger::Precision::kExact);
-  allocator.Run(now);
+  allocator.RunAndAnnounce(now);
   const std::vector<Lane*> lanes = backlog.AllLanes();
   autoscaler_view.Reveal(lanes);
   Backfill(lanes, peers, now);

@@ -1,4 +1,4 @@
-#include "pkg/core/inspect/explainer.h"
+#include "pkg/core/explain/explainer.h"
 
 #include <algorithm>
 #include <format>
@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "pkg/core/inspect/phrases.h"
-#include "pkg/core/inspect/place_in_line.h"
+#include "pkg/core/explain/phrases.h"
+#include "pkg/core/explain/place_in_line.h"
 
 namespace fairlead {
 namespace {

@@ -1,4 +1,4 @@
-#include "pkg/core/nodes/shape_table.h"
+#include "pkg/core/queues/shape_table.h"
 
 #include <algorithm>
 #include <string>

@@ -1,4 +1,4 @@
-#include "pkg/core/verbs/diagnosis.h"
+#include "pkg/core/explain/diagnosis.h"
 
 #include <format>
 

@@ -1,4 +1,4 @@
-#include "pkg/core/pods/pod_index.h"
+#include "pkg/core/watch/pod_index.h"
 
 #include <algorithm>
 #include <tuple>

@@ -8,12 +8,12 @@
 #include "pkg/core/inspect/listings.h"
 #include "pkg/core/placement/autoscaler_view.h"
 #include "pkg/core/placement/reservations.h"
-#include "pkg/core/pods/pod_table.h"
 #include "pkg/core/preemption/preemptor.h"
 #include "pkg/core/scheduler.h"
 #include "pkg/core/verbs/binder.h"
 #include "pkg/core/verbs/filter.h"
 #include "pkg/core/verbs/gatekeeper.h"
+#include "pkg/core/watch/pod_table.h"
 
 namespace fairlead {
 

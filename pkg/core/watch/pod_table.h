@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "pkg/base/agenda.h"
-#include "pkg/core/inspect/narrator.h"
+#include "pkg/core/explain/narrator.h"
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/placement/gangs.h"
 #include "pkg/core/pods/handoff.h"
 #include "pkg/core/pods/intake.h"
 #include "pkg/core/pods/ledger.h"
-#include "pkg/core/pods/pod_index.h"
+#include "pkg/core/watch/pod_index.h"
 
 namespace fairlead {
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "pkg/core/parts.h"
+#include "pkg/core/wiring/parts.h"
 
 namespace fairlead {
 namespace {

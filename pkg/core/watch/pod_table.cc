@@ -1,4 +1,4 @@
-#include "pkg/core/pods/pod_table.h"
+#include "pkg/core/watch/pod_table.h"
 
 #include <algorithm>
 #include <array>

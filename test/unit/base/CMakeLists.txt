@@ -1,0 +1,1 @@
+fairlead_test(base unit fairlead_base)
