@@ -1,5 +1,5 @@
 find_package(yaml-cpp REQUIRED)
 
 fairlead_library(kube
-  PUBLIC fairlead_resource fairlead_http fairlead_json
+  PUBLIC fairlead_core fairlead_http fairlead_json
   PRIVATE yaml-cpp::yaml-cpp Threads::Threads)
