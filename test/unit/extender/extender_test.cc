@@ -12,6 +12,7 @@
 #include "pkg/kube/decode.h"
 #include "test/service/service.h"
 #include "test/support/eventually.h"
+#include "test/support/json_text.h"
 
 namespace fairlead::test {
 namespace {
@@ -63,7 +64,7 @@ TEST_F(Extender, FilterRefusesWithOneConstantTextAndNoApiCall) {
   service_.Create(pod);
 
   const std::string body = service_.Post("/filter", Args(pod)).body;
-  const json::Document reply = ParseJson(body);
+  const json::Document reply = Parsed(body);
   const json::Value refused = reply.root()["FailedAndUnresolvableNodes"];
   EXPECT_THAT(refused["n1"].Text(), StartsWith("fairlead: "));
   EXPECT_EQ(refused["n1"].Text(), refused["n2"].Text());
@@ -89,7 +90,7 @@ TEST_F(Extender, PrioritizePrefersTheEmptierNodeWithEitherFormOfNodes) {
   service_.Create(pod);
   service_.Filter(pod);
   for (const std::string& nodes : {std::string(kNames), WholeNodes()}) {
-    const json::Document reply = ParseJson(service_.Post("/prioritize", Args(pod, nodes)).body);
+    const json::Document reply = Parsed(service_.Post("/prioritize", Args(pod, nodes)).body);
     std::vector<std::string> hosts;
     std::vector<int64_t> scores;
     for (const json::Value item : reply.root().Items()) {
@@ -176,8 +177,8 @@ class LargeCluster : public testing::Test {
       names_.Add(std::format("n{}", i));
       nodes_.Add(json::Encoded::Raw(NodeJson(std::format("n{}", i))));
     }
-    NodeInfo node = kube::DecodeNode(ParseJson(NodeJson("n")).root()).value().info;
-    PodInfo pod = kube::DecodePod(ParseJson(Pod{.name = "p"}.Json()).root()).value();
+    NodeInfo node = kube::DecodeNode(Parsed(NodeJson("n")).root()).value().info;
+    PodInfo pod = kube::DecodePod(Parsed(Pod{.name = "p"}.Json()).root()).value();
     service_.controller().scheduler().Change([&](Scheduler& core, TimePoint now) {
       for (int i = 1; i <= 5'000; ++i) {
         node.name = "n" + std::to_string(i);
@@ -207,7 +208,7 @@ class LargeCluster : public testing::Test {
                           .target = "/filter",
                           .body = Args(pod, offer),
                           .timeout = std::chrono::seconds(5)};
-    return ParseJson(Send(service_.address(), call).body);
+    return Parsed(Send(service_.address(), call).body);
   }
 
   Service service_{Config(1)};

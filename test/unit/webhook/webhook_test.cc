@@ -8,6 +8,7 @@
 #include "pkg/json/writer.h"
 #include "test/service/service.h"
 #include "test/support/eventually.h"
+#include "test/support/json_text.h"
 
 namespace fairlead::test {
 namespace {
@@ -40,7 +41,7 @@ class Webhook : public testing::Test {
   std::string Review(const std::string& path, json::Object request) {
     request.Add("uid", "review-1").Add("namespace", "a");
     const json::Document reply =
-        ParseJson(service_.Post(path, json::Object{{"request", request}}.ToString()).body);
+        Parsed(service_.Post(path, json::Object{{"request", request}}.ToString()).body);
     const json::Value response = reply.root()["response"];
     EXPECT_EQ(reply.root()["apiVersion"].Text(), "admission.k8s.io/v1");
     EXPECT_EQ(reply.root()["kind"].Text(), "AdmissionReview");
