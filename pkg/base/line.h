@@ -13,11 +13,11 @@ namespace fairlead {
 template <class T, class Less>
 class Line {
  public:
-  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] bool empty() const { return front_ == nullptr; }
   [[nodiscard]] size_t size() const { return items_.size() - gap_; }
   [[nodiscard]] auto begin() const { return items_.cbegin() + static_cast<ptrdiff_t>(gap_); }
   [[nodiscard]] auto end() const { return items_.cend(); }
-  [[nodiscard]] T& front() const { return **begin(); }
+  [[nodiscard]] T& front() const { return *front_; }
   [[nodiscard]] T& back() const { return *items_.back(); }
 
   // How many go before `item`.
@@ -29,6 +29,7 @@ class Line {
 
   void Insert(T& item) {
     const ptrdiff_t place = PlaceOf(item);
+    if (place == 0) front_ = &item;
     if (gap_ == 0 || place * 2 >= std::ssize(*this)) {
       items_.insert(begin() + place, &item);
       return;
@@ -46,6 +47,7 @@ class Line {
       std::shift_right(At(0), At(place + 1), 1);
       ++gap_;
     }
+    if (place == 0) front_ = size() == 0 ? nullptr : *begin();
     if (gap_ > 2 * size()) {
       items_.erase(items_.begin(), At(0));
       gap_ = 0;
@@ -55,6 +57,7 @@ class Line {
  private:
   auto At(ptrdiff_t place) { return items_.begin() + static_cast<ptrdiff_t>(gap_) + place; }
 
+  T* front_ = nullptr;     // Kept here too, so that finding it takes no read of the array.
   std::vector<T*> items_;  // The first `gap_` have left.
   size_t gap_ = 0;
 };

@@ -3,12 +3,31 @@
 #include <optional>
 #include <vector>
 
+#include "pkg/base/prefetch.h"
+
 namespace fairlead {
 namespace {
 
 // Under contention, a grant that has cost a write cannot be taken back cheaply, so only this many
 // are out at once. The rest are decided later, in a fresher fair order.
 constexpr size_t kWindow = 128;
+
+// Fair order comes back to an application only after all the others, when it has left the cache.
+// This loads what a grant will read of it while a node is being found.
+void PrefetchForGrant(const Request& request) {
+  constexpr size_t kHotLines = 4;
+  const Container& container = request.ready.front();
+  Prefetch(container, kHotLines);
+  Prefetch(*request.ready.begin());
+  Prefetch(*request.app, kHotLines);
+  Prefetch(request.app->gang);
+  Prefetch(request.lane().user->accounts, 2);
+  Prefetch(request.lane().leaf->accounts, 2);
+  if (request.links.parent != nullptr) Prefetch(*request.links.parent, 2);
+  if (request.links.right != nullptr) Prefetch(*request.links.right, 2);
+  Prefetch(*container.candidacy, kHotLines);
+  Prefetch(container.candidacy->pod.gated);
+}
 
 }  // namespace
 
@@ -82,6 +101,8 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
     SetAside(lane, *block);
     return;
   }
+  Request& request = *lane.head;
+  PrefetchForGrant(request);
   const auto affordable = [&](const Node& node) {
     const Speed speed = shape.SpeedOn(node);
     return shape.MillicoresAt(speed) * speed.thousandths == shape.least_charge.cpu ||
@@ -98,7 +119,6 @@ void Allocator::Serve(Lane& lane, TimePoint now) {
     return;
   }
 
-  Request& request = *lane.head;
   if (request.StartsGang()) {
     peers_.gangs.TryToPlace(*request.app, now);
     return;

@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "pkg/base/prefetch.h"
+
 namespace fairlead {
 namespace {
 
@@ -169,6 +171,8 @@ Rank Backlog::RankOf(const Queue& queue) const {
 void Backlog::List(Lane& lane) {
   if (lane.links.linked || lane.shelved.IsListed() || lane.eligible.empty()) return;
   lane.head = lane.eligible.First();
+  // When the lane's turn comes, the allocator's own prefetching starts from this container.
+  if (!lane.head->ready.empty()) Prefetch(lane.head->ready.front());
   const Shape& shape = *lane.shape;
   lane.leaf->listed_lanes.Insert(
       lane, {uint64_t{1} << shape.bit, shape.least_charge.cpu, shape.least_charge.memory});

@@ -43,6 +43,7 @@ TEST_F(Containers, ALineHoldsWhatASetDoes) {
       line.Insert(item);
     }
     ASSERT_TRUE(std::ranges::equal(line, expected)) << "step " << step;
+    ASSERT_TRUE(expected.empty() ? line.empty() : &line.front() == *expected.begin());
   }
 }
 
