@@ -1,13 +1,18 @@
 #include "pkg/http/client.h"
 
 #include <netinet/tcp.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
+#include <optional>
 #include <utility>
 
 #include <httplib.h>
 
+#include "pkg/http/channel_stream.h"
 #include "pkg/http/tls_connector.h"
 
 namespace fairlead::http {
@@ -35,27 +40,52 @@ std::string Describe(httplib::Error error) {
   return httplib::to_string(error);
 }
 
+// Holds a request back until its reply is read, so that its head and body leave in one packet.
+class RequestStream : public ChannelStream {
+ public:
+  using ChannelStream::ChannelStream;
+
+  ssize_t write(const char* data, size_t size) override {
+    request_.append(data, size);
+    return static_cast<ssize_t>(size);
+  }
+
+  ssize_t read(char* data, size_t size) override {
+    while (written_ < request_.size()) {
+      const ssize_t count = ChannelStream::write(&request_[written_], request_.size() - written_);
+      if (count < 0) return count;
+      written_ += count;
+    }
+    return ChannelStream::read(data, size);
+  }
+
+ private:
+  std::string request_;
+  size_t written_ = 0;
+};
+
 }  // namespace
 
 std::string Escape(std::string_view text) {
   return httplib::encode_uri_component(std::string(text));
 }
 
-class Client::Impl {
+// httplib connects and speaks HTTP, but a Channel does the reading and writing. httplib's own TLS
+// client asks OpenSSL for each byte of a head, and cannot verify a name other than the one it
+// dials.
+class Client::Impl : httplib::ClientImpl {
  public:
-  Result<> Open(const ClientOptions& options) {
-    url_ = options.url;
-    max_body_bytes_ = options.max_body_bytes;
-    if (Result<> made = MakeClient(options.tls); !made) return made;
-    client_->set_keep_alive(true);
-    client_->set_tcp_nodelay(true);
-    client_->set_path_encode(false);
-    client_->set_connection_timeout(options.connect_timeout);
-    client_->set_socket_options(ProbeWhenIdle);
-    client_->set_header_writer([this](httplib::Stream& stream, httplib::Headers& headers) {
-      return BeginSending() ? httplib::detail::write_headers(stream, headers) : -1;
-    });
-    return {};
+  Impl(const ClientOptions& options, std::optional<TlsConnector> connector)
+      : ClientImpl(options.url.address.host, options.url.address.port),
+        url_(options.url),
+        max_body_bytes_(options.max_body_bytes),
+        connect_timeout_(options.connect_timeout),
+        connector_(std::move(connector)) {
+    set_keep_alive(true);
+    set_tcp_nodelay(true);
+    set_path_encode(false);
+    set_connection_timeout(connect_timeout_);
+    set_socket_options(ProbeWhenIdle);
   }
 
   // Without `receive`, every reply is buffered.
@@ -84,12 +114,12 @@ class Client::Impl {
       }
       return !declined && !too_large;
     };
-    client_->set_read_timeout(call.timeout);
-    client_->set_write_timeout(call.timeout);
+    timeout_ = call.timeout;
+    if (channel_ && (!channel_->IsOpen() || channel_->HasUnread())) stop();
 
     httplib::Response response;
     httplib::Error error = httplib::Error::Success;
-    const bool complete = client_->send(request, response, error);
+    const bool complete = send(request, response, error);
     on_the_wire_ = false;
     if (complete || declined) {
       reply.status = response.status;
@@ -98,32 +128,42 @@ class Client::Impl {
     }
     if (cancelled_) return Failed("cancelled");
     if (too_large) return Failed(std::format("the reply is over {} bytes", max_body_bytes_));
-    const std::string refusal = connector_.TakeRefusal();
-    return Failed(refusal.empty() ? Describe(error) : refusal);
+    return Failed(refusal_.empty() ? Describe(error) : std::exchange(refusal_, ""));
   }
 
   // httplib forgets a stop that comes before the request is on the wire, and blocks in one that
-  // comes during a connect. So whichever of Cancel and BeginSending comes second does the stopping.
+  // comes during a connect. So whichever of Cancel and process_socket comes second does the
+  // stopping.
   void Cancel() {
     cancelled_ = true;
-    if (on_the_wire_) client_->stop();
+    if (on_the_wire_) stop();
   }
 
  private:
-  Result<> MakeClient(const ClientTls& tls) {
-    const auto& [host, port] = url_.address;
-    if (!url_.tls) {
-      client_ = std::make_unique<httplib::ClientImpl>(host, port);
-      return {};
-    }
-    auto secure = std::make_unique<httplib::SSLClient>(host, port);
-    if (!secure->is_valid()) return Fail("OpenSSL could not make a TLS context");
-    auto* context = static_cast<SSL_CTX*>(secure->tls_context());
-    if (Result<> installed = connector_.Install(context, tls, host); !installed) return installed;
-    secure->load_ca_cert_store(tls.ca_pem.data(), tls.ca_pem.size());
-    secure->enable_server_hostname_verification(false);  // The connector checks the right name.
-    client_ = std::move(secure);
-    return {};
+  // Runs when connected, before the first byte. If it fails, httplib closes the connection.
+  bool process_socket(const Socket& socket, std::chrono::steady_clock::time_point,
+                      std::function<bool(httplib::Stream&)> exchange) override {
+    on_the_wire_ = true;
+    if (cancelled_ || (!channel_ && !OpenChannel(socket.sock))) return false;
+    sent_ = true;
+    RequestStream stream(*channel_);
+    return exchange(stream);
+  }
+
+  void shutdown_ssl(Socket&, bool) override { channel_.reset(); }
+
+  bool OpenChannel(int socket) {
+    Owned<SSL> session = connector_ ? connector_->NewSession() : nullptr;
+    if (connector_ && !session) return false;
+    channel_.emplace(socket, std::move(session), [this, socket](short events) {
+      const Duration timeout = sent_ ? timeout_ : connect_timeout_;
+      const auto milliseconds = std::chrono::ceil<std::chrono::duration<int, std::milli>>(timeout);
+      pollfd watched{.fd = socket, .events = events};
+      return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds.count())) > 0;
+    });
+    if (channel_->ShakeHands()) return true;
+    refusal_ = connector_->WhyRefused(channel_->session());
+    return false;
   }
 
   [[nodiscard]] httplib::Request MakeRequest(const Call& call) const {
@@ -136,27 +176,20 @@ class Client::Impl {
     return request;
   }
 
-  // Runs when connected, before the first byte. httplib's error cannot tell whether it got this
-  // far, as it may try twice and reports only the second attempt.
-  bool BeginSending() {
-    on_the_wire_ = true;
-    if (cancelled_) {
-      client_->stop();
-      return false;
-    }
-    sent_ = true;
-    return true;
-  }
-
   [[nodiscard]] std::unexpected<Failure> Failed(std::string_view cause) const {
     return std::unexpected(
         Failure{.sent = sent_, .message = std::format("{}: {}", url_.ToString(), cause)});
   }
 
-  Url url_;
-  size_t max_body_bytes_ = 0;
-  TlsConnector connector_;
-  std::unique_ptr<httplib::ClientImpl> client_;
+  const Url url_;
+  const size_t max_body_bytes_;
+  const Duration connect_timeout_;
+  const std::optional<TlsConnector> connector_;
+  std::optional<Channel> channel_;  // While connected.
+
+  // Of the running call.
+  Duration timeout_{};
+  std::string refusal_;
   bool sent_ = false;
   std::atomic<bool> on_the_wire_ = false;
   std::atomic<bool> cancelled_ = false;
@@ -164,9 +197,13 @@ class Client::Impl {
 
 Result<std::unique_ptr<Client>> Client::Create(const ClientOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to sockets without MSG_NOSIGNAL.
-  auto impl = std::make_unique<Impl>();
-  if (const Result<> opened = impl->Open(options); !opened) return std::unexpected(opened.error());
-  return std::unique_ptr<Client>(new Client(std::move(impl)));
+  std::optional<TlsConnector> connector;
+  if (options.url.tls) {
+    Result<TlsConnector> made = TlsConnector::Create(options.tls, options.url.address.host);
+    if (!made) return std::unexpected(made.error());
+    connector = std::move(*made);
+  }
+  return std::unique_ptr<Client>(new Client(std::make_unique<Impl>(options, std::move(connector))));
 }
 
 Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

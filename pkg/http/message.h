@@ -1,11 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <locale>
 #include <map>
 #include <string>
 #include <string_view>
-#include <utility>
+
+#include "pkg/base/text.h"
 
 namespace fairlead::http {
 
@@ -22,11 +22,7 @@ using Fields = std::map<std::string, std::string, std::less<>>;
 template <class Headers>
 [[nodiscard]] Fields WithLowerCaseNames(const Headers& headers) {
   Fields fields;
-  for (const auto& [name, value] : headers) {
-    std::string lower = name;
-    for (char& letter : lower) letter = std::tolower(letter, std::locale::classic());
-    fields.emplace(std::move(lower), value);
-  }
+  for (const auto& [name, value] : headers) fields.emplace(Lowercase(name), value);
   return fields;
 }
 

@@ -20,8 +20,7 @@ Owned<BIO> Open(std::string_view pem) {
 // Without this, OpenSSL asks on the terminal.
 int NoPassword(char*, int, int, void*) { return -1; }
 
-}  // namespace
-
+// At least one.
 Result<Owned<STACK_OF(X509)>> ParseCertificates(std::string_view pem) {
   const ErrorsCleared cleared;
   const Owned<BIO> input = Open(pem);
@@ -35,6 +34,18 @@ Result<Owned<STACK_OF(X509)>> ParseCertificates(std::string_view pem) {
   }
   if (count == 0) return Fail("no PEM certificate found");
   return certificates;
+}
+
+}  // namespace
+
+Result<> Trust(SSL_CTX* context, std::string_view pem) {
+  return ParseCertificates(pem).transform([&](const Owned<STACK_OF(X509)>& authorities) {
+    X509_STORE* trusted = SSL_CTX_get_cert_store(context);
+    X509_STORE_set_flags(trusted, X509_V_FLAG_PARTIAL_CHAIN);
+    for (int i = 0; i < sk_X509_num(authorities.get()); ++i) {
+      X509_STORE_add_cert(trusted, sk_X509_value(authorities.get(), i));
+    }
+  });
 }
 
 Result<KeyPair> KeyPair::Parse(std::string_view chain_pem, std::string_view key_pem) {

@@ -23,8 +23,8 @@ struct OpenSslDeleter {
 template <class T>
 using Owned = std::unique_ptr<T, OpenSslDeleter>;
 
-// At least one.
-[[nodiscard]] Result<Owned<STACK_OF(X509)>> ParseCertificates(std::string_view pem);
+// Makes `context` trust each certificate of `pem`. As in Go, none need be a root.
+[[nodiscard]] Result<> Trust(SSL_CTX* context, std::string_view pem);
 
 // A certificate, and the key that belongs to it.
 struct KeyPair {

@@ -1,8 +1,8 @@
 #include "pkg/http/server.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <map>
 #include <ranges>
@@ -13,6 +13,7 @@
 #include <httplib.h>
 
 #include "pkg/base/text.h"
+#include "pkg/http/channel_stream.h"
 #include "pkg/http/peer.h"
 #include "pkg/http/tls_acceptor.h"
 #include "pkg/http/worker_pool.h"
@@ -23,33 +24,12 @@ namespace {
 constexpr int kMaxPathSegments = 12;
 constexpr size_t kMaxRequestsPerConnection = 1'000'000'000;  // As told to clients.
 
-class PeerStream : public httplib::Stream {
- public:
-  explicit PeerStream(Peer& peer) : peer_(peer) {}
-
-  ssize_t read(char* data, size_t size) override { return peer_.Read({data, size}); }
-  ssize_t write(const char* data, size_t size) override { return peer_.Write({data, size}); }
-  bool is_readable() const override { return peer_.HasUnread(); }
-  bool is_peer_alive() const override { return peer_.IsOpen(); }
-  socket_t socket() const override { return peer_.socket(); }
-
-  // The peer does its own waiting, and no handler asks for addresses.
-  bool wait_readable() const override { return true; }
-  bool wait_writable() const override { return true; }
-  time_t duration() const override { return 0; }
-  void get_remote_ip_and_port(std::string&, int&) const override {}
-  void get_local_ip_and_port(std::string&, int&) const override {}
-
- private:
-  Peer& peer_;
-};
-
-// httplib accepts connections and speaks HTTP, but Peer does the reading and writing. Left to
+// httplib accepts connections and speaks HTTP, but Peer does the waiting. Left to
 // itself, httplib lets a few clients that send a byte now and then hold every thread for ever.
 class PeerServer : public httplib::Server {
  public:
   PeerServer(SSL_CTX* context, Occupancy& occupancy)
-      : context_(context), occupancy_(occupancy), pool_(occupancy.threads) {
+      : context_(context), occupancy_(occupancy), pool_(occupancy.threads()) {
     new_task_queue = [] { return new Immediately; };
   }
 
@@ -63,24 +43,28 @@ class PeerServer : public httplib::Server {
   };
 
   bool process_and_close_socket(socket_t socket) override {
-    ++occupancy_.connections;
+    occupancy_.Count(1);
     const bool taken = pool_.Run([this, socket, accepted = Peer::Clock::now()] {
-      Peer peer(socket, context_, occupancy_, accepted);
-      Serve(peer);
-      --occupancy_.connections;
+      if (Owned<SSL> session(context_ == nullptr ? nullptr : SSL_new(context_));
+          session || context_ == nullptr) {
+        Serve(Peer(socket, std::move(session), occupancy_, accepted));
+      }
+      shutdown(socket, SHUT_RDWR);
+      close(socket);
+      occupancy_.Count(-1);
     });
     if (taken) return true;
-    --occupancy_.connections;
+    occupancy_.Count(-1);
     close(socket);
     return false;
   }
 
-  void Serve(Peer& peer) {
-    PeerStream stream(peer);
+  void Serve(Peer peer) {
+    ChannelStream stream(peer.channel());
     bool closed = false;
     while (!closed && peer.AwaitRequest(std::chrono::seconds(keep_alive_timeout_sec_))) {
       // A connection that is never idle would otherwise keep its thread, or outlast Stop.
-      const bool last = occupancy_.IsCrowded() || occupancy_.stopping;
+      const bool last = occupancy_.IsPressed();
       if (!process_request(stream, "", 0, "", 0, last, closed, nullptr) || last) return;
       peer.EndRequest();
     }
@@ -93,25 +77,28 @@ class PeerServer : public httplib::Server {
 
 class SinkStream : public Stream {
  public:
-  SinkStream(httplib::DataSink& sink, const std::atomic<bool>& stopping)
-      : sink_(sink), stopping_(stopping) {}
+  SinkStream(httplib::DataSink& sink, const Occupancy& occupancy)
+      : sink_(sink), occupancy_(occupancy) {}
 
   // httplib would take an empty piece for the end.
   bool Write(std::string_view data) override {
-    return !stopping_ && (data.empty() || sink_.write(data.data(), data.size()));
+    return !occupancy_.IsStopping() && (data.empty() || sink_.write(data.data(), data.size()));
   }
-  [[nodiscard]] bool IsOpen() const override { return !stopping_ && sink_.is_writable(); }
+  [[nodiscard]] bool IsOpen() const override {
+    return !occupancy_.IsStopping() && sink_.is_writable();
+  }
 
  private:
   httplib::DataSink& sink_;
-  const std::atomic<bool>& stopping_;
+  const Occupancy& occupancy_;
 };
 
 }  // namespace
 
 class Server::Impl {
  public:
-  explicit Impl(ServerOptions options) : options_(std::move(options)) {}
+  explicit Impl(ServerOptions options)
+      : options_(std::move(options)), occupancy_(options_.threads) {}
 
   void Route(std::string_view method, std::string_view path, Handler handler) {
     routes_[std::string(path)][std::string(method)] = std::move(handler);
@@ -132,7 +119,7 @@ class Server::Impl {
   }
 
   void Stop() {
-    if (!listener_.joinable() || occupancy_.stopping.exchange(true)) return;
+    if (!listener_.joinable() || !occupancy_.BeginStopping()) return;
     server_->stop();
     listener_.join();
     server_.reset();
@@ -150,7 +137,6 @@ class Server::Impl {
         return installed;
       }
     }
-    occupancy_.threads = options_.threads;
     server_ = std::make_unique<PeerServer>(context_.get(), occupancy_);
     return {};
   }
@@ -247,7 +233,7 @@ class Server::Impl {
     out.set_chunked_content_provider(
         response.content_type,
         [this, streamer = std::move(response.stream)](size_t, httplib::DataSink& sink) {
-          SinkStream stream(sink, occupancy_.stopping);
+          SinkStream stream(sink, occupancy_);
           if (streamer(stream) == Stream::End::kCut) return false;
           sink.done();
           return true;

@@ -72,14 +72,8 @@ bool TlsAcceptor::ShowCertificate(SSL* session) {
 Result<> TlsAcceptor::RequireClientCertificate(SSL_CTX* context) {
   const Result<std::string> pem = ReadCredentialFile(settings_.client_ca_file);
   if (!pem) return std::unexpected(pem.error());
-  const auto authorities = ParseCertificates(*pem);
-  if (!authorities) {
-    return Fail("{}: {}", settings_.client_ca_file.string(), authorities.error().message);
-  }
-  X509_STORE* trusted = SSL_CTX_get_cert_store(context);
-  X509_STORE_set_flags(trusted, X509_V_FLAG_PARTIAL_CHAIN);  // As in Go, it need not be a root.
-  for (int i = 0; i < sk_X509_num(authorities->get()); ++i) {
-    X509_STORE_add_cert(trusted, sk_X509_value(authorities->get(), i));
+  if (const Result<> trusted = Trust(context, *pem); !trusted) {
+    return Fail("{}: {}", settings_.client_ca_file.string(), trusted.error().message);
   }
 
   const auto verify = [](X509_STORE_CTX* chain, void* self) {

@@ -1,13 +1,15 @@
 #include "pkg/http/tls_connector.h"
 
-#include <openssl/err.h>
+#include <format>
+#include <utility>
 
-#include "pkg/http/pem.h"
+#include <openssl/err.h>
 
 namespace fairlead::http {
 namespace {
 
 Result<> UseCertificate(SSL_CTX* context, const ClientTls& tls) {
+  if (tls.certificate_pem.empty() && tls.key_pem.empty()) return {};
   const Result<KeyPair> pair = KeyPair::Parse(tls.certificate_pem, tls.key_pem);
   if (!pair) return Fail("client certificate: {}", pair.error().message);
   if (SSL_CTX_use_cert_and_key(context, pair->leaf.get(), pair->key.get(),
@@ -18,47 +20,53 @@ Result<> UseCertificate(SSL_CTX* context, const ClientTls& tls) {
   return {};
 }
 
+Result<> TrustAuthorities(SSL_CTX* context, const std::string& pem) {
+  if (pem.empty()) {
+    SSL_CTX_set_default_verify_paths(context);
+    return {};
+  }
+  return Trust(context, pem).transform_error([](const Error& error) {
+    return Error{"certificate authority: " + error.message};
+  });
+}
+
 }  // namespace
 
-Result<> TlsConnector::Install(SSL_CTX* context, const ClientTls& tls, const std::string& host) {
-  if (!tls.ca_pem.empty()) {
-    const auto authorities = ParseCertificates(tls.ca_pem);
-    if (!authorities) return Fail("certificate authority: {}", authorities.error().message);
-  }
-  name_ = tls.server_name.empty() ? host : tls.server_name;
-  X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(context);
-  X509_VERIFY_PARAM_set_flags(checks, X509_V_FLAG_PARTIAL_CHAIN);  // As in Go.
-  if (X509_VERIFY_PARAM_set1_ip_asc(checks, name_.c_str()) != 1) {
-    if (X509_VERIFY_PARAM_set1_host(checks, name_.data(), name_.size()) != 1) {
-      return Fail("\"{}\" is not a server name", name_);
-    }
-    AnnounceName(context);
-  }
-  VerifyServer(context);
-  if (tls.certificate_pem.empty() && tls.key_pem.empty()) return {};
-  return UseCertificate(context, tls);
-}
-
-void TlsConnector::VerifyServer(SSL_CTX* context) {
-  const auto verify = [](X509_STORE_CTX* chain, void* opaque) {
-    if (X509_verify_cert(chain) == 1) return 1;
-    auto* self = static_cast<TlsConnector*>(opaque);
-    self->refusal_ = std::format("its certificate is not good for {}: {}", self->name_,
-                                 X509_verify_cert_error_string(X509_STORE_CTX_get_error(chain)));
-    return 0;
-  };
-  SSL_CTX_set_cert_verify_callback(context, verify, this);
+Result<TlsConnector> TlsConnector::Create(const ClientTls& tls, const std::string& host) {
+  TlsConnector connector;
+  connector.context_.reset(SSL_CTX_new(TLS_client_method()));
+  SSL_CTX* context = connector.context_.get();
+  if (context == nullptr) return Fail("OpenSSL could not make a TLS context");
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+
+  const std::string& name = connector.name_ = tls.server_name.empty() ? host : tls.server_name;
+  X509_VERIFY_PARAM* checks = SSL_CTX_get0_param(context);
+  connector.is_address_ = X509_VERIFY_PARAM_set1_ip_asc(checks, name.c_str()) == 1;
+  if (!connector.is_address_ &&
+      X509_VERIFY_PARAM_set1_host(checks, name.data(), name.size()) != 1) {
+    return Fail("\"{}\" is not a server name", name);
+  }
+  return TrustAuthorities(context, tls.ca_pem)
+      .and_then([&] { return UseCertificate(context, tls); })
+      .transform([&] { return std::move(connector); });
 }
 
-// httplib announces the host that it dials, and has no hook between that and the handshake.
-void TlsConnector::AnnounceName(SSL_CTX* context) {
-  SSL_CTX_set_app_data(context, this);
-  SSL_CTX_set_info_callback(context, [](const SSL* session, int where, int) {
-    if (where != SSL_CB_HANDSHAKE_START) return;
-    auto* self = static_cast<TlsConnector*>(SSL_CTX_get_app_data(SSL_get_SSL_CTX(session)));
-    SSL_set_tlsext_host_name(const_cast<SSL*>(session), self->name_.data());
-  });
+Owned<SSL> TlsConnector::NewSession() const {
+  Owned<SSL> session(SSL_new(context_.get()));
+  if (!session) return nullptr;
+  SSL_set_connect_state(session.get());
+  if (!is_address_) SSL_set_tlsext_host_name(session.get(), name_.c_str());
+  return session;
+}
+
+std::string TlsConnector::WhyRefused(const SSL* session) const {
+  const long verdict = SSL_get_verify_result(session);
+  if (verdict == X509_V_OK) return "the TLS handshake failed or timed out";
+  const bool wrong_name =
+      verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH;
+  return std::format("its certificate is not {}: {}", wrong_name ? "for " + name_ : "trusted",
+                     X509_verify_cert_error_string(verdict));
 }
 
 }  // namespace fairlead::http

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <string>
-#include <utility>
 
 #include <openssl/ssl.h>
 
 #include "pkg/base/result.h"
 #include "pkg/http/client.h"
+#include "pkg/http/pem.h"
 
 namespace fairlead::http {
 
@@ -14,18 +14,17 @@ namespace fairlead::http {
 // never sees our certificate. Private to this folder.
 class TlsConnector {
  public:
-  // Hooks into `context`, which must not outlive this object. It loads no authority.
-  [[nodiscard]] Result<> Install(SSL_CTX* context, const ClientTls& tls, const std::string& host);
+  [[nodiscard]] static Result<TlsConnector> Create(const ClientTls& tls, const std::string& host);
 
-  // Why a server's certificate was refused since the last call, if one was.
-  [[nodiscard]] std::string TakeRefusal() { return std::exchange(refusal_, ""); }
+  [[nodiscard]] Owned<SSL> NewSession() const;  // Null if OpenSSL is out of memory.
+  [[nodiscard]] std::string WhyRefused(const SSL* session) const;  // After a failed handshake.
 
  private:
-  void VerifyServer(SSL_CTX* context);
-  void AnnounceName(SSL_CTX* context);
+  TlsConnector() = default;
 
+  Owned<SSL_CTX> context_;
   std::string name_;
-  std::string refusal_;
+  bool is_address_ = false;
 };
 
 }  // namespace fairlead::http

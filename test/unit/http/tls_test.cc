@@ -70,29 +70,48 @@ TEST_F(Tls, ClientVerifiesTheAuthorityAndTheName) {
   const std::string& ca = authority_.certificate_pem;
   EXPECT_EQ(Get({.ca_pem = ca}), "ok");
   EXPECT_EQ(Get({.ca_pem = ca, .server_name = "api.example"}), "ok");
-  EXPECT_THAT(Get({.ca_pem = ca, .server_name = "other.example"}), HasSubstr("hostname mismatch"));
+  EXPECT_THAT(Get({.ca_pem = ca, .server_name = "other.example"}),
+              HasSubstr("not for other.example: hostname mismatch"));
   EXPECT_THAT(Get({.ca_pem = ca, .server_name = "127.0.0.2"}), HasSubstr("IP address mismatch"));
   EXPECT_THAT(Get({.ca_pem = MakeAuthority("other").certificate_pem}),
-              HasSubstr("not good for 127.0.0.1: unable to get local issuer"));
+              HasSubstr("not trusted: unable to get local issuer"));
   EXPECT_EQ(Get({.ca_pem = "text"}), "certificate authority: no PEM certificate found");
   EXPECT_THAT(Get({.ca_pem = ca + ca.substr(0, 100)}), HasSubstr("certificate 2 is damaged"));
 }
 
 TEST_F(Tls, TheDefaultStoreCountsOnlyWhenNoAuthorityIsGiven) {
   ASSERT_EQ(Start(), "");
-  EXPECT_THAT(Get({}), HasSubstr("not good for"));
+  EXPECT_THAT(Get({}), HasSubstr("not trusted"));
   setenv("SSL_CERT_FILE", files_.Write("store.crt", authority_.certificate_pem).c_str(), 1);
   EXPECT_EQ(Get({}), "ok");
-  EXPECT_THAT(Get({.ca_pem = MakeAuthority("other").certificate_pem}), HasSubstr("not good for"));
+  EXPECT_THAT(Get({.ca_pem = MakeAuthority("other").certificate_pem}), HasSubstr("not trusted"));
   unsetenv("SSL_CERT_FILE");
 }
 
+TEST_F(Tls, AConnectionThatTheServerHasClosedIsNotUsedAgain) {
+  ASSERT_EQ(Start(), "");
+  const Address address = server_->address();
+  const auto client =
+      Client::Create({.url = {true, address}, .tls = {authority_.certificate_pem}}).value();
+  ASSERT_TRUE(client->Send({.target = "/"}));
+
+  server_.emplace(ServerOptions{.address = address, .tls = tls_});
+  server_->Route("GET", "/", [](const Request&) { return Response::Text("the second"); });
+  ASSERT_TRUE(server_->Start());
+  EXPECT_EQ(client->Send({.target = "/"}).value().body, "the second");
+}
+
+TEST_F(Tls, AFailedHandshakeHasSentNothing) {
+  ASSERT_EQ(Start(), "");
+  const auto client = Client::Create({.url = {true, server_->address()}}).value();
+  const Outcome outcome = client->Send({.method = "POST", .target = "/", .body = "{}"});
+  ASSERT_FALSE(outcome);
+  EXPECT_FALSE(outcome.error().sent);
+}
+
 TEST(TlsConnector, AsksForTheServerNameInItsHello) {
-  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_client_method()),
-                                                                  SSL_CTX_free);
-  TlsConnector connector;
-  ASSERT_TRUE(connector.Install(context.get(), {.server_name = "api.example"}, "127.0.0.1"));
-  const std::unique_ptr<SSL, decltype(&SSL_free)> session(SSL_new(context.get()), SSL_free);
+  const Owned<SSL> session =
+      TlsConnector::Create({.server_name = "api.example"}, "127.0.0.1").value().NewSession();
   BIO* wire = BIO_new(BIO_s_mem());
   SSL_set_bio(session.get(), BIO_new(BIO_s_mem()), wire);
   SSL_connect(session.get());
