@@ -1,10 +1,9 @@
 #include "pkg/json/reader.h"
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <iterator>
 
+#include "pkg/base/text.h"
 #include "pkg/json/tree.h"
 #include "pkg/json/writer.h"
 
@@ -30,8 +29,7 @@ std::string_view Describe(Type type) {
 }
 
 bool EqualInAnyCase(std::string_view a, std::string_view b) {
-  return std::ranges::equal(
-      a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+  return a.size() == b.size() && Lowercase(a) == Lowercase(b);
 }
 
 void AppendKey(std::string& path, std::string_view key) {
