@@ -1,7 +1,6 @@
 #include "pkg/kube/decode/fields.h"
 
 #include <algorithm>
-#include <cctype>
 #include <limits>
 
 #include "pkg/kube/formats.h"
@@ -73,13 +72,6 @@ std::optional<json::Value> FindItem(json::Value array, std::string_view key,
     if (item[key].View() == wanted) return item;
   }
   return std::nullopt;
-}
-
-std::string ToLower(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
-  return lower;
 }
 
 }  // namespace fairlead::kube

@@ -33,6 +33,4 @@ using ResourceList = std::map<std::string_view, Quantity>;
 [[nodiscard]] std::optional<json::Value> FindItem(json::Value array, std::string_view key,
                                                   std::string_view wanted);
 
-[[nodiscard]] std::string ToLower(std::string_view text);
-
 }  // namespace fairlead::kube

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <initializer_list>
 
+#include "pkg/base/text.h"
 #include "pkg/kube/decode/fields.h"
 #include "pkg/kube/keys.h"
 
@@ -41,7 +42,7 @@ std::string LeaderWorkerGroup(const PodKeys& pod) {
 }
 
 bool IsFrameworkMaster(const PodKeys& pod) {
-  const std::string kubeflow_role = ToLower(pod.Label("training.kubeflow.org/job-role"));
+  const std::string kubeflow_role = Lowercase(pod.Label("training.kubeflow.org/job-role"));
   const bool leads_workers = pod.Label("leaderworkerset.sigs.k8s.io/worker-index") == "0" &&
                              pod.Annotation("leaderworkerset.sigs.k8s.io/size") != "1";
   return pod.Label("spark-role") == "driver" ||
@@ -85,7 +86,7 @@ std::string ReadApplication(PodKeys& pod, json::Value metadata) {
   }
   for (const json::Value owner : metadata["ownerReferences"].Items()) {
     if (!owner["controller"].Bool()) continue;
-    return std::format("{}/{}", ToLower(owner["kind"].View().substr(0, kLongestName)),
+    return std::format("{}/{}", Lowercase(owner["kind"].View().substr(0, kLongestName)),
                        owner["name"].View().substr(0, kLongestName));
   }
   return std::format("pod/{}",
@@ -93,7 +94,7 @@ std::string ReadApplication(PodKeys& pod, json::Value metadata) {
 }
 
 bool ReadIsMaster(PodKeys& pod) {
-  const std::string role = ToLower(pod.Annotation(keys::kRole));
+  const std::string role = Lowercase(pod.Annotation(keys::kRole));
   if (role == "master" || role == "worker") return role == "master";
   if (!role.empty()) {
     pod.Complain(keys::kRole, pod.Annotation(keys::kRole), "unknown role; use master or worker");

@@ -54,7 +54,7 @@ std::string_view PodKeys::LabelOrAnnotation(std::string_view key) const {
 }
 
 bool PodKeys::Flag(std::string_view key, bool if_absent) {
-  const std::string value = ToLower(Annotation(key));
+  const std::string value = Lowercase(Annotation(key));
   if (value == "true" || value == "false") return value == "true";
   if (!value.empty()) Complain(key, Annotation(key), R"(not a flag; write "true" or "false")");
   return if_absent;
@@ -83,7 +83,7 @@ void PodKeys::CheckKey(json::Value entry, bool is_label) {
   if (std::ranges::contains(kWrittenKeys, entry.Key())) return;  // Spares the edit distances.
   const auto* known = std::ranges::find(kUserKeys, entry.Key(), &KnownKey::key);
   if (known == kUserKeys.end()) {
-    const std::string lower = ToLower(entry.Key());
+    const std::string lower = Lowercase(entry.Key());
     const auto distance = [&](const KnownKey& other) { return EditDistance(lower, other.key); };
     known = std::ranges::min_element(kUserKeys, {}, distance);
     if (distance(*known) > ForgivenEdits(known->key)) return;

@@ -162,7 +162,7 @@ bool HasClaims(json::Value spec) {
 
 CpuProfile ReadProfile(PodKeys& pod) {
   const std::string_view text = pod.Annotation(keys::kCpuProfile);
-  const std::string profile = ToLower(text);
+  const std::string profile = Lowercase(text);
   if (profile == "float") return CpuProfile::kFloat;
   if (profile == "memory") return CpuProfile::kMemory;
   if (!profile.empty() && profile != "integer") {
