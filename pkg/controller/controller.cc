@@ -141,7 +141,7 @@ metrics::Snapshot Controller::Snapshot() {
 void Controller::Run(const std::stop_token& stop) {
   TimePoint next_prune = scheduler_.Now() + kPruneInterval;
   while (!stop.stop_requested()) {
-    std::vector<Action> actions = scheduler_.AwaitAdvance(stop, next_prune);
+    std::vector<Action> actions = scheduler_.AwaitActions(stop, next_prune);
     if (const auto term = CurrentTerm()) {
       for (Action& action : actions) term->Dispatch(std::move(action));
     }

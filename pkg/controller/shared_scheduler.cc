@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
-#include <thread>
+#include <iterator>
 
 namespace fairlead::controller {
 namespace {
@@ -21,6 +21,7 @@ void SharedScheduler::ActivateAfterNextLists() {
 void SharedScheduler::Deactivate() {
   Change([&](Scheduler& scheduler, TimePoint now) {
     catch_up_.reset();
+    actions_.clear();
     scheduler.SetActive(false, now);
   });
 }
@@ -46,26 +47,44 @@ bool SharedScheduler::EndList(Scheduler::Kind kind) {
   });
 }
 
-std::vector<Action> SharedScheduler::AwaitAdvance(const std::stop_token& stop, TimePoint latest) {
+std::vector<Action> SharedScheduler::AwaitActions(const std::stop_token& stop, TimePoint latest) {
   std::unique_lock lock(mutex_);
-  const TimePoint deadline = std::min(scheduler_.NextDeadline(), latest);
-  if (const TimePoint now = clock_.Now(); deadline > now) {
-    wake_.wait_for(lock, stop, deadline - now, [this] { return changed_; });
+  for (TimePoint now = clock_.Now(); actions_.empty() && now < latest; now = clock_.Now()) {
+    if (stop.stop_requested()) break;
+    if (now >= NextAdvance()) {
+      Advance(now, kShortestRest);
+    } else {
+      asleep_until_ = std::min(NextAdvance(), latest);
+      wake_.wait_for(lock, stop, asleep_until_ - now, [this] { return ShouldWake(); });
+    }
   }
-  if (const Duration rest = rest_until_ - clock_.Now(); rest > Duration::zero()) {
-    lock.unlock();
-    std::this_thread::sleep_for(rest);
-    lock.lock();
-  }
-  if (stop.stop_requested()) return {};
+  return std::exchange(actions_, {});
+}
 
-  changed_ = false;
-  const TimePoint start = clock_.Now();
-  std::vector<Action> actions = scheduler_.Advance(start);
+// Most changes leave the core nothing to do, and finding that out costs far less than waking
+// another thread. Timers can take long, so they are left to that thread.
+void SharedScheduler::FollowChange() {
+  const TimePoint now = clock_.Now();
+  if (now >= rest_until_ && now < scheduler_.NextDeadline()) {
+    Advance(now, Duration::zero());
+  } else {
+    advance_at_ = std::min(advance_at_, now);
+  }
+  if (ShouldWake()) wake_.notify_one();
+}
+
+void SharedScheduler::Advance(TimePoint now, Duration shortest_rest) {
+  std::ranges::move(scheduler_.Advance(now), std::back_inserter(actions_));
+  advance_at_ = scheduler_.NextDeadline();
   // Resting as long as it worked leaves the lock to the verbs for half of the time.
   const TimePoint end = clock_.Now();
-  rest_until_ = end + std::clamp(end - start, kShortestRest, kLongestRest);
-  return actions;
+  rest_until_ = end + std::clamp(end - now, shortest_rest, kLongestRest);
+}
+
+TimePoint SharedScheduler::NextAdvance() const { return std::max(advance_at_, rest_until_); }
+
+bool SharedScheduler::ShouldWake() const {
+  return !actions_.empty() || NextAdvance() < asleep_until_;
 }
 
 }  // namespace fairlead::controller

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -34,7 +35,8 @@ class SharedScheduler {
   // Returns change(scheduler, now), and makes an Advance follow.
   auto Change(const auto& change) {
     const std::scoped_lock lock(mutex_);
-    if (!std::exchange(changed_, true)) wake_.notify_one();
+    const auto follow_up = [](SharedScheduler* self) { self->FollowChange(); };
+    const std::unique_ptr<SharedScheduler, decltype(follow_up)> at_exit(this);
     return change(scheduler_, clock_.Now());
   }
 
@@ -50,15 +52,19 @@ class SharedScheduler {
 
   [[nodiscard]] TimePoint Now() const { return clock_.Now(); }
 
-  // Waits for a change, the core's next deadline or `latest`, and then advances the core. A burst
-  // of changes shares one Advance. For one thread only.
-  [[nodiscard]] std::vector<Action> AwaitAdvance(const std::stop_token& stop, TimePoint latest);
+  // Runs the core's timers until it has asked for actions, or until `latest`. For one thread only.
+  [[nodiscard]] std::vector<Action> AwaitActions(const std::stop_token& stop, TimePoint latest);
 
  private:
   struct CatchUp {
     std::set<Scheduler::Kind> begun;
     std::set<Scheduler::Kind> ended;
   };
+
+  void FollowChange();
+  void Advance(TimePoint now, Duration shortest_rest);
+  [[nodiscard]] TimePoint NextAdvance() const;
+  [[nodiscard]] bool ShouldWake() const;
 
   Clock clock_;
   std::atomic<bool> synced_ = false;
@@ -68,8 +74,10 @@ class SharedScheduler {
   Scheduler scheduler_;
   std::set<Scheduler::Kind> listed_;
   std::optional<CatchUp> catch_up_;  // While an activation waits.
-  bool changed_ = false;
-  TimePoint rest_until_;
+  std::vector<Action> actions_;      // For AwaitActions.
+  TimePoint advance_at_ = kNever;
+  TimePoint rest_until_;    // No Advance begins before this, so a burst of changes shares one.
+  TimePoint asleep_until_;  // Of the thread in AwaitActions.
 };
 
 }  // namespace fairlead::controller
