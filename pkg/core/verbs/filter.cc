@@ -119,12 +119,17 @@ std::vector<size_t> NodeFilter::Pass(Container& container,
   };
   for (size_t i = 0; i < offered.size(); ++i) {
     Node* node = peers_.nodes.Find(offered[i]);
-    if (node == nullptr || (i != planned && !MayMove(container, *node, gang))) continue;
+    if (node == nullptr) continue;
+    const bool is_best = best_node == nullptr || order(*node) < order(*best_node);
+    if (!is_best && !wants_choice) continue;
+    if (i != planned && !MayMove(container, *node, gang)) continue;
     passed.push_back(i);
-    if (best_node == nullptr || order(*node) < order(*best_node)) {
-      best = i;
-      best_node = node;
-    }
+    if (!is_best) continue;
+    best = i;
+    best_node = node;
+    // The planned node was the best of all. Reading hundreds of nodes, to gain less than one
+    // container's load on it, would be most of the cost of the call.
+    if (!wants_choice && order(*node) < order(*container.node)) break;
   }
   if (best_node == nullptr) return Swap(container, offered, gang);
   if (!planned_is_offered) {

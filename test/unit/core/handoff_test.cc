@@ -109,6 +109,26 @@ TEST(Handoff, APlanMovesToAnOfferedNodeWithoutAWrite) {
   for (const auto& [name, pod] : cluster.pods()) EXPECT_EQ(pod.writes, 0) << name;
 }
 
+TEST(Handoff, APlanMovesToTheBestOfferedNodeOrOneWithinAContainerOfItsOwn) {
+  const auto moved_to = [](const std::vector<std::string_view>& offered) {
+    ModelCluster cluster;
+    cluster.scheduler_is_up = false;
+    cluster.AddNodes(5, "cpu=10");
+    for (int node = 1; node < 5; ++node) {  // n0 is empty, n1 has 1 CPU taken, and so on.
+      PodInfo other = MakePod(std::format("other-{}", node), "", std::format("cpu={}", node));
+      other.node = std::format("n{}", node);
+      cluster.Add(other);
+    }
+    const PodInfo pod = cluster.Add(MakePod("pod", "", "cpu=2500m")).info;
+    cluster.Settle();
+    EXPECT_EQ(cluster.core().PlannedNode("pod"), "n0");
+    return offered.at(cluster.core().Filter(pod, offered, cluster.now()).passed.at(0));
+  };
+  EXPECT_EQ(moved_to({"n4", "n3"}), "n3");
+  EXPECT_EQ(moved_to({"n3", "n4", "n1"}), "n1");
+  EXPECT_EQ(moved_to({"n4", "n2", "n1"}), "n2");  // 2 CPUs is less than n0 has with the pod.
+}
+
 TEST(Handoff, PlansSwapNodesSoThatAntiAffinityCostsNoTurn) {
   ModelCluster cluster(WithQueues({Leaf("a"), Leaf("b")}));
   cluster.AddNodes(2, "cpu=4");
