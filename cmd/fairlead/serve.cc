@@ -101,12 +101,9 @@ Servers MakeServers(const ServeOptions& options, Controller& controller,
   return servers;
 }
 
-// Left to itself, glibc raises both limits to the largest block that was ever freed. Each thread
-// that has read a page of a list then keeps megabytes for good.
-void ReturnLargeBlocksToTheSystem() {
-  mallopt(M_MMAP_THRESHOLD, 1 << 20);
-  mallopt(M_TRIM_THRESHOLD, 2 << 20);
-}
+// With a heap for each thread, every one that has read a page of a list keeps megabytes for good.
+// Returning them to the system after each page instead would slow the lists.
+void ShareOneHeap() { mallopt(M_ARENA_MAX, 1); }
 
 std::string HostName() {
   std::array<char, 256> name{};
@@ -128,7 +125,7 @@ void ReloadUntilStopped(const Signals& signals, std::optional<ConfigFiles>& file
 }  // namespace
 
 Result<> Serve(const ServeOptions& options) {
-  ReturnLargeBlocksToTheSystem();
+  ShareOneHeap();
   log::SetLevel(options.log_level);
   std::optional<ConfigFiles> files;
   if (!options.config.file.empty()) files.emplace(options.config);
