@@ -468,6 +468,20 @@ TEST(Gangs, APartlyPlacedOneIsEvictedAfterTheTimeoutThroughAReloadToo) {
   }
 }
 
+TEST(Gangs, APartlyPlacedOneCountsAsRunningAfterARestart) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=4");
+  cluster.AddJob("gang", "", 3, "cpu=1", InGangOf(3));
+  cluster.pod("gang-2").hidden_check = [](const NodeInfo&) { return false; };
+  cluster.RunFor(30s);
+  cluster.Restart();
+  cluster.RunFor(2min);
+  EXPECT_THAT(cluster.evictions, IsEmpty());
+  cluster.pod("gang-2").hidden_check = nullptr;
+  cluster.RunFor(3min);
+  EXPECT_THAT(cluster.Bound(), SizeIs(3));
+}
+
 TEST(Gangs, AReplacementGoesAloneAfterARestartToo) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=4");

@@ -84,6 +84,20 @@ TEST_F(Preemption, WarnsThenEvictsOnlyWhatIsOwedAndSparesTheDriver) {
   EXPECT_THAT(cluster_.Bound("b"), SizeIs(4));
 }
 
+TEST_F(Preemption, AnApplicationFindsTheFewNodesOfItsOwnLeaf) {
+  Settings settings = Preempting({Leaf("a"), Leaf("b", {.weight = 3})});
+  settings.root.rules.preemption = {.fair_share_timeout = 10s, .fair_share_threshold = 1};
+  cluster_.Reconfigure(settings);
+  cluster_.AddNodes(8, "cpu=1");
+  cluster_.AddJob("other", "b", 6);
+  cluster_.AddJob("greedy", "a", 2);  // All of its leaf's 8 x 1/4.
+  cluster_.Settle();
+  cluster_.AddJob("starved", "a", 1);
+  cluster_.RunFor(1min);
+  EXPECT_THAT(cluster_.evictions, ElementsAre(StartsWith("greedy")));
+  EXPECT_THAT(cluster_.Bound("starved"), SizeIs(1));
+}
+
 TEST_F(Preemption, LetsOffAVictimThatIsNoLongerNeeded) {
   Start(FourEach(), 1);
   cluster_.RunFor(15s);
