@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <cstddef>
 
 #include "pkg/base/text.h"
@@ -63,14 +62,6 @@ std::string_view Nearest(std::string_view word, std::span<const std::string_view
     const size_t edits = EditDistance(lowered, known);
     return known.starts_with(lowered) || lowered.starts_with(known) ? edits : 2 * edits;
   });
-}
-
-std::string Lowercase(std::string_view text) {
-  std::string lowered(text);
-  for (char& letter : lowered) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return lowered;
 }
 
 }  // namespace fairlead::config

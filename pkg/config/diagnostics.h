@@ -71,6 +71,4 @@ class Diagnostics {
 [[nodiscard]] std::string_view Nearest(std::string_view word,
                                        std::span<const std::string_view> candidates);
 
-[[nodiscard]] std::string Lowercase(std::string_view text);
-
 }  // namespace fairlead::config

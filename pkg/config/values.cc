@@ -54,6 +54,13 @@ bool IsLabelText(std::string_view text, size_t longest) {
          });
 }
 
+// "%user-dev" does, and "%username" is a mistake.
+bool StartsWithPlaceholder(std::string_view text) {
+  return std::ranges::any_of(kPlaceholders, [&](std::string_view known) {
+    return text == known || (text.starts_with(known) && !IsAlphanumeric(text[known.size()]));
+  });
+}
+
 bool IsBareMemory(std::string_view resource, std::string_view text, int64_t amount) {
   return resource == kMemory && amount > 0 && amount < kFewestBareBytes &&
          ToNumber(text).has_value();
@@ -192,9 +199,12 @@ Result<std::string> ParseQueuePattern(std::string_view text) {
   for (const std::string_view component : Split(Trim(text), '.')) {
     if (component.empty()) return Fail("{} has an empty component", Quote(text));
   }
+  if (Trim(text).find_first_of(" ,/*") != std::string_view::npos) {
+    return Fail("{} has a blank or one of , / *, which no queue's name can have", Quote(text));
+  }
   for (size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%', at + 1)) {
     const std::string_view rest = text.substr(at);
-    if (std::ranges::none_of(kPlaceholders, [&](auto known) { return rest.starts_with(known); })) {
+    if (!StartsWithPlaceholder(rest)) {
       const std::string_view word = Split(rest, '.').front();
       return Fail("{} is not a placeholder; the nearest is {}", Quote(word),
                   Nearest(word, kPlaceholders));

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "pkg/base/text.h"
 #include "pkg/base/wording.h"
-#include "pkg/config/diagnostics.h"
 #include "pkg/config/files.h"
 #include "pkg/config/values.h"
 #include "pkg/sim/input/example.h"
@@ -72,7 +72,7 @@ Result<std::vector<NamedConfig>> LoadConfigs(const Inputs& inputs) {
   std::vector all_sources = {inputs.config};
   if (!inputs.compare.empty()) {
     // yarn-site.xml says nothing to a YAML file.
-    const bool is_xml = config::Lowercase(inputs.compare.extension().string()) == ".xml";
+    const bool is_xml = Lowercase(inputs.compare.extension().string()) == ".xml";
     all_sources.push_back({inputs.compare, is_xml ? inputs.config.yarn_site : std::nullopt});
   }
   std::vector<NamedConfig> configs;

@@ -8,7 +8,6 @@
 
 #include "pkg/base/text.h"
 #include "pkg/base/time.h"
-#include "pkg/core/inspection.h"
 #include "pkg/core/objects.h"
 #include "pkg/sim/scenario.h"
 

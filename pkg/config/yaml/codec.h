@@ -16,6 +16,7 @@
 
 #include "pkg/base/text.h"
 #include "pkg/config/diagnostics.h"
+#include "pkg/config/values.h"
 #include "pkg/config/yaml/document.h"
 #include "pkg/config/yaml/schema.h"
 
@@ -103,7 +104,7 @@ Codec<std::optional<T>> OrUnlimited(const Codec<T>& codec) {
             if (value.text == "-1") {
               diagnostics.Refuse(value.place, "{}: write \"unlimited\", not -1", value.key);
             }
-            if (value.text != "unlimited") read(value, out.emplace(), diagnostics);
+            if (Lowercase(value.text) != "unlimited") read(value, out.emplace(), diagnostics);
           },
       .write =
           [write = codec.write](const std::optional<T>& in) {
@@ -137,7 +138,12 @@ Codec<std::map<std::string, T, std::less<>>> ByUser(const Codec<T>& codec) {
           .read =
               [read = codec.read](const Value& value, Map& out, Diagnostics& diagnostics) {
                 if (!Expect(Value::Kind::kMap, value, diagnostics)) return;
-                for (const Value& item : value.items) read(item, out[item.key], diagnostics);
+                for (const Value& item : value.items) {
+                  if (const auto user =
+                          diagnostics.Accept(ParseName(item.key), item.place, value.key)) {
+                    read(item, out[*user], diagnostics);
+                  }
+                }
               },
           .write =
               [write = codec.write](const Map& in) {

@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 
+#include "pkg/base/text.h"
 #include "pkg/config/values.h"
 
 namespace fairlead::config::types {

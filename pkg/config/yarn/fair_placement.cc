@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "pkg/base/text.h"
 #include "pkg/config/values.h"
 
 namespace fairlead::config {

@@ -51,7 +51,7 @@ Result<Duration> ParseClock(std::string_view text) {
 // "4 GiB" and "4gi" become "4Gi", and "4 MB" becomes "4M".
 std::string AsQuantityOfBytes(std::string_view text) {
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  std::string unit = config::Lowercase(Trim(text.substr(digits)));
+  std::string unit = Lowercase(Trim(text.substr(digits)));
   if (unit == "m") return std::string(text);  // Only its case tells mega from milli.
   if (unit.ends_with('b')) unit.pop_back();
   if (!unit.empty() && unit != "k") unit.front() = static_cast<char>(std::toupper(unit.front()));
@@ -93,7 +93,7 @@ Result<std::string> WithDecimalPoint(std::string_view text, bool points_may_grou
 Result<bool> ParseFlag(std::string_view text) {
   constexpr std::array<std::string_view, 5> kYes = {"yes", "y", "true", "1", "x"};
   constexpr std::array<std::string_view, 4> kNo = {"no", "n", "false", "0"};
-  const std::string word = config::Lowercase(text);
+  const std::string word = Lowercase(text);
   if (std::ranges::contains(kYes, word)) return true;
   if (std::ranges::contains(kNo, word)) return false;
   return Fail("{} is neither yes nor no", Quote(text));

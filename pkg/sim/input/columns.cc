@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "pkg/base/text.h"
-#include "pkg/config/diagnostics.h"
 
 namespace fairlead::sim {
 namespace {
@@ -30,7 +29,7 @@ bool IsTypo(std::string_view typed, std::string_view name, size_t letters_per_ed
 }  // namespace
 
 std::string Folded(std::string_view heading) {
-  std::string folded = config::Lowercase(heading);
+  std::string folded = Lowercase(heading);
   std::erase_if(folded, [](unsigned char letter) { return std::isalnum(letter) == 0; });
   return folded;
 }

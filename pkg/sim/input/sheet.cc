@@ -133,7 +133,7 @@ void Sheet::RejectTotals() {
   const std::vector<std::string>& cells = records_.cells();
   const auto cell = std::ranges::find_if_not(cells, &std::string::empty);
   if (cell == cells.end()) return;
-  const std::string label = config::Lowercase(*cell);
+  const std::string label = Lowercase(*cell);
   const std::vector<std::string_view> words = Split(label, ' ');
   const bool ends_group = words.size() > 1 && Folded(words.back()) == "total";
   if (ends_group || (std::ranges::contains(kLastLabels, Folded(words.front())) &&
@@ -172,7 +172,7 @@ std::optional<std::string> Sheet::Name(std::string_view column) {
 }
 
 void Sheet::NoteSpelling(std::string_view column, const std::string& name) {
-  std::string folded = config::Lowercase(name);
+  std::string folded = Lowercase(name);
   if (folded.ends_with('.')) folded.pop_back();
   const std::string_view key = positions_.find(column)->first;
   const std::string& first = spellings_.try_emplace({key, folded}, name).first->second;

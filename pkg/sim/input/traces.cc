@@ -13,7 +13,6 @@
 #include <utility>
 
 #include "pkg/base/text.h"
-#include "pkg/config/diagnostics.h"
 #include "pkg/sim/input/cells.h"
 #include "pkg/sim/input/sheet.h"
 #include "pkg/sim/input/tenants.h"
@@ -280,11 +279,11 @@ Result<Workload> ParseAlibaba(std::string_view text) {
   int64_t unscheduled = 0;
   int64_t sharing = 0;
   while (sheet.NextRow()) {
-    workload.jobs.push_back({.name = UniqueName(sheet, names),
-                             .ns = namespaces.Of(config::Lowercase(sheet.Name("qos").value_or(
-                                                     std::string(kDefaultNamespace))),
-                                                 sheet, "qos"),
-                             .groups = {ReadAlibabaPod(sheet)}});
+    workload.jobs.push_back(
+        {.name = UniqueName(sheet, names),
+         .ns = namespaces.Of(Lowercase(sheet.Name("qos").value_or(std::string(kDefaultNamespace))),
+                             sheet, "qos"),
+         .groups = {ReadAlibabaPod(sheet)}});
     CountPods(pods, 1, sheet, "name");
     if (sheet.Text("scheduled_time").empty()) ++unscheduled;
     if (sheet.Count("gpu_milli", 0, 1'000).value_or(0) % 1'000 != 0) ++sharing;

@@ -196,6 +196,11 @@ queues:
   EXPECT_EQ(RulesOf(config, "b"), "{weight: 3, maxApps: 4}");
 }
 
+TEST(Yaml, BlanksRoundAUserAndTheCaseOfAWordChangeNothing) {
+  ExpectSettings(Valid("{maxRunningAppsByUser: {' ann ': 1}, maxMasterShare: Unlimited}"),
+                 "{maxRunningAppsByUser: {ann: 1}, maxMasterShare: unlimited}");
+}
+
 TEST(Yaml, LineEndsAndAByteOrderMarkChangeNothing) {
   ExpectSettings(Valid("\xEF\xBB\xBF# очереди\r\nqueues:\r\n- name: a  \r\n  weight: 2"),
                  "queues: [{name: a, weight: 2}]");
@@ -227,6 +232,10 @@ TEST(Yaml, RefusesWithLineAndCause) {
       {"placement: [{users: [a]}]", "f:1: a placement rule needs either a queue"},
       {"placement: [{queue: a.%usr}]",
        R"(f:1: queue: "%usr" is not a placeholder; the nearest is %user)"},
+      {"placement: [{queue: a.%username}]", R"(f:1: queue: "%username" is not a placeholder)"},
+      {"placement: [{queue: a b}]", R"(f:1: queue: "a b" has a blank)"},
+      {R"(maxRunningAppsByUser: {"a\tb": 1})",
+       R"(f:1: maxRunningAppsByUser: "a\u0009b" has a hidden)"},
       {"root: {policy: fifo}", "f:1: policy: fifo orders applications"},
       {"root: {policy: drf}\nqueues: [{name: a, capacity: 1w}]", "f:2: capacity: root must have"},
       {"queues:\n- name: a\n- name: a", "f:3: name: queue root.a is already declared on line 2"},
@@ -234,6 +243,7 @@ TEST(Yaml, RefusesWithLineAndCause) {
       {"queues: [{name: a.b}]", R"(f:1: name: the queue name "a.b" has a dot)"},
       {R"(queues: [{name: "a\nb"}])", R"(f:1: name: "a\u000ab" has a hidden character)"},
       {R"(queues: [{name: "a\u202eb"}])", R"(f:1: name: "a\u202eb" has a hidden character)"},
+      {R"(queues: [{name: "a\u200b"}])", R"(f:1: name: "a\u200b" has a hidden character)"},
       {"placement:\n- queue: %user", "f:2: unknown token; put quotes round what starts with %"},
       {"schedulerNames: [*]", "f:1: alias not found after *; unless it is an alias, put quotes"},
       {"queues: [{name: ''}]", "f:1: name: the name is empty"},
@@ -334,7 +344,7 @@ queues:
   };
   for (const auto& [rule, cause] : rules) EXPECT_THAT(warnings(rule), HasSubstr(cause)) << rule;
   for (const char* sound :
-       {"queue: web", "queue: root.etl", "queue: team.%user", "queue: etl2, create: true",
+       {"queue: web", "queue: root.etl", "queue: team.%user-dev", "queue: etl2, create: true",
         "queue: team.x.y, create: true, createParents: true", "reject: true"}) {
     EXPECT_EQ(warnings(sound), "") << sound;
   }
