@@ -6,7 +6,8 @@ source "$(dirname "$0")/lib.sh"
 configure
 cmake --build build --target build.ninja >/dev/null # Takes new files into the compile commands.
 
-echo "ShellCheck and clang-format"
+echo "Layers, ShellCheck and clang-format"
+hack/layers.sh
 shellcheck hack/*.sh .ci/run
 sources "$@" | xargs -0 clang-format --dry-run --Werror
 
