@@ -16,6 +16,16 @@ function(fairlead_test name label)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label} TIMEOUT 300)
 endfunction()
 
+# The same on a real control plane. It is one entry for ctest, since its tests share that.
+function(fairlead_cluster_test name timeout_seconds)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name}_test ${sources})
+  target_precompile_headers(${name}_test REUSE_FROM ${precompiled})
+  target_link_libraries(${name}_test PRIVATE fairlead_rig GTest::gmock_main)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES LABELS e2e TIMEOUT ${timeout_seconds})
+endfunction()
+
 include(GoogleTest)
 fairlead_add_folders(.)
 fairlead_add_folders(unit)

@@ -37,10 +37,7 @@ class RightSizing : public BothWays {
 FAIRLEAD_BOTH_WAYS(RightSizing);
 
 TEST_P(RightSizing, ShrinksAPodInItsClassAndChargesWhatIsLeft) {
-  api().Ensure("/apis/node.k8s.io/v1/runtimeclasses",
-               {{"metadata", Object{{"name", "sandbox"}}},
-                {"handler", "sandbox"},
-                {"overhead", Object{{"podFixed", Object{{"cpu", "250m"}}}}}});
+  AddSandbox();
   Add(Node("fast", 16).Speed("2"));
   // Neither queue has room for its pod at full size.
   const std::string config = "queues: [{name: a, max: {vcores: 4.5}}, {name: b, max: {vcores: 6}}]";

@@ -33,6 +33,19 @@ class ClusterTest : public testing::Test, protected Cluster {
     return fairlead().Queue(queue).used_vcores;
   }
 
+  void AddPriorityClass(std::string_view name, int value) const {
+    api().Ensure("/apis/scheduling.k8s.io/v1/priorityclasses",
+                 {{"metadata", json::Object{{"name", name}}}, {"value", value}});
+  }
+
+  // The runtime class "sandbox", with an overhead of 250m.
+  void AddSandbox() const {
+    api().Ensure("/apis/node.k8s.io/v1/runtimeclasses",
+                 {{"metadata", json::Object{{"name", "sandbox"}}},
+                  {"handler", "sandbox"},
+                  {"overhead", json::Object{{"podFixed", json::Object{{"cpu", "250m"}}}}}});
+  }
+
   // Waits until Fairlead has answered `verb` more than `earlier` times.
   void AwaitCall(const std::string& verb, double earlier = 0) {
     Await("a call of " + verb, [&] { return Calls(verb) > earlier; });

@@ -38,11 +38,7 @@ TEST_F(Placement, PackFillsHalfOfTheNodes) {
 TEST_F(Placement, ASoftPreferenceIsLeftForKubeSchedulerToScore) {
   Add(Node("n", 4), 3);
   Start();
-  const Object term{
-      {"key", "kubernetes.io/hostname"}, {"operator", "NotIn"}, {"values", Array{"n-0"}}};
-  const Object wish{{"weight", 100}, {"preference", Object{{"matchExpressions", Array{term}}}}};
-  const Object affinity{{"preferredDuringSchedulingIgnoredDuringExecution", Array{wish}}};
-  Submit(Pod("a/p").Spec("affinity", Object{{"nodeAffinity", affinity}}));
+  Submit(Pod("a/p").PreferNode("NotIn", "n-0", 100));
   AwaitRunning({{"a/*", 1}});
   EXPECT_THAT(NodesOf("a/*"), ElementsAre(Not("n-0")));
   EXPECT_GE(Calls("prioritize"), 1);
@@ -100,17 +96,10 @@ TEST_F(Placement, AMissingVolumeWastesNoCapacity) {
   AwaitRunning({{"a/*", 4}});
 }
 
-// No two of these can share a node, which Fairlead's plan knows nothing of.
-Pod Loner(std::string_view key) {
-  const Object apart{{"topologyKey", "kubernetes.io/hostname"},
-                     {"labelSelector", Object{{"matchLabels", Object{{"kind", "loner"}}}}}};
-  const Object required{{"requiredDuringSchedulingIgnoredDuringExecution", Array{apart}}};
-  return Pod(key).Label("kind", "loner").Spec("affinity", Object{{"podAntiAffinity", required}});
-}
-
+// Fairlead's plan knows nothing of anti-affinity.
 TEST_F(Placement, AnUnsatisfiableAntiAffinityWastesNoCapacity) {
   Add(Node("n", 6));
-  Submit(Loner("a/p"), 6);
+  Submit(Pod("a/p").Alone(), 6);
   Submit(Pod("b/p"), 8);
   Start();
   AwaitRunning({{"a/*", 1}, {"b/*", 5}});
@@ -118,7 +107,7 @@ TEST_F(Placement, AnUnsatisfiableAntiAffinityWastesNoCapacity) {
 
 TEST_F(Placement, AntiAffinityCostsAQueueNoneOfTheShareThatItCanUse) {
   Add(Node("n", 4), 2);
-  Submit(Loner("a/p"), 6);
+  Submit(Pod("a/p").Alone(), 6);
   Submit(Pod("b/p"), 8);
   Start();
   AwaitRunning({{"a/*", 2}, {"b/*", 6}});

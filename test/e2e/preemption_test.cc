@@ -27,10 +27,8 @@ queues: [{{name: a, guaranteed: {{vcores: {0}}}}}, {{name: b, guaranteed: {{vcor
 class Preemption : public BothWays {
  protected:
   Preemption() {
-    for (const auto& [name, value] : {std::pair{"lowly", -10}, std::pair{"lofty", 10}}) {
-      api().Ensure("/apis/scheduling.k8s.io/v1/priorityclasses",
-                   {{"metadata", Object{{"name", name}}}, {"value", value}});
-    }
+    AddPriorityClass("lowly", -10);
+    AddPriorityClass("lofty", 10);
   }
 
   // Other things being equal, it is the first victim.

@@ -90,8 +90,7 @@ TEST_F(Sharing, APodThatFitsNoNodeBlocksNobody) {
 }
 
 TEST_F(Sharing, APodOverItsMaximumPreemptsNobodyWhateverItsPriority) {
-  api().Ensure("/apis/scheduling.k8s.io/v1/priorityclasses",
-               {{"metadata", json::Object{{"name", "urgent"}}}, {"value", 1000}});
+  AddPriorityClass("urgent", 1000);
   Add(Node("n", 4));
   Start({.config = "queues: [{name: a, max: {vcores: 1}}, {name: b}]"});
   Submit(Pod("a/first").Spec("priorityClassName", "urgent"));

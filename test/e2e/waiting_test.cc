@@ -9,8 +9,6 @@
 namespace fairlead::rig {
 namespace {
 
-using json::Array;
-using json::Object;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -49,10 +47,7 @@ FAIRLEAD_BOTH_WAYS(DelayScheduling);
 TEST_P(DelayScheduling, APodHoldsOutForItsNodeAcrossARestartWhileOthersProceed) {
   const std::string config = "locality: {nodeDelay: 1h, rackDelay: 1h}";
   StartWithRacks(config);
-  const Object term{{"key", "kubernetes.io/hostname"}, {"operator", "In"}, {"values", Array{"n1"}}};
-  const Object wish{{"weight", 1}, {"preference", Object{{"matchExpressions", Array{term}}}}};
-  const Object affinity{{"preferredDuringSchedulingIgnoredDuringExecution", Array{wish}}};
-  Submit(Pod("a/local").Spec("affinity", Object{{"nodeAffinity", affinity}}));
+  Submit(Pod("a/local").PreferNode("In", "n1", 1));
   Submit(Pod("a/easy"));
   AwaitRunning({{"a/local", 0}, {"a/easy", 1}});
 
@@ -220,14 +215,10 @@ TEST_P(Gang, InterleavedGangsRunInTurnAndAReplacementIsPlacedAlone) {
 }
 
 TEST_P(Gang, AnIncompleteOneHoldsNothingAndIsThenPlannedApart) {
-  const Object apart{{"topologyKey", "kubernetes.io/hostname"},
-                     {"labelSelector", Object{{"matchLabels", Object{{"kind", "loner"}}}}}};
-  const Object required{{"requiredDuringSchedulingIgnoredDuringExecution", Array{apart}}};
   Pod member = Pod("a/rank")
                    .Label("kueue.x-k8s.io/pod-group-name", "mpi")
                    .Annotate("kueue.x-k8s.io/pod-group-total-count", "3")
-                   .Label("kind", "loner")
-                   .Spec("affinity", Object{{"podAntiAffinity", required}});
+                   .Alone();
   Add(Node("n", 4), 3);
   Start(With("{nodePolicy: pack, gangTimeout: 500ms}"));
   Submit(member, 2);

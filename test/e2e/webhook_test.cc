@@ -31,10 +31,6 @@ std::vector<std::string> GatesOf(const json::Document& pod) {
   return gates;
 }
 
-std::string RefusalOf(const kube::ApiResult<std::string>& result) {
-  return result ? "it was accepted" : result.error().message;
-}
-
 class Webhook : public ClusterTest {
  protected:
   Webhook() {

@@ -22,15 +22,7 @@ class Installed : public ClusterTest {
  protected:
   void AwaitServing(const Replica& replica) {
     Await("the replica to be active", [&] { return replica.IsActive(); });
-    const Pod malformed = Pod("default/probe").Annotate("fairlead.io/min-cpu-speed", "?");
-    Await("the API server to call the webhook",
-          [&] { return Refuses(malformed, "min-cpu-speed"); });
-  }
-
-  bool Refuses(const Pod& pod, std::string_view why) {
-    const auto created = api().Try(
-        "POST", std::format("/api/v1/namespaces/{}/pods?dryRun=All", pod.ns()), pod.ToJson());
-    return !created && created.error().message.contains(why);
+    Await("the API server to call the webhook", [&] { return WebhookAnswers(); });
   }
 
   // Under kContended: schedules, refuses, gates, preempts and ungates.

@@ -12,12 +12,6 @@ using json::Object;
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr std::string_view kAccepted = "it was accepted";
-
-std::string RefusalOf(const kube::ApiResult<std::string>& result) {
-  return result ? std::string(kAccepted) : result.error().message;
-}
-
 TEST_F(Installed, SchedulesGatesAndPreemptsUnderItsOwnAccount) {
   const Release release(plane(), kContended);
   const Replica replica(release, "one", {.behind_service = true});

@@ -44,8 +44,7 @@ std::string Succeeded(const Output& output) {
 }
 
 std::optional<std::string> Fetch(const http::Address& address, std::string target) {
-  const http::Outcome reply = Must(http::Client::Create({.url = {.address = address}}))
-                                  ->Send({.target = std::move(target)});
+  const http::Outcome reply = Send(address, {.target = std::move(target)});
   return reply && reply->ok() ? std::optional(reply->body) : std::nullopt;
 }
 

@@ -42,6 +42,14 @@ void Api::Ensure(std::string_view collection, const json::Object& object) const 
 
 json::Document Parse(std::string text) { return Must(json::Document::Parse(std::move(text))); }
 
+std::string RefusalOf(const kube::ApiResult<std::string>& result) {
+  return result ? std::string(kAccepted) : result.error().message;
+}
+
+http::Outcome Send(const http::Address& address, const http::Call& call) {
+  return Must(http::Client::Create({.url = {.address = address}}))->Send(call);
+}
+
 std::string PodPath(std::string_view key) {
   const size_t slash = key.find('/');
   return std::format("/api/v1/namespaces/{}/pods/{}", key.substr(0, slash), key.substr(slash + 1));

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "pkg/http/client.h"
 #include "pkg/json/reader.h"
 #include "pkg/json/writer.h"
 #include "pkg/kube/client.h"
@@ -35,6 +36,12 @@ class Api {
 };
 
 [[nodiscard]] json::Document Parse(std::string text);
+
+inline constexpr std::string_view kAccepted = "it was accepted";
+[[nodiscard]] std::string RefusalOf(const kube::ApiResult<std::string>& result);  // Or kAccepted.
+
+// One call of a server other than the API server, over plain HTTP.
+[[nodiscard]] http::Outcome Send(const http::Address& address, const http::Call& call);
 
 // The rig calls a pod by its key, "NAMESPACE/NAME".
 [[nodiscard]] std::string PodPath(std::string_view key);

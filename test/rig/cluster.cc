@@ -137,10 +137,13 @@ void Cluster::RegisterWebhook(const std::string& ca_file) const {
 void Cluster::UnregisterWebhook() const { api().Delete(kWebhooks); }
 
 bool Cluster::WebhookAnswers() const {
-  const Pod malformed = Pod("default/probe").Annotate("fairlead.io/min-cpu-speed", "?");
-  const auto created =
-      api().Try("POST", "/api/v1/namespaces/default/pods?dryRun=All", malformed.ToJson());
-  return !created && created.error().message.contains("min-cpu-speed");
+  return Refuses(Pod("default/probe").Annotate("fairlead.io/min-cpu-speed", "?"), "min-cpu-speed");
+}
+
+bool Cluster::Refuses(const Pod& pod, std::string_view why) const {
+  const auto created = api().Try(
+      "POST", std::format("/api/v1/namespaces/{}/pods?dryRun=All", pod.ns()), pod.ToJson());
+  return !created && created.error().message.contains(why);
 }
 
 void Cluster::Add(const Node& node) const { api().Create("/api/v1/nodes", node.ToJson()); }

@@ -47,6 +47,8 @@ class Cluster {
   void RegisterWebhook(const std::string& ca_file) const;
   void UnregisterWebhook() const;
   [[nodiscard]] bool WebhookAnswers() const;
+  // Whether the API server would refuse to create the pod, and say `why`.
+  [[nodiscard]] bool Refuses(const Pod& pod, std::string_view why) const;
 
   void Add(const Node& node) const;
   void Add(const Node& node, int count) const;  // Named NAME-0, NAME-1 and so on.

@@ -11,10 +11,6 @@
 namespace fairlead::rig {
 namespace {
 
-http::Outcome Send(const http::Address& address, const http::Call& call) {
-  return Must(http::Client::Create({.url = {.address = address}}))->Send(call);
-}
-
 json::Document BodyOf(const http::Reply& reply) {
   if (!reply.ok()) throw Failure(std::format("Fairlead answered {}: {}", reply.status, reply.body));
   return Parse(reply.body);

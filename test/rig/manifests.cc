@@ -42,6 +42,20 @@ Pod& Pod::Gate(std::string_view name) {
   return Spec("schedulingGates", gates_.Add(Object{{"name", name}}));
 }
 
+Pod& Pod::Alone() {
+  const Object apart{{"topologyKey", "kubernetes.io/hostname"},
+                     {"labelSelector", Object{{"matchLabels", Object{{"kind", "loner"}}}}}};
+  const Object required{{"requiredDuringSchedulingIgnoredDuringExecution", Array{apart}}};
+  return Label("kind", "loner").Spec("affinity", Object{{"podAntiAffinity", required}});
+}
+
+Pod& Pod::PreferNode(std::string_view op, std::string_view node, int weight) {
+  const Object term{{"key", "kubernetes.io/hostname"}, {"operator", op}, {"values", Array{node}}};
+  const Object wish{{"weight", weight}, {"preference", Object{{"matchExpressions", Array{term}}}}};
+  const Object preferred{{"preferredDuringSchedulingIgnoredDuringExecution", Array{wish}}};
+  return Spec("affinity", Object{{"nodeAffinity", preferred}});
+}
+
 Object Pod::ToJson() const {
   Object spec{
       {"restartPolicy", "Never"},

@@ -25,6 +25,9 @@ class Pod {
   Pod& Spec(const std::string& field, const json::Encoded& value);
   Pod& RunFor(std::chrono::seconds time);
   Pod& Gate(std::string_view name);
+  // Each of these two sets the whole affinity.
+  Pod& Alone();  // It shares no node with another such pod.
+  Pod& PreferNode(std::string_view op, std::string_view node, int weight);  // "In" or "NotIn".
 
   Pod& Cpu(std::string_view amount) { return Request("cpu", amount); }
   Pod& Memory(std::string_view amount) { return Request("memory", amount); }

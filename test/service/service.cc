@@ -12,6 +12,7 @@
 #include "pkg/metrics/routes.h"
 #include "pkg/webhook/webhook.h"
 #include "test/support/eventually.h"
+#include "test/support/json_text.h"
 
 namespace fairlead::test {
 namespace {
@@ -47,10 +48,6 @@ std::string NodeJson(std::string_view name) {
   return std::format(R"({{"metadata":{{"name":"{}"}},"status":{{"allocatable":)"
                      R"({{"cpu":"8","memory":"64Gi","pods":"110","nvidia.com/gpu":"8"}}}}}})",
                      name);
-}
-
-json::Document ParseJson(std::string text) {
-  return OrThrow(json::Document::Parse(std::move(text)));
 }
 
 http::Reply Send(const http::Address& address, const http::Call& call) {
@@ -109,7 +106,7 @@ std::vector<std::string> Service::Filter(const Pod& pod,
   const json::Object args{{"Pod", json::Encoded::Raw(pod.Json())},
                           {"Nodes", nullptr},
                           {"NodeNames", json::Array::Of(nodes)}};
-  const json::Document reply = ParseJson(Post("/filter", args.ToString()).body);
+  const json::Document reply = Parsed(Post("/filter", args.ToString()).body);
   std::vector<std::string> passed;
   for (const json::Value name : reply.root()["NodeNames"].Items()) passed.push_back(name.Text());
   return passed;
@@ -118,7 +115,7 @@ std::vector<std::string> Service::Filter(const Pod& pod,
 std::string Service::Bind(const Pod& pod, std::string_view node) const {
   const json::Object args{
       {"PodName", pod.name}, {"PodNamespace", pod.ns}, {"PodUID", pod.uid}, {"Node", node}};
-  return ParseJson(Post("/bind", args.ToString()).body).root()["Error"].Text();
+  return Parsed(Post("/bind", args.ToString()).body).root()["Error"].Text();
 }
 
 bool Service::Schedule(const Pod& pod) const {
@@ -139,11 +136,11 @@ bool Service::Knows(const Pod& pod) {
 }
 
 std::string Service::NodeOf(const Pod& pod) const {
-  return ParseJson(api_.Get(Kind::kPod, pod.Key()).value()).root()["spec"]["nodeName"].Text();
+  return Parsed(api_.Get(Kind::kPod, pod.Key()).value()).root()["spec"]["nodeName"].Text();
 }
 
 bool Service::IsGated(const Pod& pod) const {
-  const json::Document stored = ParseJson(api_.Get(Kind::kPod, pod.Key()).value());
+  const json::Document stored = Parsed(api_.Get(Kind::kPod, pod.Key()).value());
   return stored.root()["spec"]["schedulingGates"].ToJson().contains(kOurGate);
 }
 

@@ -37,8 +37,7 @@ inline constexpr const char* kOurGate = "fairlead.io/queue";
 // Eight CPUs and eight GPUs.
 [[nodiscard]] std::string NodeJson(std::string_view name);
 
-// These throw if their input is not as expected, which fails the test.
-[[nodiscard]] json::Document ParseJson(std::string text);
+// Throws if there is no reply, which fails the test.
 [[nodiscard]] http::Reply Send(const http::Address& address, const http::Call& call);
 
 // The value of `series`, written as in the text format: name{label="value"}.

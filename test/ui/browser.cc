@@ -21,10 +21,6 @@ namespace {
 using json::Array;
 using json::Object;
 
-http::Outcome Send(const http::Address& address, const http::Call& call) {
-  return Must(http::Client::Create({.url = {.address = address}}))->Send(call);
-}
-
 Object Capabilities() {
   // Over a pipe, the browser ends with its driver. It resolves no names, so it stays on loopback.
   Array flags{"--headless",

@@ -253,8 +253,8 @@ TEST_F(Page, WorksBelowAProxysPrefix) {
   const http::Url origin = Must(http::Url::Parse(fairlead().api_url()));
   http::Server proxy({.idle_timeout_seconds = 1});
   proxy.RoutePrefix(kPrefix, [&](const http::Request& request) {
-    const http::Reply reply = Must(Must(http::Client::Create({.url = origin}))
-                                       ->Send({.target{request.target.substr(kPrefix.size())}}));
+    const http::Reply reply =
+        Must(Send(origin.address, {.target{request.target.substr(kPrefix.size())}}));
     return http::Response{.status = reply.status,
                           .content_type{http::Find(reply.headers, "content-type")},
                           .body = reply.body};

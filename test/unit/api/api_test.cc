@@ -6,6 +6,7 @@
 #include "pkg/api/parameters.h"
 #include "pkg/api/paths.h"
 #include "pkg/api/reader.h"
+#include "test/support/json_text.h"
 #include "test/unit/api/served_core.h"
 
 namespace fairlead::api {
@@ -176,7 +177,7 @@ TEST_F(Api, RefusesBadRequestsAndSaysWhy) {
   for (const auto& [target, status, text] : cases) {
     const http::Reply reply = Get("/api/v1/" + target);
     EXPECT_EQ(reply.status, status) << target;
-    EXPECT_THAT(test::ParseJson(reply.body).root()["error"].Text(), HasSubstr(text));
+    EXPECT_THAT(test::Parsed(reply.body).root()["error"].Text(), HasSubstr(text));
   }
   EXPECT_EQ(Ask("explain?namespace=lab&name=fit&queue=train").root()["app"]["queue"].View(),
             "root.ml.train");

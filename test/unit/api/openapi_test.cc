@@ -8,6 +8,7 @@
 #include "pkg/base/text.h"
 #include "pkg/core/names.h"
 #include "pkg/kube/formats.h"
+#include "test/support/json_text.h"
 #include "test/unit/api/served_core.h"
 
 namespace fairlead::api {
@@ -82,7 +83,7 @@ class OpenApi : public ServedCore {
     ASSERT_EQ(reply.status, status) << path << '?' << query << ": " << reply.body;
     const std::string code = std::to_string(status);
     const json::Value response = Follow(spec_.root()["paths"][path]["get"]["responses"][code]);
-    Validate(test::ParseJson(reply.body).root(),
+    Validate(test::Parsed(reply.body).root(),
              response["content"][http::Find(reply.headers, "content-type")]["schema"], path);
   }
 
@@ -112,7 +113,7 @@ TEST_F(OpenApi, DescribesEveryReply) {
 
   // What that cluster leaves null or empty.
   const auto validate = [&](const json::Object& object, const std::string& schema) {
-    Validate(test::ParseJson(object.ToString()).root(), Schema(schema), schema);
+    Validate(test::Parsed(object.ToString()).root(), Schema(schema), schema);
   };
   validate(NodeJson({.reserved_for = {PodRef()}}), "Node");
   validate(AppJson({.reserved_nodes = {"n1"}, .locality = Locality::kRack}), "App");
@@ -125,7 +126,7 @@ TEST_F(OpenApi, DescribesEveryReply) {
 }
 
 TEST_F(OpenApi, TheCheckFindsAWrongAMissingAndAnUndescribedField) {
-  Validate(test::ParseJson(R"({"name":1,"uid":"u"})").root(), Schema("PodName"), "pod");
+  Validate(test::Parsed(R"({"name":1,"uid":"u"})").root(), Schema("PodName"), "pod");
   EXPECT_THAT(faults_, ElementsAre(HasSubstr("pod.name is not"), HasSubstr("pod.uid is not"),
                                    "pod lacks namespace"));
 }
@@ -138,7 +139,7 @@ TEST_F(OpenApi, NamesExactlyTheParametersThatEachPathKnows) {
       described.push_back(Follow(parameter)["name"].Text());
     }
     const std::string error =
-        test::ParseJson(Get(std::string(path.Key()) + "?x=1").body).root()["error"].Text();
+        test::Parsed(Get(std::string(path.Key()) + "?x=1").body).root()["error"].Text();
     EXPECT_THAT(SplitList(Split(error, ':').back()), testing::UnorderedElementsAreArray(described))
         << path.Key();
   }

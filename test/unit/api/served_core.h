@@ -10,6 +10,7 @@
 #include "pkg/api/api.h"
 #include "pkg/config/config.h"
 #include "test/service/service.h"
+#include "test/support/json_text.h"
 
 namespace fairlead::api {
 
@@ -82,7 +83,7 @@ queues:
   [[nodiscard]] json::Document Ask(const std::string& target) const {
     const http::Reply reply = Get("/api/v1/" + target);
     EXPECT_EQ(reply.status, 200) << target << ": " << reply.body;
-    return test::ParseJson(reply.body);
+    return test::Parsed(reply.body);
   }
 
   [[nodiscard]] http::Url url() const { return {.address = server_.address()}; }

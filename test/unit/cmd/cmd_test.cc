@@ -17,6 +17,7 @@
 #include "test/service/service.h"
 #include "test/support/certificates.h"
 #include "test/support/eventually.h"
+#include "test/support/json_text.h"
 #include "test/support/scratch.h"
 
 namespace fairlead::test {
@@ -70,7 +71,7 @@ class Program {
     if (!Logs(R"("message":"started")")) throw std::runtime_error("not started: " + Err());
     std::istringstream lines(Err());
     for (std::string line; std::getline(lines, line);) {
-      const json::Document entry = ParseJson(line);
+      const json::Document entry = Parsed(line);
       if (entry.root()["server"].View() == server) {
         return http::Address::Parse(entry.root()["address"].View()).value();
       }
@@ -153,6 +154,7 @@ TEST_F(Cmd, WrongUsageExitsWith2AndSaysWhat) {
       {Serve({"--follow-lease=a/b", "--identity", ""}), "--identity"},
       {Serve({"--follow-lease=b", "--identity=me"}), "NAMESPACE/NAME"},
       {Serve({"--api-qps=-1"}), "--api-qps"},
+      {Serve({"--api-qps=nan"}), "--api-qps"},
       {Serve({"--log-level=loud"}), "--log-level"},
   };
   for (const auto& [args, names] : cases) {
@@ -185,7 +187,7 @@ TEST_F(Cmd, ConvertsAFileToYamlThatChecksTheSame) {
   EXPECT_THAT(convert.Out(), HasSubstr("enabled: true"));
   Program check({"config", "check", scratch_.Write("c.yaml", convert.Out()), "--output", "json"});
   ASSERT_EQ(check.Wait(), 0) << check.Err();
-  EXPECT_THAT(ParseJson(check.Out()).root()["queues"].ToJson(), HasSubstr(R"("path":"root.etl")"));
+  EXPECT_THAT(Parsed(check.Out()).root()["queues"].ToJson(), HasSubstr(R"("path":"root.etl")"));
 }
 
 TEST_F(Cmd, ATakenPortStopsStartUpBeforeAnyRequest) {
@@ -226,11 +228,11 @@ TEST_F(Cmd, ServesReloadsAndLogsOnlyJsonLines) {
   EXPECT_EQ(serve.Wait(), 0);
   const std::string log = serve.Err();
   for (const std::string_view line : Split(Trim(log), '\n')) {
-    EXPECT_THAT(ParseJson(std::string(line)).root()["time"].Text(), testing::EndsWith("Z"));
+    EXPECT_THAT(Parsed(line).root()["time"].Text(), testing::EndsWith("Z"));
   }
   Program late({"queues", "--server", url});
   EXPECT_EQ(late.Wait(), 1);
-  EXPECT_THAT(late.Err(), HasSubstr(url));
+  EXPECT_THAT(late.Err(), testing::MatchesRegex("[^/]*" + url + "[^/]*"));  // It is named once.
 }
 
 TEST_F(Cmd, TextFromTheClusterCannotSteerTheTerminal) {
@@ -240,7 +242,7 @@ TEST_F(Cmd, TextFromTheClusterCannotSteerTheTerminal) {
   service.Start();
   service.api().Put(Kind::kPod, Pod{.name = odd, .uid = "u", .node = odd}.Json());
   ASSERT_TRUE(Eventually([&] { return service.Knows({.uid = "u"}); }));
-  const std::string name = ParseJson('"' + odd + '"').root().Text();
+  const std::string name = Parsed('"' + odd + '"').root().Text();
   for (Args args : {Args{"apps"}, Args{"nodes"}, Args{"nodes", "-o", "json"},
                     Args{"explain", "a/" + name}, Args{"explain", "a/x"}}) {
     args.push_back("--server=http://" + service.address().ToString());
