@@ -47,7 +47,7 @@ class Line {
       std::shift_right(At(0), At(place + 1), 1);
       ++gap_;
     }
-    if (place == 0) front_ = size() == 0 ? nullptr : *begin();
+    if (place == 0) front_ = begin() == end() ? nullptr : *begin();
     if (gap_ > 2 * size()) {
       items_.erase(items_.begin(), At(0));
       gap_ = 0;

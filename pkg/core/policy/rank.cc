@@ -43,8 +43,8 @@ std::array<Use, 3> DominantUses(const Contender& contender, const Charge& cluste
     const std::span smaller(
         std::ranges::upper_bound(top, use.fraction, std::greater{}, &Use::fraction), top.end());
     if (smaller.empty()) continue;
-    std::shift_right(smaller.begin(), smaller.end(), 1);
-    smaller.front() = use;
+    smaller.back() = use;
+    std::ranges::rotate(smaller, smaller.end() - 1);
   }
   return top;
 }

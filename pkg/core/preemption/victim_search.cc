@@ -145,14 +145,15 @@ std::optional<Clearing> VictimSearch::ClearOn(Node& node, const Container& claim
 // An application takes only from its own leaf, and a small leaf is on few nodes.
 bool VictimSearch::MayHost(const Queue& leaf, const Node& node) {
   if (leaf.accounts.running_pods > nodes_.totals().nodes) return true;
-  const auto [hosts, is_new] = hosts_.try_emplace(&leaf);
+  const auto [entry, is_new] = hosts_.try_emplace(&leaf);
+  std::unordered_set<const Node*>& hosts = entry->second;
   if (is_new) {
     for (const auto& [key, app] : leaf.apps) {
       if (app.accounts.running_pods == 0) continue;
-      app.containers.ForEach([&](const Container& pod) { hosts->second.insert(pod.node); });
+      app.containers.ForEach([&](const Container& pod) { hosts.insert(pod.node); });
     }
   }
-  return hosts->second.contains(&node);
+  return hosts.contains(&node);
 }
 
 // A stuck pod's room is not counted on. A reservation gives way to a preemptor.
