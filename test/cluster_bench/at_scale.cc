@@ -57,6 +57,10 @@ struct LargeCluster {
     }
   }
 
+  [[nodiscard]] double PeakMib() {
+    return static_cast<double>(fairlead.process().MemoryUse().peak_resident_kib) / 1'024;
+  }
+
   Workspace files;
   StandIn api{files};
   Fairlead fairlead{files};
@@ -196,6 +200,7 @@ void MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
       "    slowest: filter {:.0f} ms, scrape {:.0f} ms, bind {:.2f} s (target under {}: {})",
       filter.Max(), scrape_ms, caller.bind_seconds().Max(), kExtenderTimeout,
       Verdict(slowest_ms * 1ms < kExtenderTimeout));
+  std::println("    peak memory: {:.0f} MiB", cluster.PeakMib());
   std::println("    API calls other than bindings and Events: {} (target 0: {})", calls,
                Verdict(calls == 0));
 }
@@ -228,8 +233,7 @@ void MeasureStartUp() {
       std::this_thread::sleep_for(1s);
       return cluster.fairlead.Metric("fairlead_apiserver_requests_total", {R"(code="201")"}) > 0;
     });
-    peak_mib.Add(static_cast<double>(cluster.fairlead.process().MemoryUse().peak_resident_kib) /
-                 1'024);
+    peak_mib.Add(cluster.PeakMib());
     cluster.fairlead.Kill();
   }
   std::println("  from start to ready: {:.1f} s, from {:.1f} to {:.1f} (target under 10 s: {})",

@@ -98,6 +98,7 @@ struct Contender {
   Samples ratio;  // To the stock scheduler in the same round.
   Samples writes_per_pod;
   Samples cpu_ms_per_pod;
+  Samples cpu_ms_until_bound;  // A part of that.
 };
 
 // Creates pods until all are bound, which gives the rate. Then they start and are deleted.
@@ -124,6 +125,7 @@ double RunBurst(Cluster& cluster, Contender& contender) {
   });
   const double pods_per_second = kPods / SecondsSince(start);
   contender.pods_per_second.Add(pods_per_second);
+  contender.cpu_ms_until_bound.Add((cpu_ms() - cpu_ms_before) / kPods);
   const double writes = (CountWritesAtRest(cluster) - writes_before).Total() / kPods;
   contender.writes_per_pod.Add(writes);
 
@@ -158,6 +160,7 @@ void PrintComparison(const Contender& ours, const Contender& stock) {
                Verdict(extra <= 0));
   std::println("    Fairlead's CPU a pod: {:.2f} ms (target under 0.7 ms: {})",
                ours.cpu_ms_per_pod.Median(), Verdict(ours.cpu_ms_per_pod.Median() < 0.7));
+  std::println("      until it is bound: {:.2f} ms", ours.cpu_ms_until_bound.Median());
 }
 
 void MeasureThroughput(Cluster& cluster) {
