@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 #include <optional>
+#include <thread>
 #include <utility>
 
 #include <httplib.h>
@@ -39,6 +40,14 @@ std::string Describe(httplib::Error error) {
   if (error == httplib::Error::Connection) return "cannot connect";
   return httplib::to_string(error);
 }
+
+// What all connections to one server share.
+struct Destination {
+  Url url;
+  Duration connect_timeout{};
+  size_t max_body_bytes = 0;
+  std::optional<TlsConnector> connector;
+};
 
 // Holds a request back until its reply is read, so that its head and body leave in one packet.
 class RequestStream : public ChannelStream {
@@ -75,18 +84,17 @@ std::string Escape(std::string_view text) {
 // dials.
 class Client::Impl : httplib::ClientImpl {
  public:
-  Impl(const ClientOptions& options, std::optional<TlsConnector> connector)
-      : ClientImpl(options.url.address.host, options.url.address.port),
-        url_(options.url),
-        max_body_bytes_(options.max_body_bytes),
-        connect_timeout_(options.connect_timeout),
-        connector_(std::move(connector)) {
+  explicit Impl(std::shared_ptr<const Destination> destination)
+      : ClientImpl(destination->url.address.host, destination->url.address.port),
+        to_(std::move(destination)) {
     set_keep_alive(true);
     set_tcp_nodelay(true);
     set_path_encode(false);
-    set_connection_timeout(connect_timeout_);
+    set_connection_timeout(to_->connect_timeout);
     set_socket_options(ProbeWhenIdle);
   }
+
+  [[nodiscard]] const std::shared_ptr<const Destination>& destination() const { return to_; }
 
   // Without `receive`, every reply is buffered.
   Outcome Exchange(const Call& call, const Receiver* receive) {
@@ -110,11 +118,12 @@ class Client::Impl : httplib::ClientImpl {
         declined = !(*receive)({data, size});
       } else {
         reply.body.append(data, size);
-        too_large = reply.body.size() > max_body_bytes_;
+        too_large = reply.body.size() > to_->max_body_bytes;
       }
       return !declined && !too_large;
     };
     timeout_ = call.timeout;
+    batching_ = call.batching;
     if (channel_ && (!channel_->IsOpen() || channel_->HasUnread())) stop();
 
     httplib::Response response;
@@ -127,7 +136,7 @@ class Client::Impl : httplib::ClientImpl {
       return reply;
     }
     if (cancelled_) return Failed("cancelled");
-    if (too_large) return Failed(std::format("the reply is over {} bytes", max_body_bytes_));
+    if (too_large) return Failed(std::format("the reply is over {} bytes", to_->max_body_bytes));
     return Failed(refusal_.empty() ? Describe(error) : std::exchange(refusal_, ""));
   }
 
@@ -153,23 +162,24 @@ class Client::Impl : httplib::ClientImpl {
   void shutdown_ssl(Socket&, bool) override { channel_.reset(); }
 
   bool OpenChannel(int socket) {
-    Owned<SSL> session = connector_ ? connector_->NewSession() : nullptr;
-    if (connector_ && !session) return false;
+    Owned<SSL> session = to_->connector ? to_->connector->NewSession() : nullptr;
+    if (to_->connector && !session) return false;
     channel_.emplace(socket, std::move(session), [this, socket](short events) {
-      const Duration timeout = sent_ ? timeout_ : connect_timeout_;
+      if (sent_) std::this_thread::sleep_for(batching_);
+      const Duration timeout = sent_ ? timeout_ : to_->connect_timeout;
       const auto milliseconds = std::chrono::ceil<std::chrono::duration<int, std::milli>>(timeout);
       pollfd watched{.fd = socket, .events = events};
       return TEMP_FAILURE_RETRY(poll(&watched, 1, milliseconds.count())) > 0;
     });
     if (channel_->ShakeHands()) return true;
-    refusal_ = connector_->WhyRefused(channel_->session());
+    refusal_ = to_->connector->WhyRefused(channel_->session());
     return false;
   }
 
   [[nodiscard]] httplib::Request MakeRequest(const Call& call) const {
     httplib::Request request;
     request.method = call.method;
-    request.path = url_.prefix + call.target;
+    request.path = to_->url.prefix + call.target;
     request.headers = {call.headers.begin(), call.headers.end()};
     request.body = call.body;
     if (!call.body.empty()) request.set_header("Content-Type", call.content_type);
@@ -178,17 +188,15 @@ class Client::Impl : httplib::ClientImpl {
 
   [[nodiscard]] std::unexpected<Failure> Failed(std::string_view cause) const {
     return std::unexpected(
-        Failure{.sent = sent_, .message = std::format("{}: {}", url_.ToString(), cause)});
+        Failure{.sent = sent_, .message = std::format("{}: {}", to_->url.ToString(), cause)});
   }
 
-  const Url url_;
-  const size_t max_body_bytes_;
-  const Duration connect_timeout_;
-  const std::optional<TlsConnector> connector_;
+  const std::shared_ptr<const Destination> to_;
   std::optional<Channel> channel_;  // While connected.
 
   // Of the running call.
   Duration timeout_{};
+  Duration batching_{};
   std::string refusal_;
   bool sent_ = false;
   std::atomic<bool> on_the_wire_ = false;
@@ -197,13 +205,18 @@ class Client::Impl : httplib::ClientImpl {
 
 Result<std::unique_ptr<Client>> Client::Create(const ClientOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);  // OpenSSL writes to sockets without MSG_NOSIGNAL.
-  std::optional<TlsConnector> connector;
+  auto destination =
+      std::make_shared<Destination>(options.url, options.connect_timeout, options.max_body_bytes);
   if (options.url.tls) {
     Result<TlsConnector> made = TlsConnector::Create(options.tls, options.url.address.host);
     if (!made) return std::unexpected(made.error());
-    connector = std::move(*made);
+    destination->connector = std::move(*made);
   }
-  return std::unique_ptr<Client>(new Client(std::make_unique<Impl>(options, std::move(connector))));
+  return std::unique_ptr<Client>(new Client(std::make_unique<Impl>(std::move(destination))));
+}
+
+std::unique_ptr<Client> Client::Another() const {
+  return std::unique_ptr<Client>(new Client(std::make_unique<Impl>(impl_->destination())));
 }
 
 Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

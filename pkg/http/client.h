@@ -38,6 +38,8 @@ struct Call {
   std::string content_type{kJson};  // Sent only with a body.
   Fields headers;
   Duration timeout = std::chrono::seconds(30);  // The longest silence that is put up with.
+  // A rest each time that the reply has been read dry, so that a busy stream is read in batches.
+  Duration batching{};
 };
 
 struct Reply {
@@ -64,6 +66,9 @@ class Client {
  public:
   // Checks the certificates, but does not connect yet. Makes the process ignore SIGPIPE.
   [[nodiscard]] static Result<std::unique_ptr<Client>> Create(const ClientOptions& options);
+
+  // Another connection with the same options. Far cheaper than Create, which reads certificates.
+  [[nodiscard]] std::unique_ptr<Client> Another() const;
 
   ~Client();
   Client(const Client&) = delete;

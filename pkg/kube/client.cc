@@ -160,7 +160,8 @@ class Client::Impl {
         .body = request.body,
         .content_type = request.content_type,
         .headers = {{"Accept", std::string(http::kJson)}, {"User-Agent", options_.user_agent}},
-        .timeout = request.timeout.value_or(options_.timeout)};
+        .timeout = request.timeout.value_or(options_.timeout),
+        .batching = request.batching};
     if (!credential.token.empty()) call.headers["Authorization"] = "Bearer " + credential.token;
     return call;
   }

@@ -58,6 +58,7 @@ struct ApiRequest {
   // How long it may wait in all: for the rate limit, for a connection, and between attempts.
   Duration patience = std::chrono::seconds(30);
   std::optional<Duration> timeout;  // In place of ClientOptions::timeout.
+  Duration batching{};              // As in http::Call.
   bool urgent = false;              // Waits neither for the rate limit nor for a connection.
   std::stop_token stop;             // Ends it at once.
 };

@@ -22,6 +22,8 @@ constexpr seconds kListTimeout{65};    // The server's own limit is 60 s.
 constexpr seconds kShortestWatch{300};
 constexpr seconds kTimeoutMargin{10};
 constexpr seconds kHealthyStream{10};  // One that lasts this long was no failure to connect.
+// Waking up for an event costs several times as much as reading it.
+constexpr std::chrono::milliseconds kBatching{10};
 
 }  // namespace
 
@@ -140,6 +142,7 @@ class Watch::Loop {
             std::format("watch=true&resourceVersion={}&allowWatchBookmarks=true&timeoutSeconds={}",
                         http::Escape(version_), timeout.count())),
         .timeout = timeout + kTimeoutMargin,
+        .batching = kBatching,
         .urgent = true,
         .stop = stop};
     const Instant start = SteadyClock::now();

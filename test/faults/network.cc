@@ -54,6 +54,8 @@ class Connection {
  public:
   explicit Connection(Line& line) : line_(line), api_(line.api), host_(line.host) {}
 
+  [[nodiscard]] Line& line() const { return line_; }
+
   http::Outcome Send(const http::Call& call) {
     if (!Connect()) return Broken(false);
     if (call.method != "GET") {
@@ -226,6 +228,10 @@ class Client::Impl : public faults::Connection {
 Result<std::unique_ptr<Client>> Client::Create(const ClientOptions& options) {
   auto impl = std::make_unique<Impl>(*faults::Lines().at(options.url.address.port));
   return std::unique_ptr<Client>(new Client(std::move(impl)));
+}
+
+std::unique_ptr<Client> Client::Another() const {
+  return std::unique_ptr<Client>(new Client(std::make_unique<Impl>(impl_->line())));
 }
 
 Client::Client(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

@@ -31,17 +31,18 @@ void ConnectionPool::ReturnSlot() {
 }
 
 Result<ConnectionPool::Link> ConnectionPool::TakeLink(const http::ClientTls& tls) {
-  {
-    const std::scoped_lock lock(mutex_);
-    while (!idle_.empty()) {
-      Link link = std::move(idle_.back());
-      idle_.pop_back();
-      if (link.tls == tls) return link;
-    }
+  const std::scoped_lock lock(mutex_);
+  while (!idle_.empty()) {
+    Link link = std::move(idle_.back());
+    idle_.pop_back();
+    if (link.tls == tls) return link;
   }
-  Result<std::unique_ptr<http::Client>> client = http::Client::Create({.url = server_, .tls = tls});
-  if (!client) return std::unexpected(client.error());
-  return Link{tls, std::move(*client)};
+  if (!model_.client || model_.tls != tls) {
+    auto client = http::Client::Create({.url = server_, .tls = tls});
+    if (!client) return std::unexpected(client.error());
+    model_ = {tls, std::move(*client)};
+  }
+  return Link{tls, model_.client->Another()};
 }
 
 http::Outcome ConnectionPool::SendNow(const http::Call& call, const http::ClientTls& tls,

@@ -48,6 +48,7 @@ class ConnectionPool {
   std::condition_variable_any slot_returned_;
   size_t slots_taken_ = 0;
   std::vector<Link> idle_;  // The last was used most recently.
+  Link model_;              // For new links. It makes no call itself.
 };
 
 }  // namespace fairlead::kube
