@@ -175,6 +175,7 @@ void MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
   cluster.Serve();
   cluster.CheckAccounts();
   const int calls_before = cluster.api.other_calls();
+  const int wakes_before = cluster.api.wakes();
 
   Caller caller(cluster, whole_nodes);
   std::future<Samples> scrapes =
@@ -201,7 +202,9 @@ void MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
       filter.Max(), scrape_ms, caller.bind_seconds().Max(), kExtenderTimeout,
       Verdict(slowest_ms * 1ms < kExtenderTimeout));
   std::println("    peak memory: {:.0f} MiB", cluster.PeakMib());
-  std::println("    API calls other than bindings and Events: {} (target 0: {})", calls,
+  // A reload takes back the grants in flight, and wakes their pods when it grants them again.
+  std::println("    pods woken: {}", cluster.api.wakes() - wakes_before);
+  std::println("    API calls other than bindings, wakes and Events: {} (target 0: {})", calls,
                Verdict(calls == 0));
 }
 

@@ -9,6 +9,7 @@
 #include "pkg/base/text.h"
 #include "pkg/json/writer.h"
 #include "pkg/kube/formats.h"
+#include "pkg/kube/keys.h"
 #include "pkg/kube/watch.h"
 #include "test/rig/failure.h"
 #include "test/support/certificates.h"
@@ -176,7 +177,11 @@ http::Response StandIn::Handle(const http::Request& request) {
         list->second.at(token == request.query.end() ? 0 : std::stoul(token->second)));
   }
   const int binds = request.path.ends_with("/binding") ? 1 : 0;
-  if (binds == 0 && !request.path.ends_with("/events")) ++other_calls_;
+  if (request.body.contains(kube::keys::kWokenAt)) {
+    ++wakes_;
+  } else if (binds == 0 && !request.path.ends_with("/events")) {
+    ++other_calls_;
+  }
   if (request.method == "GET") return http::Response::Json("{}", 404);
   binds_under_way_ += binds;
   std::this_thread::sleep_for(kWriteTime);

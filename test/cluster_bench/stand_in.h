@@ -50,7 +50,8 @@ class StandIn {
 
   [[nodiscard]] size_t ListedBytes(const std::string& path) const;
   [[nodiscard]] int binds_under_way() const { return binds_under_way_; }
-  // Requests other than lists, watches, bindings and Events.
+  [[nodiscard]] int wakes() const { return wakes_; }
+  // Requests other than lists, watches, bindings, wakes and Events.
   [[nodiscard]] int other_calls() const { return other_calls_; }
 
  private:
@@ -59,6 +60,7 @@ class StandIn {
 
   std::map<std::string, std::vector<std::string>, std::less<>> pages_;  // By path.
   std::atomic<int> binds_under_way_ = 0;
+  std::atomic<int> wakes_ = 0;
   std::atomic<int> other_calls_ = 0;
 
   std::mutex mutex_;
