@@ -135,6 +135,7 @@ TEST_F(Restart, UsageAboveALoweredMaximumIsRebuilt) {
   StartFairlead({.config = "queues: [{name: a, max: {vcores: 10}}]", .proxy = true});
   AwaitRunning({});
   const int bound = pods().Count("a/*", Stage::kBound);
+  ASSERT_LT(bound, 60) << "the burst was over";
   EXPECT_EQ(UsedVcores("root.a"), 2 * bound);
 
   Finish("a/*", bound - 5);

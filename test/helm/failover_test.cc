@@ -43,10 +43,7 @@ TEST_F(Failover, AKillInTheMiddleOfABurstCrossesNoMaximum) {
   const auto outage =
       std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - killed);
   std::cout << std::format("Scheduling resumed after {}\n", outage);
-  // The outage is the Lease's duration and a list of the pods, whose time depends on the machine.
-  const json::Document lease =
-      api().Get("/apis/coordination.k8s.io/v1/namespaces/fairlead/leases/fairlead");
-  EXPECT_EQ(lease.root()["spec"]["leaseDurationSeconds"].Int(), 10);
+  EXPECT_LT(outage, std::chrono::seconds(20));  // Half of this is the Lease's duration.
   AwaitPods("a/*", Stage::kFinished, 80);
   EXPECT_EQ(pods().Peak("a/*"), 20);
 }
