@@ -8,7 +8,7 @@ export ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=print_stacktrace=1:abort_on_e
 export TSAN_OPTIONS="halt_on_error=1:suppressions='$PWD/test/tsan.supp'"
 
 # build_in asan|tsan TARGET... With clang, so that the fuzzer can share the first of these builds.
-# Nothing is optimized, since building takes far longer than running.
+# Only the core is optimized, since building takes far longer than running.
 build_in() {
   local kind=$1 flags=-fsanitize=thread
   shift
@@ -54,8 +54,9 @@ mode=${1:-}
 shift || true
 case $mode in
   asan)
-    units=(test/unit/*)
-    (($#)) || set -- "${units[@]##*/}" corpus
+    # The growth test measures the C library's heap, which ASan replaces.
+    mapfile -t units < <(find test/unit -mindepth 1 -maxdepth 1 ! -name growth -printf '%f\n' | sort)
+    (($#)) || set -- "${units[@]}" corpus
     run_tests asan "$@"
     ;;
   tsan)
