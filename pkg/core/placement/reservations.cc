@@ -115,7 +115,7 @@ void Reservations::ReserveForGangsOf(const Lane& lane, bool over_limit, TimePoin
                                      TimePoint now) {
   constexpr size_t kGangsTried = 16;
   for (const Request* request : lane.requests.Items(kGangsTried)) {
-    if (!reserving_gangs_.empty()) return;
+    if (!reserving_gangs_.empty() || now <= gangs_pause_until_) return;
     const bool stuck = over_limit || lane.shape->full || request->app->gang.blocked.IsListed();
     // Any pod that its leaf has just started went ahead of the gang, whatever its shape.
     if (request->StartsGang() && stuck &&
@@ -170,7 +170,7 @@ void Reservations::ReviewAlone(Container& container, TimePoint now) {
     claim.least_shortfall = shortfall;
     claim.expires = renewed;
   } else if (now >= claim.expires) {
-    Node* other = NearestToFitting(container, {}, claim.node);
+    Node* other = NearestToFitting(container, {}, {}, claim.node);
     peers_.ledger.SetClaim(container,
                            {.node = other != nullptr ? other : claim.node, .expires = renewed});
   }
@@ -206,6 +206,7 @@ void Reservations::ReviewGang(Application& app, TimePoint now) {
   if (now < app.gang.reserving.time()) return;
   ++app.gang.reservations_given_up;
   app.gang.next_reservation = now + settings_.gang_timeout;
+  gangs_pause_until_ = now + settings_.reservations.delay;
   outbox_.Send(*members.front(),
                action::Notify{"GangTimedOut",
                               "what was reserved for its gang came no nearer to fitting it, so it "
@@ -229,7 +230,7 @@ void Reservations::ReserveFor(const Request& request, TimePoint now) {
         Reserved(claimants, [&](const Container& c) { return c.app->queue == request.app->queue; });
     Node* node = Quota::OverMax(*request.app->queue, wanted)
                      ? nullptr
-                     : NearestToFitting(container, {}, nullptr);
+                     : NearestToFitting(container, {}, {}, nullptr);
     if (node == nullptr || IsOutranked(container, node, peers_.quota)) return;
     peers_.ledger.SetClaim(container,
                            {.node = node, .expires = now + settings_.reservations.stall_timeout});
@@ -252,15 +253,21 @@ void Reservations::ReserveForGang(Application& app, TimePoint now) {
   const std::optional<Block> block = peers_.quota.CheckGang(app, Promises::kCount);
   if (block && block->cause != Cause::kQueueMax) return;
   GangLayout layout;
+  Charge total = app.LeastGangCharge().all;
   for (Container* member : members) {
+    const Shape& shape = member->candidacy->request->shape();
+    total -= shape.least_charge;
     // While it lacks quota, it keeps no node from other queues.
-    Node* node = block ? nullptr : NearestToFitting(*member, layout, nullptr);
+    Node* node = block ? nullptr : NearestToFitting(*member, layout, total, nullptr);
     if (!block && node == nullptr) {
       CancelGang(app);
       app.gang.next_reservation = now + settings_.reservations.delay;
       return;
     }
-    if (node != nullptr) layout.Add(*member, *node);
+    if (node != nullptr) {
+      layout.Add(*member, *node);
+      total += shape.ChargeOn(*node);
+    }
     peers_.ledger.SetClaim(*member, {.node = node, .saves_quota = true});
   }
   reserving_gangs_.Add(app, app.gang.reserving, now + GangPatience(app.gang));
@@ -285,10 +292,16 @@ bool Reservations::IsLarge(const Shape& shape) const {
 }
 
 Node* Reservations::NearestToFitting(const Container& container, const GangLayout& gang,
-                                     const Node* but) {
+                                     const Charge& others, const Node* but) {
   const Candidacy& candidacy = *container.candidacy;
   const Request& request = *candidacy.request;
   const Locality allowed = request.StartsGang() ? Locality::kAny : AllowedLocality(request);
+  // A gang would wait for ever on nodes so fast that together they are over a maximum.
+  const auto affordable = [&](const Charge& charge) {
+    Queue& leaf = *container.app->queue;
+    return !Quota::OverMax(leaf, charge, Promises::kIgnore) &&
+           !Quota::BeyondMax(leaf, others + charge);
+  };
   Node* nearest = nullptr;
   std::pair least{true, std::numeric_limits<double>::infinity()};
   request.shape().pool->Scan([&](Node& node) {
@@ -301,7 +314,7 @@ Node* Reservations::NearestToFitting(const Container& container, const GangLayou
     if (unclaimed &&
         container.request.FitsIn(node.info.allocatable - node.foreign - node.claimed) &&
         !candidacy.Excludes(node) && gang.Allows(container, node) &&
-        !Quota::OverMax(*container.app->queue, request.shape().ChargeOn(node), Promises::kIgnore)) {
+        affordable(request.shape().ChargeOn(node))) {
       nearest = &node;
       least = distance;
     }

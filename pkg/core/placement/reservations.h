@@ -34,8 +34,9 @@ class Reservations {
   void ReserveForGang(Application& app, TimePoint now);
   [[nodiscard]] bool HasWaitedItsTurn(const Container& container, TimePoint now) const;
   [[nodiscard]] bool IsLarge(const Shape& shape) const;
+  // `others` is the charge of the rest of its gang.
   [[nodiscard]] static Node* NearestToFitting(const Container& container, const GangLayout& gang,
-                                              const Node* but);
+                                              const Charge& others, const Node* but);
   [[nodiscard]] Duration GangPatience(const Gang& gang) const;
 
   const Settings& settings_;
@@ -43,6 +44,8 @@ class Reservations {
   Outbox& outbox_;
   int64_t nodes_left_ = 0;               // Counted afresh in each review.
   Agenda<Application> reserving_gangs_;  // At most one, by when it gives up.
+  // After one has. Otherwise two that never start could take turns at keeping all others out.
+  TimePoint gangs_pause_until_;
 };
 
 }  // namespace fairlead

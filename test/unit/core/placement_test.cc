@@ -441,6 +441,31 @@ TEST(Gangs, OneThatGetsNoNearerGivesUpItsReservations) {
               Contains(Field(&action::Notify::note, HasSubstr("given up"))));
 }
 
+TEST(Gangs, TwoThatNeverStartCannotTakeTurnsAtKeepingOthersOut) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=4");
+  cluster.AddJob("stays", "", 1, "cpu=1", OnNode("n0"));
+  cluster.AddJob("one", "", 4, "cpu=1", InGangOf(4));
+  cluster.AddJob("two", "", 4, "cpu=1", InGangOf(4));
+  cluster.RunFor(10s);
+  cluster.AddJob("small", "", 3);
+  cluster.RunFor(10s);
+  EXPECT_THAT(cluster.Bound("small"), IsEmpty());
+  cluster.RunFor(50s);
+  EXPECT_THAT(cluster.Bound("small"), SizeIs(3));
+}
+
+TEST(Gangs, ReserveNoNodesThatAreTogetherOverAMaximum) {
+  ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=5")}), Leaf("other")}));
+  cluster.AddNode(MakeNode("slow", "cpu=2", 1));
+  cluster.AddNode(MakeNode("fast", "cpu=2", 2));
+  cluster.AddJob("gang", "q", 2, "cpu=2", InGangOf(2));  // 2 + 2 at the least, but 2 + 4 here.
+  cluster.RunFor(10s);
+  cluster.AddJob("small", "other", 4);
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound("small"), SizeIs(4));
+}
+
 TEST(Gangs, AreParkedWhole) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=4");
