@@ -141,6 +141,8 @@ http::Reply ApiServer::Write(Pod& pod, std::string_view subresource, json::Value
 http::Reply ApiServer::Bind(Pod& pod, json::Value binding) {
   if (!pod.IsWaiting() || pod.gated) return ErrorReply(409, "the pod is bound, gated or leaving");
   pod.node = binding["target"]["name"].Text();
+  // kube-scheduler 1.34 tries waiting pods again when a nominated one is bound elsewhere.
+  if (!pod.nominated_node.empty() && pod.nominated_node != pod.node) ++openings_;
   pod.reason = pod.message = pod.nominated_node = "";
   Annotate(pod, binding["metadata"]["annotations"]);
   journal_.Note("bind", pod.name, pod.node);
