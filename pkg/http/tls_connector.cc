@@ -23,6 +23,7 @@ Result<> UseCertificate(SSL_CTX* context, const ClientTls& tls) {
 Result<> TrustAuthorities(SSL_CTX* context, const std::string& pem) {
   if (pem.empty()) {
     SSL_CTX_set_default_verify_paths(context);
+    X509_STORE_set_flags(SSL_CTX_get_cert_store(context), X509_V_FLAG_PARTIAL_CHAIN);  // As Trust.
     return {};
   }
   return Trust(context, pem).transform_error([](const Error& error) {

@@ -88,6 +88,16 @@ TEST_F(Tls, TheDefaultStoreCountsOnlyWhenNoAuthorityIsGiven) {
   unsetenv("SSL_CERT_FILE");
 }
 
+TEST_F(Tls, AnAuthorityNeedNotBeARootInEitherStore) {
+  const Certificate intermediate = MakeAuthority("intermediate", &authority_);
+  Install(MakeCertificate(intermediate, "server"));
+  ASSERT_EQ(Start(), "");
+  EXPECT_EQ(Get({.ca_pem = intermediate.certificate_pem}), "ok");
+  setenv("SSL_CERT_FILE", files_.Write("store.crt", intermediate.certificate_pem).c_str(), 1);
+  EXPECT_EQ(Get({}), "ok");
+  unsetenv("SSL_CERT_FILE");
+}
+
 TEST_F(Tls, AConnectionThatTheServerHasClosedIsNotUsedAgain) {
   ASSERT_EQ(Start(), "");
   const Address address = server_->address();
