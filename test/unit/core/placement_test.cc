@@ -426,33 +426,23 @@ TEST(Gangs, ACompleteOneThatTimesOutNamesTheLimitInItsWay) {
                   "with its whole gang, queue root.q would exceed its maximum of vcores", true)));
 }
 
-TEST(Gangs, OneThatGetsNoNearerGivesUpItsReservations) {
-  ModelCluster cluster;
-  cluster.AddNodes(1, "cpu=4");
-  cluster.AddJob("stays", "", 1, "cpu=1", OnNode("n0"));
-  cluster.AddJob("gang", "", 4, "cpu=1", InGangOf(4));
-  cluster.RunFor(10s);
-  cluster.AddJob("small", "", 3);
-  cluster.RunFor(10s);
-  EXPECT_THAT(cluster.Bound("small"), IsEmpty());
-  cluster.RunFor(50s);
-  EXPECT_THAT(cluster.Bound("small"), SizeIs(3));
-  EXPECT_THAT(cluster.pod("gang-0").events,
-              Contains(Field(&action::Notify::note, HasSubstr("given up"))));
-}
-
-TEST(Gangs, TwoThatNeverStartCannotTakeTurnsAtKeepingOthersOut) {
-  ModelCluster cluster;
-  cluster.AddNodes(1, "cpu=4");
-  cluster.AddJob("stays", "", 1, "cpu=1", OnNode("n0"));
-  cluster.AddJob("one", "", 4, "cpu=1", InGangOf(4));
-  cluster.AddJob("two", "", 4, "cpu=1", InGangOf(4));
-  cluster.RunFor(10s);
-  cluster.AddJob("small", "", 3);
-  cluster.RunFor(10s);
-  EXPECT_THAT(cluster.Bound("small"), IsEmpty());
-  cluster.RunFor(50s);
-  EXPECT_THAT(cluster.Bound("small"), SizeIs(3));
+TEST(Gangs, OneThatGetsNoNearerGivesUpItsReservationsAndNoRivalTakesThemOver) {
+  for (const bool has_rival : {false, true}) {
+    SCOPED_TRACE(has_rival ? "with a rival" : "alone");
+    ModelCluster cluster;
+    cluster.AddNodes(1, "cpu=4");
+    cluster.AddJob("stays", "", 1, "cpu=1", OnNode("n0"));
+    cluster.AddJob("gang", "", 4, "cpu=1", InGangOf(4));
+    if (has_rival) cluster.AddJob("rival", "", 4, "cpu=1", InGangOf(4));
+    cluster.RunFor(10s);
+    cluster.AddJob("small", "", 3);
+    cluster.RunFor(10s);
+    EXPECT_THAT(cluster.Bound("small"), IsEmpty());
+    cluster.RunFor(50s);
+    EXPECT_THAT(cluster.Bound("small"), SizeIs(3));
+    EXPECT_THAT(cluster.pod("gang-0").events,
+                Contains(Field(&action::Notify::note, HasSubstr("given up"))));
+  }
 }
 
 TEST(Gangs, ReserveNoNodesThatAreTogetherOverAMaximum) {
