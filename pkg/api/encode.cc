@@ -53,9 +53,13 @@ json::Encoded ObstaclePodJson(std::string_view key) {
 
 json::Object ObstacleJson(const Explanation::Obstacle& obstacle) {
   return {
-      {"node", obstacle.node},          {"pod", ObstaclePodJson(obstacle.pod)},
-      {"hostPort", obstacle.host_port}, {"topologyKey", obstacle.topology_key},
-      {"domain", obstacle.domain},      {"volumeClaim", obstacle.volume_claim},
+      {"node", obstacle.node},
+      {"pod", ObstaclePodJson(obstacle.pod)},
+      {"hostPort", obstacle.host_port},
+      {"topologyKey", obstacle.topology_key},
+      {"domain", obstacle.domain},
+      {"volumeClaim", obstacle.volume_claim},
+      {"resourceClaim", obstacle.resource_claim},
   };
 }
 

@@ -178,6 +178,7 @@ void AddObstacle(std::vector<Row>& rows, json::Value obstacle) {
   add("Host port:", obstacle["hostPort"].Text());
   add("Topology:", domain.empty() ? key : std::format("{}={}", key, domain));
   add("Claim:", obstacle["volumeClaim"].Text());
+  add("Claim:", obstacle["resourceClaim"].Text());
 }
 
 std::vector<Row> CauseFacts(json::Value explanation, json::Value reply) {

@@ -34,6 +34,7 @@ class Watches::KindWatch {
   void Relist() { watch_.Relist(); }
 
   [[nodiscard]] bool IsRequiredAndRefused() const { return !kind_.optional && !available_; }
+  [[nodiscard]] bool is_unserved() const { return is_unserved_; }  // And need not be.
 
   [[nodiscard]] metrics::WatchHealth Health() const {
     const steady_clock::time_point contact = watch_.LastContact().value_or(started_);
@@ -70,7 +71,10 @@ class Watches::KindWatch {
   }
 
   void Refused(const kube::ApiError& refusal) {
-    if (available_.exchange(false)) {
+    is_unserved_ = kind_.may_be_unserved && refusal.kind == kube::ApiError::Kind::kGone;
+    if (is_unserved_) {
+      if (available_.exchange(false)) log::Info("kind not served", {{"kind", kind_.resource}});
+    } else if (available_.exchange(false)) {
       const auto report = kind_.optional ? log::Warning : log::Error;
       report("kind unavailable", {{"kind", kind_.resource},
                                   {"error", refusal.message},
@@ -82,6 +86,7 @@ class Watches::KindWatch {
 
   void Restored() {
     available_ = true;
+    is_unserved_ = false;
     log::Info("kind available", {{"kind", kind_.resource}});
   }
 
@@ -89,6 +94,7 @@ class Watches::KindWatch {
   const kube::WatchedKind& kind_;
   const steady_clock::time_point started_ = steady_clock::now();
   std::atomic<bool> available_ = true;
+  std::atomic<bool> is_unserved_ = false;
   kube::Watch watch_;  // Last, since its thread uses the rest.
 };
 
@@ -111,7 +117,9 @@ bool Watches::LacksRequiredKind() const {
 std::vector<metrics::WatchHealth> Watches::Health() const {
   std::vector<metrics::WatchHealth> health;
   health.reserve(watches_.size());
-  for (const auto& watch : watches_) health.push_back(watch->Health());
+  for (const auto& watch : watches_) {
+    if (!watch->is_unserved()) health.push_back(watch->Health());
+  }
   return health;
 }
 

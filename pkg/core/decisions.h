@@ -36,9 +36,10 @@ enum class Cause : uint8_t {
   kPodAffinity,
   kPodAntiAffinity,  // Its own, or that of another pod.
   kTopologySpread,
-  kVolume,       // A claim is missing or unbound, or no eligible node can reach a volume.
-  kReservation,  // Room on a node is held for it, and has yet to come free.
-  kInLine,       // Others go first.
+  kVolume,         // A claim is missing or unbound, or no eligible node can reach a volume.
+  kResourceClaim,  // A claim is not ready, or the devices that would meet it are taken.
+  kReservation,    // Room on a node is held for it, and has yet to come free.
+  kInLine,         // Others go first.
   kLocality,
   kGang,
   kNodeNotOffered,  // Its planned node was not in kube-scheduler's sample.

@@ -45,7 +45,8 @@ struct Explanation {
     std::string host_port;     // As "TCP/8080".
     std::string topology_key;  // With the next, the zone, host or other domain.
     std::string domain;
-    std::string volume_claim;  // Its name, in the pod's namespace.
+    std::string volume_claim;  // These two are names in the pod's namespace.
+    std::string resource_claim;
   };
 
   Refusal refusal;     // As in its Event.

@@ -16,12 +16,12 @@ std::string_view Pick(decltype(kLast) value, Names... names) {
 }  // namespace
 
 std::string_view CauseName(Cause cause) {
-  return Pick<Cause::kBinding>(cause, "not_active", "invalid", "no_queue", "too_large",
-                               "held_elsewhere", "fits_no_node", "app_limit", "master_share",
-                               "master_first", "user_limit", "queue_max", "lending_limit",
-                               "no_room", "host_port", "pod_affinity", "pod_anti_affinity",
-                               "topology_spread", "volume", "reservation", "in_line", "locality",
-                               "gang", "node_not_offered", "granted", "parked", "binding");
+  return Pick<Cause::kBinding>(
+      cause, "not_active", "invalid", "no_queue", "too_large", "held_elsewhere", "fits_no_node",
+      "app_limit", "master_share", "master_first", "user_limit", "queue_max", "lending_limit",
+      "no_room", "host_port", "pod_affinity", "pod_anti_affinity", "topology_spread", "volume",
+      "resource_claim", "reservation", "in_line", "locality", "gang", "node_not_offered", "granted",
+      "parked", "binding");
 }
 
 std::string_view QueueStateName(QueueState state) {

@@ -226,6 +226,18 @@ enum class GangUnread : uint8_t {
 };
 using GangReading = std::expected<GangDefinition, GangUnread>;
 
+// One of a pod's spec.resourceClaims, or the claim that kube-scheduler makes for its extended
+// resources, which has no name.
+struct PodClaim {
+  std::string name;
+  std::string claim;  // The ResourceClaim. Empty until it has been made from the template.
+  std::string claim_template;
+
+  [[nodiscard]] bool IsForExtendedResources() const { return name.empty(); }
+  [[nodiscard]] bool MayBeShared() const { return !name.empty() && claim_template.empty(); }
+  friend bool operator==(const PodClaim&, const PodClaim&) = default;
+};
+
 // What an unbound pod asks for beyond resources.
 struct SchedulingSpec {
   std::string queue;  // As the pod wrote it; may be empty.
@@ -293,6 +305,7 @@ struct PodInfo {
   bool never_preempts = false;  // preemptionPolicy: Never.
   Resources request;            // The effective request, with `pods` at 1.
 
+  std::vector<PodClaim> resource_claims;
   // Pods of one namespace and queue with the same key form an application. It is the
   // fairlead.io/app label as written, or "KIND/NAME" when derived ("job/etl", "pod/debug").
   std::string application;

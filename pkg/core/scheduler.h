@@ -10,6 +10,7 @@
 
 #include "pkg/base/time.h"
 #include "pkg/core/decisions.h"
+#include "pkg/core/device_objects.h"
 #include "pkg/core/inspection.h"
 #include "pkg/core/objects.h"
 #include "pkg/core/settings.h"
@@ -58,6 +59,15 @@ class Scheduler {
   void UpsertDisruptionBudget(DisruptionBudgetInfo budget, TimePoint now);
   void RemoveDisruptionBudget(std::string_view key, TimePoint now);  // "NAMESPACE/NAME".
 
+  void UpsertDeviceClass(DeviceClassInfo device_class, TimePoint now);
+  void RemoveDeviceClass(std::string_view name, TimePoint now);
+  void UpsertResourceSlice(ResourceSliceInfo slice, TimePoint now);
+  void RemoveResourceSlice(std::string_view name, TimePoint now);
+  void UpsertResourceClaim(ResourceClaimInfo claim, TimePoint now);
+  void RemoveResourceClaim(std::string_view key, TimePoint now);  // "NAMESPACE/NAME".
+  void UpsertClaimTemplate(ClaimTemplateInfo claim_template, TimePoint now);
+  void RemoveClaimTemplate(std::string_view key, TimePoint now);  // "NAMESPACE/NAME".
+
   // Bracket the upserts of a complete list. The end removes whatever the watch had shown before and
   // the list did not. A list that fails half-way is simply begun again.
   enum class Kind : uint8_t {
@@ -67,7 +77,11 @@ class Scheduler {
     kVolumeClaim,
     kVolume,
     kStorageClass,
-    kDisruptionBudget
+    kDisruptionBudget,
+    kDeviceClass,
+    kResourceSlice,
+    kResourceClaim,
+    kClaimTemplate,
   };
   void BeginList(Kind kind);
   void EndList(Kind kind, TimePoint now);

@@ -253,6 +253,7 @@ struct Settings {
   // Names of resources, in which one * may stand for any text.
   std::vector<std::string> accelerators = {"*/gpu",
                                            "*/tpu",
+                                           "gpu.*/devices",
                                            "nvidia.com/gpu.shared",
                                            "nvidia.com/mig-*",
                                            "gpu.intel.com/i915",
@@ -260,6 +261,8 @@ struct Settings {
                                            "habana.ai/gaudi",
                                            "aws.amazon.com/neuron*",
                                            "huawei.com/Ascend*"};
+  // The resource as which each DeviceClass is charged, where that is not the class's own.
+  std::map<std::string, std::string, std::less<>> device_classes;
   CpuModel cpu;
   std::vector<NodePoolSettings> node_pools;  // A node is in the first that matches it.
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pkg/base/result.h"
+#include "pkg/core/device_objects.h"
 #include "pkg/core/objects.h"
 #include "pkg/json/reader.h"
 
@@ -44,6 +45,10 @@ struct DecodedNode {
 [[nodiscard]] Result<VolumeClaimInfo> DecodeVolumeClaim(json::Value claim);
 [[nodiscard]] Result<StorageClassInfo> DecodeStorageClass(json::Value storage_class);
 [[nodiscard]] Result<DisruptionBudgetInfo> DecodeDisruptionBudget(json::Value budget);
+[[nodiscard]] Result<DeviceClassInfo> DecodeDeviceClass(json::Value device_class);
+[[nodiscard]] Result<ResourceSliceInfo> DecodeResourceSlice(json::Value slice);
+[[nodiscard]] Result<ResourceClaimInfo> DecodeResourceClaim(json::Value claim);
+[[nodiscard]] Result<ClaimTemplateInfo> DecodeClaimTemplate(json::Value claim_template);
 
 // `object` is the one that `source` names.
 [[nodiscard]] Result<GangDefinition> DecodeGang(json::Value object, const GangSource& source);

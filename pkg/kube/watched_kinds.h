@@ -38,7 +38,8 @@ struct WatchedKind {
 
   // Whether Fairlead can work while the cluster forbids the kind or does not serve it.
   bool optional = false;
-  std::string_view loss;  // What it then has to do without, for the log.
+  bool may_be_unserved = false;  // Older clusters lack it, which is no fault.
+  std::string_view loss;         // What it then has to do without, for the log.
 
   [[nodiscard]] std::string Path() const;  // Of the objects of all namespaces.
 };

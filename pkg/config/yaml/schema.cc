@@ -354,6 +354,21 @@ Result<std::string> ParseResourcePattern(std::string_view text) {
   return std::string(text);
 }
 
+Result<std::string> ParseDeviceClass(std::string_view text) {
+  text = Trim(text);
+  if (text.empty() ||
+      text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") != std::string_view::npos) {
+    return Fail("{} is not the name of a DeviceClass, such as gpu.nvidia.com", Quote(text));
+  }
+  return std::string(text);
+}
+
+Result<std::string> ParseExtendedResource(std::string_view text) {
+  text = Trim(text);
+  if (text.contains('/')) return ParseResourceName(text);
+  return Fail("{} is not the name of an extended resource, such as nvidia.com/gpu", Quote(text));
+}
+
 Key<Settings> Constant(std::string_view name, const std::string& text) {
   const auto read = [=](const Value& value, Settings& /*out*/, Diagnostics& diagnostics) {
     if (value.text != text) {
@@ -390,6 +405,8 @@ const std::vector<Key<Settings>>& FileKeys() {
                                 {"pack", NodePolicy::kPack}})),
       Field("accelerators", &Settings::accelerators,
             ListOf(Text("patterns", ParseResourcePattern))),
+      Field("deviceClasses", &Settings::device_classes,
+            MapOf("class", ParseDeviceClass, Text("resource", ParseExtendedResource))),
       Field("cpu", &Settings::cpu, CpuRecord()),
       Field("nodePools", &Settings::node_pools, NodePools()),
       Field("locality", &Settings::locality, LocalityRecord()),

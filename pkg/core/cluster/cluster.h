@@ -1,5 +1,7 @@
 #pragma once
 
+#include "pkg/core/cluster/claim_table.h"
+#include "pkg/core/cluster/device_table.h"
 #include "pkg/core/cluster/label_index.h"
 #include "pkg/core/cluster/node_table.h"
 #include "pkg/core/cluster/object_store.h"
@@ -10,7 +12,7 @@ namespace fairlead {
 
 // The watched objects, and the indexes over them.
 struct Cluster {
-  explicit Cluster(const Settings& settings) : nodes(settings) {}
+  explicit Cluster(const Settings& settings) : devices(settings), nodes(settings) {}
   ~Cluster() { pods.Clear(); }  // They hold labels and terms of the members that go before them.
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
@@ -20,6 +22,8 @@ struct Cluster {
   ObjectStore<VolumeInfo> volumes{"volume"};
   ObjectStore<StorageClassInfo> storage_classes{"class"};
   ObjectStore<DisruptionBudgetInfo> disruption_budgets{"budget"};  // By "NAMESPACE/NAME".
+  DeviceTable devices;
+  ClaimTable claims;
   NodeTable nodes;
   LabelTable label_table;
   PodIndex pods;

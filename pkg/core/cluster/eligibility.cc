@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -77,13 +78,24 @@ bool Eligibility::Allows(const Node& node) const {
          node.rating.speed.For(profile) >= min_speed &&
          (!confined || std::ranges::contains(only_nodes, node.name()) ||
           std::ranges::contains(only_racks, node.rack)) &&
-         std::ranges::all_of(
-             resources,
-             [&](const std::string& name) { return node.info.allocatable.Get(name) > 0; }) &&
+         HasResources(node) && std::ranges::all_of(allocations, reached) &&
          Matches(domain, node.info.labels) && Matches(queue_selectors, node.info.labels) &&
          MatchesAffinity(node.info, constraints) && ToleratesTaints(node.info, constraints) &&
          (!node.info.cordoned ||
           Tolerates(constraints.tolerations, {.key = "node.kubernetes.io/unschedulable"}));
+}
+
+bool Eligibility::HasResources(const Node& node) const {
+  // The node's devices are for claims, and for the extended resources that their classes serve.
+  const auto has = [&](const std::string& name) {
+    return GetOther(node.advertised, name) > 0 ||
+           std::ranges::contains(devices | std::views::join, name, &DeviceOption::resource);
+  };
+  const auto meets = [&](const DeviceNeed& need) {
+    return std::ranges::any_of(
+        need, [&](const DeviceOption& option) { return option.UseOn(node).has_value(); });
+  };
+  return std::ranges::all_of(resources, has) && std::ranges::all_of(devices, meets);
 }
 
 Speed SlowestAcceptable(const CpuNeeds& needs, int64_t request_millicores) {

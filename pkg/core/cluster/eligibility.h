@@ -31,10 +31,13 @@ struct Eligibility {
   std::vector<std::string> only_nodes;
   std::vector<std::string> only_racks;
   std::vector<VolumeReach> volumes;
-  Selector domain;       // What its topology request confines it to.
+  std::vector<DeviceNeed> devices;
+  std::vector<VolumeReach> allocations;  // Of its resource claims that have one.
+  Selector domain;                       // What its topology request confines it to.
   bool nowhere = false;  // Something that it needs, such as a volume claim, is not ready.
 
   [[nodiscard]] bool Allows(const Node& node) const;
+  [[nodiscard]] bool HasResources(const Node& node) const;  // With its devices.
 
   friend auto operator<=>(const Eligibility&, const Eligibility&) = default;
 };

@@ -4,6 +4,7 @@
 #include <format>
 #include <utility>
 
+#include "pkg/core/cluster/device_demand.h"
 #include "pkg/core/fit/constraints/volumes.h"
 #include "pkg/core/gang/refusals.h"
 #include "pkg/core/plan/plan.h"
@@ -78,6 +79,11 @@ Refusal Diagnoser::WhyNoNodeFits(const Pod& pod) const {
     if (!claim.problem) continue;
     return {Cause::kVolume,
             std::format("its volume claim {} {}", claim.claim, claim.problem->what)};
+  }
+  if (pod.devices() != nullptr) {
+    DeviceDemand demand = DemandOfWaiting(pod, cluster_);
+    if (demand.problem) return {Cause::kResourceClaim, std::move(demand.problem->what)};
+    if (auto over = OverLargestContainer(*pod.app()->queue, demand.needs)) return std::move(*over);
   }
   if (!std::exchange(eligibility.volumes, {}).empty() &&
       cluster_.nodes.FastestAllowed(eligibility)) {

@@ -57,14 +57,14 @@ Explanation RefusedOffer(const Node& node, const NoFit& no_fit) {
       .detail =
           std::format("kube-scheduler offered node {}, which Fairlead refused: {}", node.name(),
                       is_held ? "it is reserved for another pod" : no_fit.AsRefusal().text),
-      .remedy = std::format("{}mend what keeps the pod off the other nodes, such as a device claim",
+      .remedy = std::format("{}mend what keeps the pod off the other nodes, such as a volume limit",
                             no_fit.cause == Cause::kFitsNoNode ? "" : "wait for that node, or ")};
 }
 
 Explanation Parked(const Pod& pod, const Diagnosis& diagnosis, TimePoint now) {
   Explanation explanation{
       .detail = "it had quota and room, and kube-scheduler did not bind it",
-      .remedy = "mend what kube-scheduler objects to, such as a device claim or a volume limit"};
+      .remedy = "mend what kube-scheduler objects to, such as a device selector or a volume limit"};
   const SchedulerReport& report = pod.pending->info.report;
   if (diagnosis.node != nullptr) {
     explanation = RefusedOffer(*diagnosis.node, diagnosis.no_fit);
@@ -162,6 +162,11 @@ Explanation Explainer::Describe(const Pod& pod, const Diagnosis& diagnosis, Audi
       return ExplainNoNodeFits(pod, cluster_);
     case Cause::kVolume:
       return ExplainVolumes(pod, cluster_);
+    case Cause::kResourceClaim:
+      return ExplainResourceClaims(pod, cluster_);
+    case Cause::kTooLarge:
+      return {.detail = "its resource claims are over that, so it counts toward no share",
+              .remedy = Unassigned(Cause::kTooLarge).remedy};
     case Cause::kAppLimit:
       return AppLimit(*pod.app());
     case Cause::kMasterFirst:

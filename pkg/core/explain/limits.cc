@@ -167,6 +167,8 @@ void NoteGuarantee(const Pod& pod, const Settings& settings, const QueueTree& tr
       if (why.empty()) why = ProtectedHolder(pod, resource, tree, guarantees);
     }
   }
+  if (!pod.shape().key.devices.is_exact)
+    why = "nobody is evicted for it, as Fairlead cannot tell which devices would suit it";
   if (pod.pending->info.never_preempts) why = "its preemptionPolicy is Never";
   if (why.empty() && (!settings.preemption.enabled || !leaf.rules.preemption.guarantee_timeout)) {
     why = "reclaiming that needs preemption.enabled and a guaranteeTimeout";

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "pkg/core/cluster/device_demand.h"
 #include "pkg/core/explain/phrases.h"
 #include "pkg/core/explain/position.h"
 #include "pkg/core/fit/constraints/volumes.h"
@@ -39,6 +40,21 @@ std::string DomainOf(const Eligibility& eligibility) {
   return Join(levels, ", ");
 }
 
+// "2 devices of class gpu.example.com", with the other resources that it needs.
+std::string DevicesOf(const Eligibility& eligibility) {
+  std::vector<std::string> parts = eligibility.resources;
+  for (const DeviceNeed& need : eligibility.devices) {
+    std::vector<std::string> options;
+    for (const DeviceOption& option : need) {
+      std::erase(parts, option.resource);
+      options.push_back(std::format("{} of class {}", Counted(option.count, "matching device"),
+                                    option.device_class));
+    }
+    parts.push_back(Join(options, " or "));
+  }
+  return Join(parts, " and ");
+}
+
 // Drops one condition after another, and blames the first whose going lets a node in.
 Explanation NoEligibleNode(const Eligibility& eligibility, const NodeTable& nodes) {
   Eligibility wider = eligibility;
@@ -55,7 +71,18 @@ Explanation NoEligibleNode(const Eligibility& eligibility, const NodeTable& node
                 "lower fairlead.io/min-cpu-speed or fairlead.io/vcores, request more CPUs, or add "
                 "a faster node"};
   }
+  wider.allocations.clear();
+  if (fastest()) {
+    return {.detail = "a resource claim of its is allocated on a node that it cannot use",
+            .remedy = "loosen its node selector and tolerations, or give it a claim of its own"};
+  }
   wider.resources.clear();
+  wider.devices.clear();
+  if (!eligibility.devices.empty() && fastest()) {
+    return {.detail = "no node that it could use has " + DevicesOf(eligibility),
+            .remedy =
+                "add such a node, or check its claims' selectors and the driver's ResourceSlices"};
+  }
   if (fastest()) {
     return {.detail = "no node that it could use has " + Join(eligibility.resources, " and "),
             .remedy = "add such a node, or check the resource's name and its device plugin"};
@@ -161,6 +188,14 @@ Explanation ExplainVolumes(const Pod& pod, const Cluster& cluster) {
   Explanation explanation{.remedy = "add or uncordon a node there, or loosen its node selector"};
   NoteVolumes(pod, cluster, explanation);
   return explanation;
+}
+
+Explanation ExplainResourceClaims(const Pod& pod, const Cluster& cluster) {
+  DeviceDemand::Problem problem =
+      DemandOfWaiting(pod, cluster).problem.value_or(DeviceDemand::Problem{});
+  return {.detail = "it holds no room, and counts toward no share, until that changes",
+          .remedy = std::move(problem.remedy),
+          .obstacle = Explanation::Obstacle{.resource_claim = std::move(problem.claim)}};
 }
 
 Explanation ExplainConstraint(const Pod& pod, const Diagnosis& diagnosis, const Fit& fit,

@@ -14,6 +14,7 @@ enum class Audience : uint8_t { kOperator, kTenant };
 
 [[nodiscard]] Explanation ExplainNoNodeFits(const Pod& pod, const Cluster& cluster);
 [[nodiscard]] Explanation ExplainVolumes(const Pod& pod, const Cluster& cluster);
+[[nodiscard]] Explanation ExplainResourceClaims(const Pod& pod, const Cluster& cluster);
 [[nodiscard]] Explanation ExplainConstraint(const Pod& pod, const Diagnosis& diagnosis,
                                             const Fit& fit, Audience audience);
 [[nodiscard]] Explanation ExplainNoRoom(const Pod& pod, const Cluster& cluster,

@@ -55,6 +55,8 @@ class Constraint {
 struct PodRules {
   Eligibility eligibility;
   std::vector<std::shared_ptr<const Constraint>> constraints;
+  DeviceNeeds devices;
+  std::optional<OtherAmounts> others;  // In place of those of its request, if it has devices.
   // The objects that these were worked out from, by ObjectStore::NameOf.
   std::vector<std::string> dependencies;
 };
@@ -63,6 +65,7 @@ struct PodRules {
 struct PodToPlace {
   const PodInfo& info;
   const LabelList& labels;
+  const Pod* known = nullptr;  // Null if it does not exist yet.
 };
 
 }  // namespace fairlead

@@ -11,10 +11,11 @@ namespace fairlead {
 
 using AddRules = void(const PodToPlace& pod, Cluster& cluster, PodRules& rules);
 
-AddRules AddVolumes, AddPodAffinity, AddPodAntiAffinity, AddTopologySpread, AddHostPorts;
+AddRules AddVolumes, AddPodAffinity, AddPodAntiAffinity, AddTopologySpread, AddHostPorts,
+    AddDevices;
 
 // They are checked in this order, so those that eviction cannot lift come first.
-inline constexpr std::array kConstraints = {AddVolumes, AddPodAffinity, AddPodAntiAffinity,
-                                            AddTopologySpread, AddHostPorts};
+inline constexpr std::array kConstraints = {AddVolumes,        AddPodAffinity, AddPodAntiAffinity,
+                                            AddTopologySpread, AddHostPorts,   AddDevices};
 
 }  // namespace fairlead

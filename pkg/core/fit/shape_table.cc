@@ -28,13 +28,16 @@ ShapeTable::Found ShapeTable::For(const PodToPlace& pod, const Queue& leaf, Pool
   rules.eligibility.pools = access.allowed;
   rules.eligibility.domain = std::move(domain);
   for (AddRules* add : kConstraints) add(pod, cluster_, rules);
+  if (OverLargestContainer(leaf, rules.devices)) rules.eligibility.nowhere = true;
   NodeSet& node_set = cluster_.nodes.SetFor(rules.eligibility);
   Shape::Key key{.node_set_id = node_set.id(),
                  .request = info.request,
+                 .devices = std::move(rules.devices),
                  .cpu = info.spec.cpu,
                  .pool_order = std::move(access.order),
                  .selected_pools = access.selected,
                  .gang_pools = gang_pools};
+  if (rules.others) key.request.others = std::move(*rules.others);
   if (info.active_deadline) key.lifetime = *info.active_deadline + info.termination_grace;
   for (const auto& constraint : rules.constraints) key.constraints.push_back(constraint->key());
 
@@ -64,7 +67,8 @@ void ShapeTable::Release(Shape& shape) {
 
 ShapeTable::Prospects ShapeTable::Assess(const Shape& shape) const {
   const auto within = [&](PoolSet pools) {
-    Prospects best{.least_charge = ChargeFor(shape.request(), Speed{})};
+    Prospects best{.least_charge = shape.ChargeOn(NodeClass{})};
+    best.least_charge.cpu = ChargeFor(shape.request(), Speed{}).cpu;
     for (const auto& [kind, count] : shape.node_set->kinds()) {
       const auto& [node_class, allocatable] = kind;
       if (!pools.Has(node_class.pool) || !shape.request().FitsIn(allocatable)) continue;

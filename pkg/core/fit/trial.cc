@@ -9,7 +9,8 @@ void Trial::Add(const Pod& pod, const Node& node) {
         .at = {&node, Presence::kBound},
         .app = pod.app(),
         .scope = node.pool,
-        .change = {.used = pod.shape().ChargeOn(node)}});
+        .change = {.used = pod.shape().ChargeOn(node)},
+        .more_room = MoreRoomFor(pod, node)});
 }
 
 void Trial::Hold(const Pod& pod, const Node& node) {
@@ -17,7 +18,8 @@ void Trial::Hold(const Pod& pod, const Node& node) {
         .at = {&node, Presence::kBound},
         .app = pod.app(),
         .scope = node.pool,
-        .change = {.promised = pod.shape().ChargeOn(node)}});
+        .change = {.promised = pod.shape().ChargeOn(node)},
+        .more_room = MoreRoomFor(pod, node)});
 }
 
 void Trial::Remove(const Pod& pod) {
@@ -26,6 +28,17 @@ void Trial::Remove(const Pod& pod) {
 
 void Trial::Restore(const Pod& pod) {
   if (IsRemoved(pod)) Take(LiveStep(pod, 1));
+}
+
+void Trial::FreeUnusedDevices(const Node& node) {
+  NodeChange& change = nodes_.try_emplace(&node, node.room()).first->second;
+  if (!std::exchange(change.frees_unused_devices, true)) change.free += node.unused_devices();
+  changed_nodes_.push_back(&node);
+}
+
+bool Trial::FreesUnusedDevices(const Node& node) const {
+  const auto changed = nodes_.find(&node);
+  return changed != nodes_.end() && changed->second.frees_unused_devices;
 }
 
 void Trial::AddCharge(const Application& app, const Charge& charge, int64_t times, Scope scope) {
@@ -87,6 +100,14 @@ Trial::Step Trial::LiveStep(const Pod& pod, int64_t sign) {
   return step;
 }
 
+OtherAmounts Trial::MoreRoomFor(const Pod& pod, const Node& node) const {
+  if (pod.devices() == nullptr) return {};
+  OtherAmounts more = pod.shape().MoreRoomOn(node, Free(node));
+  AddOthers(more, pod.shape().request().others, 1);
+  AddOthers(more, pod.request().others, -1);
+  return more;
+}
+
 void Trial::Take(Step step) {
   Apply(step, step.sign);
   steps_.push_back(std::move(step));
@@ -113,6 +134,7 @@ void Trial::ApplyToNode(const Step& step, int64_t sign) {
   const Node& node = *step.at.node;
   NodeChange& change = nodes_.try_emplace(&node, node.room()).first->second;
   change.free.Add(step.pod->request(), -sign);
+  if (!step.more_room.empty()) AddOthers(change.free.others, step.more_room, -sign);
   if (!step.is_live && sign > 0) change.added.push_back(step.pod);
   if (!step.is_live && sign < 0) std::erase(change.added, step.pod);
   changed_nodes_.push_back(&node);

@@ -34,6 +34,8 @@ class Trial {
   // it.
   void Remove(const Pod& pod);
   void Restore(const Pod& pod);
+  // Makes room of Node::unused_devices. No rollback undoes it.
+  void FreeUnusedDevices(const Node& node);
   void AddCharge(const Application& app, const Charge& charge, int64_t times,
                  Scope scope = kWholeCluster);
 
@@ -52,6 +54,7 @@ class Trial {
 
   [[nodiscard]] int64_t Count(const PodCounter& counter, const Domain* domain) const;
   [[nodiscard]] const CountHistogram& Histogram(const PodCounter& counter) const;
+  [[nodiscard]] bool FreesUnusedDevices(const Node& node) const;
   [[nodiscard]] bool IsRemoved(const Pod& pod) const { return removed_.contains(&pod); }
   [[nodiscard]] const std::unordered_set<const Pod*>& removed() const { return removed_; }
   [[nodiscard]] std::span<const Pod* const> AddedTo(const Node& node) const;
@@ -73,10 +76,12 @@ class Trial {
     const Application* app = nullptr;
     Scope scope;  // The pool that is charged, beside the totals.
     Change change;
+    OtherAmounts more_room;  // That the pod takes there, beyond its present request.
   };
   struct NodeChange {
     Resources free;
     std::vector<const Pod*> added;
+    bool frees_unused_devices = false;
   };
   struct CounterChange {
     std::unordered_map<const Domain*, int64_t> counts;
@@ -84,6 +89,7 @@ class Trial {
   };
 
   [[nodiscard]] static Step LiveStep(const Pod& pod, int64_t sign);
+  [[nodiscard]] OtherAmounts MoreRoomFor(const Pod& pod, const Node& node) const;
   void Take(Step step);
   void Apply(const Step& step, int64_t sign);
   void ApplyToNode(const Step& step, int64_t sign);

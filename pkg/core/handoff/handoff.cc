@@ -249,8 +249,9 @@ void Handoff::Passed(Pod& pod, TimePoint now) {
   pending.handoff.phase = HandoffPhase::kPassed;
   pending.handoff.refused_node.clear();
   pending.backoff.awaits_room.Leave();
+  const bool has_claims = pending.info.spec.has_claims || pod.devices() != nullptr;
   timers_.Add(pod, pending.handoff.timer,
-              now + (pending.info.spec.has_claims ? kBindPatienceWithClaims : kBindPatience));
+              now + (has_claims ? kBindPatienceWithClaims : kBindPatience));
 }
 
 bool Handoff::MayNominate(const Pod& granted, const std::string& nominated_node) {

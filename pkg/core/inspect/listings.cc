@@ -130,7 +130,7 @@ PodView Listings::ViewOf(const Pod& pod) const {
   if (pod.node() != nullptr) view.node = pod.node()->name();
   if (view.state == PodState::kWaiting || view.state == PodState::kGranted) {
     const PendingState& pending = *pod.pending;
-    view.request = pending.info.request;
+    if (pod.pod_set() == nullptr) view.request = pending.info.request;
     view.gated = pod.gated();
     if (pod.hold().node != nullptr) view.node = pod.hold().node->name();
     view.why = explainer_.Why(pod).refusal;

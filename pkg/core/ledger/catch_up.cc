@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "pkg/core/cluster/device_demand.h"
 #include "pkg/core/ledger/ledger.h"
 #include "pkg/core/queues/quota.h"
 
@@ -32,6 +33,7 @@ bool HasDrifted(const NodeTotals& then, const NodeTotals& now, int64_t parts) {
 }  // namespace
 
 void Ledger::CatchUp(Precision precision) {
+  if (cluster_.devices.TakeSupplyChanged()) ObjectChanged(std::string(kDeviceSupply));
   while (const NodeSet* node_set = cluster_.nodes.PopChangedSet()) {
     for (Shape* shape : node_set->shapes.Items()) Refit(*shape);
   }

@@ -10,6 +10,7 @@
 namespace fairlead {
 
 void Ledger::DescribePod(Pod& pod, const PodInfo& info) {
+  DescribeDevices(pod, info.resource_claims, info.request.others);
   if (pod.labels_.Equals(pod.ref.ns, info.labels)) return;
   const bool is_new = pod.labels_.empty();
   Recount({&pod}, [&] {
@@ -44,6 +45,7 @@ void Ledger::DescribeNode(Node& node, std::optional<NodeInfo> info) {
   while (Application* app = with_waiting_slices_.Pop()) to_confine_.Add(*app, app->to_confine);
   if (info && node.known && info->labels == node.info.labels && info->taints == node.info.taints) {
     cluster_.nodes.Describe(node, std::move(info));
+    SettleDevicesOn(node);
     return;
   }
   std::vector<Pod*> pods = node.pods_;
@@ -53,6 +55,7 @@ void Ledger::DescribeNode(Node& node, std::optional<NodeInfo> info) {
     cluster_.counts.NodeChanged(node);
   });
   FollowPool(node);
+  SettleDevicesOn(node);
   for (const Pod* pod : node.pods_) DomainsMayChange(*pod);
 }
 

@@ -204,6 +204,7 @@ void Ledger::Enter(Pod& pod, const Footprint& before) {
   Invariant(pod.IsForeign() || pod.HoldsQuota() == (pod.node_ != nullptr),
             "a pod of ours takes room exactly while it is charged");
   if (pod.pending && pod.state_ != kPending) pod.pending->hold_ = {};
+  if (pod.devices_) CountDevices(pod, before);
   cluster_.counts.Move(pod, before.cells, cluster_.counts.CellsOf(pod, WhereaboutsOf(pod)));
   if (pod.pending) MoveHold(pod, before);
   MoveRoom(pod, before);
@@ -249,10 +250,11 @@ void Ledger::MoveRoom(Pod& pod, const Footprint& before) {
   }
   if (pod.node_ != nullptr) {
     TakeRoom(*pod.node_, pod.request_, pod.state_, 1);
-    pod.node_->pods_.push_back(&pod);
+    if (pod.node_ != before.node) pod.node_->pods_.push_back(&pod);
   }
   if (before.node != nullptr) {
     TakeRoom(*before.node, before.request, before.state, -1);
+    if (pod.node_ == before.node) return;
     before.node->pods_.erase(std::ranges::find(before.node->pods_, &pod));
     cluster_.nodes.DropIfUnused(*before.node);
   }
@@ -260,7 +262,13 @@ void Ledger::MoveRoom(Pod& pod, const Footprint& before) {
 
 void Ledger::MoveHold(Pod& pod, const Footprint& before) {
   Node* held = pod.hold().node;
-  if (held == before.held) return;
+  if (held == before.held) {
+    if (held == nullptr || pod.request_ == before.request) return;
+    held->held_ += pod.request_ - before.request;
+    cluster_.nodes.Take(*held, pod.request_, 1);
+    cluster_.nodes.Take(*held, before.request, -1);
+    return;
+  }
   pod.pending->holder_.Leave();
   if (before.held != nullptr) {
     before.held->held_ -= before.request;

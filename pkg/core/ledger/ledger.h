@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "pkg/base/intrusive_list.h"
@@ -92,6 +94,11 @@ class Ledger {
   void ObjectChanged(const std::string& name);
   void AnyObjectChanged();
 
+  // In devices.cc. With none, the claim is gone. It returns the nodes of the claim's devices.
+  [[nodiscard]] DeviceTable::NodeNames DescribeClaim(const std::string& key,
+                                                     std::optional<ResourceClaimInfo> claim);
+  void DeviceClassesChanged();  // After their nodes have been described again.
+
   // In pools.cc. After a change of the pools, with no pod in a lane: makes their accounts anew.
   void ResetPools();
 
@@ -123,6 +130,7 @@ class Ledger {
     const Footprint before = Withdraw(pod);
     mutate();
     Enter(pod, before);
+    if (!changed_claims_.empty()) SettleClaims();
   }
   [[nodiscard]] static Posting PostingOf(const Pod& pod);
   static void Tally(Pod& pod, int64_t times);
@@ -139,6 +147,16 @@ class Ledger {
   [[nodiscard]] PoolId PoolOf(const Pod& bound, const Node& node) const;
   void PostToPools(Application& app, const Posting& before, const Posting& after);
   void FollowPool(const Node& node);
+  void DescribeDevices(Pod& pod, std::span<const PodClaim> claims, const OtherAmounts& requested);
+  void CountDevicesAgain(Pod& pod);
+  void CountDevices(Pod& pod, const Footprint& before);
+  [[nodiscard]] DeviceUse UseOfPlaced(const Pod& pod, const Footprint& before) const;
+  void SettleClaims();
+  void SettleDevicesOn(Node& node);
+  void CountUnusedDevices(Node& node);
+  [[nodiscard]] DeviceTable::NodeNames NodesOfClaim(const std::string& key) const;
+  void ShareClaimsInGang(const Pod& member, bool waits);
+
   void OutdateWaiting(Application& app, bool (PodSet::*which)() const);
 
   void JoinApplication(Pod& pod, const Membership& membership);
@@ -174,6 +192,9 @@ class Ledger {
   IntrusiveList<Application> with_waiting_slices_;
   IntrusiveList<Pod> to_reshape_;
   IntrusiveList<Pod> reshaped_;
+  // Keys of the claims whose pods have changed, each with a pod that has become or ceased to be
+  // its payer meanwhile, or null.
+  std::vector<std::pair<std::string, Pod*>> changed_claims_;
   uint64_t next_id_ = 0;
   uint64_t version_ = 0;
 };

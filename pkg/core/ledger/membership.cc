@@ -43,6 +43,9 @@ void Ledger::Adopt(Pod& pod, const Membership& membership, const Bound& bound) {
 }
 
 void Ledger::Remove(Pod& pod, TimePoint now) {
+  if (pod.devices_ && pod.node_ != nullptr && pod.state_ != Pod::State::kGranted) {
+    pod.node_->devices_freed_by_ = now + kTerminationSlack;
+  }
   Change(pod, [&] {
     pod.state_ = pod.IsForeign() ? Pod::State::kForeign : Pod::State::kUnassigned;
     pod.node_ = nullptr;
@@ -158,8 +161,9 @@ Shape& Ledger::FindShape(Pod& pod) {
       if (!label.empty()) domain.push_back({label, Requirement::Operator::kExists});
     }
   }
+  ShareClaimsInGang(pod, /*waits=*/true);
   auto [shape, names] =
-      shapes_.For({pending.info, pod.labels_}, *pod.app_->queue,
+      shapes_.For({pending.info, pod.labels_, &pod}, *pod.app_->queue,
                   pod.gang_member_ ? pod.app_->gang.pools() : PoolSet{}, std::move(domain));
   pending.outdated_ = false;
   pending.to_reshape_.Leave();
@@ -231,6 +235,7 @@ void Ledger::LeaveLane(Pod& pod) {
   pending.to_reshape_.Leave();
   pending.reshaped_.Leave();
   pending.dependencies_.clear();
+  ShareClaimsInGang(pod, /*waits=*/false);
   LeavePodSet(*std::exchange(pending.pod_set_, nullptr));
 }
 

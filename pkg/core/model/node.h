@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "pkg/base/intrusive_list.h"
+#include "pkg/core/model/device.h"
 #include "pkg/core/model/node_class.h"
 #include "pkg/core/objects.h"
 
@@ -18,7 +20,9 @@ struct NodeTotals;
 using QueueSelectors = std::vector<std::vector<Selector>>;
 
 struct Node {
-  NodeInfo info;
+  NodeInfo info;            // Its allocatable counts its devices too.
+  OtherAmounts advertised;  // The extended resources in its status.
+  std::span<const Device> devices;
   size_t slot = 0;     // A small number that no other node has at present, to index arrays by.
   bool known = false;  // False for a mere name that pods are bound to.
   CpuRating rating;
@@ -47,6 +51,10 @@ struct Node {
   [[nodiscard]] const std::vector<Pod*>& pods() const { return pods_; }        // That take room.
   [[nodiscard]] const std::vector<Pod*>& holders() const { return holders_; }  // Oldest hold first.
   [[nodiscard]] int64_t leaving() const { return leaving_; }  // Terminating or evicted pods.
+  // Devices that are allocated to claims of which no pod is here. They take room too.
+  [[nodiscard]] const Resources& unused_devices() const { return unused_devices_; }
+  // Until then they are likely those of a pod that has just ended, and about to be freed.
+  [[nodiscard]] TimePoint devices_freed_by() const { return devices_freed_by_; }
 
  private:
   friend class Ledger;
@@ -61,6 +69,8 @@ struct Node {
   std::vector<Pod*> pods_;
   std::vector<Pod*> holders_;
   int64_t leaving_ = 0;
+  Resources unused_devices_;
+  TimePoint devices_freed_by_;
 };
 
 }  // namespace fairlead

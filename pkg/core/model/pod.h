@@ -9,6 +9,7 @@
 
 #include "pkg/base/intrusive_list.h"
 #include "pkg/base/timer_queue.h"
+#include "pkg/core/model/device.h"
 #include "pkg/core/model/labels.h"
 #include "pkg/core/model/node_class.h"
 #include "pkg/core/model/pending_state.h"
@@ -74,6 +75,8 @@ class Pod {
   [[nodiscard]] const LabelList& labels() const { return labels_; }
   [[nodiscard]] const Exclusions* exclusions() const { return exclusions_.get(); }  // Or null.
 
+  [[nodiscard]] const PodDevices* devices() const { return devices_.get(); }  // Or null.
+
   [[nodiscard]] Node* node() const { return node_; }  // Where it takes room.
   [[nodiscard]] NodeClass node_class() const { return node_class_; }
   // The pool that its charge names, if any. It stays in that pool for as long as there is one.
@@ -82,7 +85,11 @@ class Pod {
   }
   // Below the request while it is being right-sized.
   [[nodiscard]] int64_t charged_millicores() const { return charged_millicores_; }
-  [[nodiscard]] Charge Charged() const { return Price(request_, charged_millicores_, node_class_); }
+  [[nodiscard]] Charge Charged() const {
+    Charge charge = Price(request_, charged_millicores_, node_class_);
+    if (devices_) AddOthers(charge.others, devices_->surcharge, 1);
+    return charge;
+  }
   // While it runs: what it used before this is in its application's history.
   [[nodiscard]] TimePoint metered_until() const { return metered_until_; }
   [[nodiscard]] TimePoint bound_at() const { return bound_at_; }  // While it runs.
@@ -134,6 +141,7 @@ class Pod {
   std::unique_ptr<const TopologyRequest> topology_;
   LabelList labels_;
   std::unique_ptr<Exclusions> exclusions_;
+  std::unique_ptr<PodDevices> devices_;
 };
 
 // How long past its grace period a pod may take to go before it counts as stuck.

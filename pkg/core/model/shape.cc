@@ -12,6 +12,19 @@ int64_t Shape::MillicoresOn(NodeClass node_class) const {
   return std::min(pods + key.cpu.overhead_millicores, key.request.cpu);
 }
 
+OtherAmounts Shape::MoreRoomOn(const Node& node, const Resources& free) const {
+  if (!key.devices.varies) return {};
+  OtherAmounts more =
+      MostOfOthers(key.devices.UseOn(node, free.others).room, key.devices.least.room);
+  AddOthers(more, key.devices.least.room, -1);
+  return more;
+}
+
+void Shape::ChargeDevices(const OtherAmounts& devices, Charge& price) const {
+  AddOthers(price.others, key.devices.least.room, -1);
+  AddOthers(price.others, devices, 1);
+}
+
 size_t Shape::PositionOf(PoolId pool) const {
   const std::span<const PoolSet> order = PoolOrder();
   return std::ranges::find_if(order, [&](PoolSet equals) { return equals.Has(pool); }) -

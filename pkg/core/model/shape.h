@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "pkg/base/intrusive_list.h"
+#include "pkg/core/model/device.h"
 #include "pkg/core/model/node.h"
 #include "pkg/core/objects.h"
 
@@ -24,7 +25,8 @@ class PodCounter;
 struct Shape {
   struct Key {
     uint64_t node_set_id = 0;
-    Resources request;
+    Resources request;  // With the least room that its devices take.
+    DeviceNeeds devices;
     CpuNeeds cpu;
     std::optional<Duration> lifetime;  // Its deadline and grace period.
     std::vector<std::string> constraints;
@@ -65,9 +67,22 @@ struct Shape {
   // The CPU request, or what right-sizing leaves of it.
   [[nodiscard]] int64_t MillicoresOn(NodeClass node_class) const;
   [[nodiscard]] Charge ChargeOn(NodeClass node_class) const {
-    return Price(key.request, MillicoresOn(node_class), node_class);
+    Charge charge = Price(key.request, MillicoresOn(node_class), node_class);
+    if (!key.devices.least.charge.empty()) ChargeDevices(key.devices.least.charge, charge);
+    return charge;
   }
-  [[nodiscard]] Charge ChargeOn(const Node& node) const { return ChargeOn(ClassOf(node)); }
+  [[nodiscard]] Charge ChargeOn(const Node& node) const {
+    if (!key.devices.varies) return ChargeOn(ClassOf(node));
+    Charge charge = Price(key.request, MillicoresOn(ClassOf(node)), ClassOf(node));
+    ChargeDevices(key.devices.UseOn(node, {}).charge, charge);
+    return charge;
+  }
+  // The room that it takes there beyond `request`, given what is free.
+  [[nodiscard]] OtherAmounts MoreRoomOn(const Node& node, const Resources& free) const;
+
+ private:
+  // In the price of `request`, puts the charge for its devices in place of their room.
+  void ChargeDevices(const OtherAmounts& devices, Charge& price) const;
 };
 
 // How many pods with that request fit in the room, up to `most`.

@@ -166,6 +166,23 @@ bool Clearing::WasTried(const Pod& pod) const {
 }
 
 std::optional<Victim> Clearing::Context::VictimWith(Pod& pod, const Claimant& claimant) const {
+  std::optional<Victim> victim = WithItsGang(pod, claimant);
+  for (size_t i = 0; victim && i < victim->pods.size(); ++i) {
+    for (Pod* sharer : donors.claims().SharersWith(*victim->pods[i])) {
+      if (trial.IsRemoved(*sharer) || std::ranges::contains(victim->pods, sharer)) continue;
+      if (!donors.IsExposed(*sharer, claimant) || sharer->app()->queue != pod.app()->queue)
+        return std::nullopt;
+      const std::optional<Victim> more = WithItsGang(*sharer, claimant);
+      if (!more) return std::nullopt;
+      std::ranges::copy_if(more->pods, std::back_inserter(victim->pods), [&](const Pod* other) {
+        return !std::ranges::contains(victim->pods, other);
+      });
+    }
+  }
+  return victim;
+}
+
+std::optional<Victim> Clearing::Context::WithItsGang(Pod& pod, const Claimant& claimant) const {
   Victim victim{{&pod}};
   if (!pod.gang_member()) return victim;
   for (Pod* member : running.OfGang(*pod.app())) {

@@ -39,7 +39,9 @@ class Clearing {
     int64_t steps_left = 0;  // For going back on a choice.
 
     // For an exposed pod. A gang goes whole, once its pods beyond its size have gone.
+    // The pod that pays for a resource claim frees nothing unless the claim's other pods go too.
     [[nodiscard]] std::optional<Victim> VictimWith(Pod& pod, const Claimant& claimant) const;
+    [[nodiscard]] std::optional<Victim> WithItsGang(Pod& pod, const Claimant& claimant) const;
   };
   struct Result {
     std::vector<Victim> victims;  // None of them is needless.

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "pkg/core/cluster/cluster.h"
 #include "pkg/core/fit/trial.h"
 #include "pkg/core/plan/disruption_budgets.h"
 #include "pkg/core/plan/guarantees.h"
@@ -44,7 +45,7 @@ struct Claimant {
   Reach reach;  // For a claim by guarantee.
 };
 
-// Pods that are evicted together: a gang, or else one pod.
+// Pods that are evicted together: a gang, the pods of a resource claim, or else one pod.
 struct Victim {
   std::vector<Pod*> pods;
 
@@ -66,11 +67,15 @@ struct Departures {
 // The judgements of one round of preemption.
 class Donors {
  public:
-  Donors(const Settings& settings, const QueueTree& tree,
-         const ObjectStore<DisruptionBudgetInfo>& budgets, TimePoint now)
-      : guarantees_(settings, tree), budgets_(budgets), tree_(tree), now_(now) {}
+  Donors(const Settings& settings, const QueueTree& tree, const Cluster& cluster, TimePoint now)
+      : guarantees_(settings, tree),
+        budgets_(cluster.disruption_budgets),
+        claims_(cluster.claims),
+        tree_(tree),
+        now_(now) {}
 
   [[nodiscard]] const Guarantees& guarantees() const { return guarantees_; }
+  [[nodiscard]] const ClaimTable& claims() const { return claims_; }
   [[nodiscard]] Target ShareOf(const Application& app, double factor) const;
 
   // Whether anyone may have something to give, so that a search for victims is worth making.
@@ -110,6 +115,7 @@ class Donors {
 
   Guarantees guarantees_;
   DisruptionBudgets budgets_;
+  const ClaimTable& claims_;
   const QueueTree& tree_;
   TimePoint now_;
   mutable Protections protections_;

@@ -13,6 +13,12 @@ int64_t CostOf(const Victim& victim) {
          (victim.pods.size() > 1 ? std::ssize(victim.pods) : 0);
 }
 
+bool GoesAlone(const Pod& victim) {
+  return !victim.gang_member() &&
+         (victim.devices() == nullptr ||
+          std::ranges::none_of(victim.devices()->claims, &PodClaim::MayBeShared));
+}
+
 std::optional<NoFit> ObstacleOf(std::expected<Charge, NoFit> fit) {
   return fit ? std::nullopt : std::optional(std::move(fit.error()));
 }
@@ -30,8 +36,10 @@ VictimSearch::VictimSearch(const Donors& donors, const Fit& fit, const NodeTable
       stuck_(fit.NewTrial(Trial::Usage::kGranted)),
       context_{donors, trial, departures_, running_, [this] { return BreaksAnEarlierPlan(); }} {
   for (const auto& [name, node] : nodes.by_name()) {
-    if (node->leaving() == 0) continue;
-    bool is_emptying = false;
+    // Kubernetes frees a pod's devices a moment after the pod has gone.
+    bool is_emptying = now < node->devices_freed_by() && !node->unused_devices().IsZero();
+    if (is_emptying) trial_.FreeUnusedDevices(*node);
+    if (node->leaving() == 0 && !is_emptying) continue;
     for (const Pod* pod : node->pods()) {
       if (!pod->gone_by()) continue;
       const bool is_stuck = pod->gone_by() <= now;
@@ -317,7 +325,7 @@ void VictimSearch::SpareNeedless(Plan& plan, size_t start) {
   };
   for (Assignment& assignment : plan) {
     for (const Pod* victim : std::vector(assignment.victims)) {
-      if (!victim->gang_member() && apply_without(victim)) std::erase(assignment.victims, victim);
+      if (GoesAlone(*victim) && apply_without(victim)) std::erase(assignment.victims, victim);
     }
   }
   apply_without(nullptr);

@@ -39,12 +39,13 @@ bool IsRefusedUnseen(const Pod& pod, const Fit& fit) {
 }
 
 // A pod that was given freed room and could not use it would evict again and again, and so would
-// siblings that have failed like it.
+// siblings that have failed like it. Nor does anyone go for devices that may not suit the pod.
 bool MayEvictFor(std::span<Pod* const> pods, const Fit& fit) {
   return std::ranges::none_of(pods, [&](const Pod* pod) {
     const bool would_waste_it =
         pod->failures() > 0 && (pod->pending->handoff.preempted_for || pod->app()->preempted_for);
-    return pod->pending->info.never_preempts || would_waste_it || IsRefusedUnseen(*pod, fit);
+    return pod->pending->info.never_preempts || would_waste_it ||
+           !pod->shape().key.devices.is_exact || IsRefusedUnseen(*pod, fit);
   });
 }
 
@@ -99,7 +100,7 @@ void Preemptor::Review(std::span<Lane* const> lanes, TimePoint now) {
     if (const std::optional<TimePoint> gone_by = warned->gone_by())
       evicted_.Add(*warned, warned->victim, *gone_by);
   }
-  Round round{.donors = {settings_, tree_, cluster_.disruption_budgets, now},
+  Round round{.donors = {settings_, tree_, cluster_, now},
               .starvation = {round.donors, tree_, now},
               .trial = fit_.NewTrial(Trial::Usage::kWithPreemptors),
               .now = now};

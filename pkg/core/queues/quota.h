@@ -95,5 +95,10 @@ class Quota {
 
 // The ancestor whose largest pod the charge is over.
 [[nodiscard]] std::optional<Refusal> OverLargestContainer(const Queue& leaf, const Charge& charge);
+[[nodiscard]] inline std::optional<Refusal> OverLargestContainer(const Queue& leaf,
+                                                                 const DeviceNeeds& devices) {
+  if (devices.least.charge.empty()) return std::nullopt;
+  return OverLargestContainer(leaf, Charge{.others = devices.least.charge});
+}
 
 }  // namespace fairlead

@@ -42,7 +42,9 @@ std::expected<AdmissionVerdict, Refusal> Admission::Admit(const PodInfo& pod) {
   if (refusal) return std::unexpected(std::move(*refusal));
   Shape& shape = shapes_.For({pod, labels_.Intern(pod.ref.ns, pod.labels)}, leaf).shape;
   const bool waits = WouldWait(pod, leaf, choice->user, shape);
+  refusal = OverLargestContainer(leaf, shape.key.devices);
   shapes_.Release(shape);
+  if (refusal) return std::unexpected(std::move(*refusal));
   return waits ? AdmissionVerdict::kGate : AdmissionVerdict::kLetThrough;
 }
 
@@ -86,7 +88,7 @@ bool Admission::WouldFindNode(const PodInfo& pod, const Candidate& candidate) co
       return node != nullptr && fit_.Check(candidate, *node, live);
     });
   }
-  return shape.node_set->Find(pod.request, {shape.pools}, [&](const Node& node) {
+  return shape.node_set->Find(shape.request(), {shape.pools}, [&](const Node& node) {
     return (preference.IsEmpty() || LocalityOf(preference, node) == Locality::kRack) &&
            fit_.Check(candidate, node, live);
   }) != nullptr;
@@ -95,9 +97,10 @@ bool Admission::WouldFindNode(const PodInfo& pod, const Candidate& candidate) co
 std::expected<void, Refusal> AdmitGrowth(const Pod& pod, const Resources& request,
                                          const Quota& quota) {
   const Queue& leaf = *pod.app()->queue;
-  const Charge growth = (ChargeFor(request, pod.node_class().speed) -
-                         ChargeFor(pod.request(), pod.node_class().speed))
-                            .AtLeastZero();
+  Charge growth = (ChargeFor(request, pod.node_class().speed) -
+                   ChargeFor(pod.request(), pod.node_class().speed))
+                      .AtLeastZero();
+  if (pod.devices() != nullptr) growth.others.clear();  // No resize changes its devices.
   if (growth.IsZero()) return {};
   if (std::optional<Refusal> over = OverLargestContainer(leaf, ChargeFor(request, Speed{}))) {
     return std::unexpected(std::move(*over));

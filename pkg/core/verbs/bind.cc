@@ -106,6 +106,8 @@ std::optional<Refusal> BindVerb::WhyNot(const Pod& pod, const Node* node) const 
   }
   Trial trial = fit_.NewTrial(granted ? Trial::Usage::kGranted : Trial::Usage::kWithSetAside);
   if (granted) trial.Remove(pod);
+  // kube-scheduler allocates devices before it binds, and we may have seen that already.
+  if (pod.devices() != nullptr) trial.FreeUnusedDevices(*node);
   // Other grants on the node are only plans, which give way to a pod that kube-scheduler has put
   // there. They keep their quota, as they may be planned again elsewhere.
   for (const Pod* other : node->pods()) {

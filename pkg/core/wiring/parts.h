@@ -35,8 +35,18 @@ struct Scheduler::Parts {
   Parts& CaughtUp();
 
   // In watched_kinds.cc. With none, the object is gone.
+  // `info` is as the node's status has it, without its devices.
   void ChangeNode(Node& node, std::optional<NodeInfo> info, TimePoint now);
   void ChangeNamespace(const std::string& name, std::optional<NamespaceInfo> info, TimePoint now);
+
+  void SetAvailable(Kind kind, bool available, TimePoint now);
+  // In device_kinds.cc.
+  void DevicesChanged(const DeviceTable::NodeNames& names, TimePoint now);
+  void DeviceClassesChanged(TimePoint now);
+  void ChangeClaim(const std::string& key, std::optional<ResourceClaimInfo> claim, TimePoint now);
+  void NoteSeen(Kind kind, std::string_view key) {
+    if (const auto list = lists.find(kind); list != lists.end()) list->second.Saw(key);
+  }
 
   void ReassignQueues(TimePoint now);
   void Review(TimePoint now);

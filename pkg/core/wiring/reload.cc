@@ -117,10 +117,12 @@ void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
   const CarriedState carried(tree);
   pods.EmptyLanes(now);
   const bool pools_change = next.node_pools != settings.node_pools;
+  const bool classes_change = next.device_classes != settings.device_classes;
   settings = std::move(next);
   nodes.Rerate();
   if (pools_change) ledger.ResetPools();
   tree.Reshape();
+  if (classes_change) DeviceClassesChanged(now);
   intake.ReviewDraining();
   ledger.Reassess();
   pods.ReassignUnbound([](const Pod&) { return true; }, now);

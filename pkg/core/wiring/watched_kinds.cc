@@ -23,13 +23,26 @@ void WithStore(Cluster& cluster, Kind kind, auto&& visit) {
       return visit(cluster.storage_classes);
     case Kind::kDisruptionBudget:
       return visit(cluster.disruption_budgets);
+    case Kind::kDeviceClass:
+      return visit(cluster.devices.classes);
+    case Kind::kResourceSlice:
+      return visit(cluster.devices.slices);
+    case Kind::kResourceClaim:
+      return visit(cluster.claims.claims);
+    case Kind::kClaimTemplate:
+      return visit(cluster.claims.templates);
     default:
       BrokenInvariant("nodes, namespaces and pods are more than objects to look up");
   }
 }
 
-void NoteSeen(std::map<Kind, ListSweep>& lists, Kind kind, std::string_view key) {
-  if (const auto list = lists.find(kind); list != lists.end()) list->second.Saw(key);
+// A resource that the node advertises, and has devices of, is taken to be the same ones twice.
+OtherAmounts AllocatableWithDevices(const Node& node) {
+  OtherAmounts devices;
+  for (const Device& device : node.devices) {
+    for (const std::string& resource : device.resources) AddOthers(devices, {{resource, 1}}, 1);
+  }
+  return MostOfOthers(node.advertised, devices);
 }
 
 template <class Info>
@@ -44,9 +57,13 @@ void RemoveFrom(auto& store, std::string_view key, Ledger& ledger) {
 }  // namespace
 
 void Scheduler::UpsertNode(NodeInfo node, TimePoint now) {
-  NoteSeen(parts_->lists, Kind::kNode, node.name);
+  parts_->NoteSeen(Kind::kNode, node.name);
   Node& entry = parts_->nodes.FindOrAdd(node.name);
-  if (!entry.known || entry.info != node) parts_->ChangeNode(entry, std::move(node), now);
+  const OtherAmounts advertised =
+      std::exchange(node.allocatable.others, entry.info.allocatable.others);
+  if (entry.known && entry.info == node && entry.advertised == advertised) return;
+  node.allocatable.others = advertised;
+  parts_->ChangeNode(entry, std::move(node), now);
 }
 
 void Scheduler::RemoveNode(std::string_view name, TimePoint now) {
@@ -55,7 +72,7 @@ void Scheduler::RemoveNode(std::string_view name, TimePoint now) {
 
 void Scheduler::UpsertNamespace(NamespaceInfo ns, TimePoint now) {
   const std::string name = ns.name;
-  NoteSeen(parts_->lists, Kind::kNamespace, name);
+  parts_->NoteSeen(Kind::kNamespace, name);
   parts_->ChangeNamespace(name, std::move(ns), now);
 }
 
@@ -64,7 +81,7 @@ void Scheduler::RemoveNamespace(std::string_view name, TimePoint now) {
 }
 
 void Scheduler::UpsertPod(PodInfo pod, TimePoint now) {
-  NoteSeen(parts_->lists, Kind::kPod, pod.ref.uid);
+  parts_->NoteSeen(Kind::kPod, pod.ref.uid);
   const std::optional<TimePoint> preempt_at = pod.preempt_at;
   const uint64_t version = pod.version;
   Pod& known = *parts_->pods.Upsert(std::move(pod), PodTable::Source::kWatch, now);
@@ -77,7 +94,7 @@ void Scheduler::RemovePod(std::string_view uid, TimePoint now) { parts_->pods.Re
 
 void Scheduler::UpsertVolumeClaim(VolumeClaimInfo claim, TimePoint /*now*/) {
   const std::string key = claim.ns + '/' + claim.name;
-  NoteSeen(parts_->lists, Kind::kVolumeClaim, key);
+  parts_->NoteSeen(Kind::kVolumeClaim, key);
   UpsertIn(parts_->cluster.volume_claims, key, claim, parts_->ledger);
 }
 
@@ -86,7 +103,7 @@ void Scheduler::RemoveVolumeClaim(std::string_view key, TimePoint /*now*/) {
 }
 
 void Scheduler::UpsertVolume(VolumeInfo volume, TimePoint /*now*/) {
-  NoteSeen(parts_->lists, Kind::kVolume, volume.name);
+  parts_->NoteSeen(Kind::kVolume, volume.name);
   UpsertIn(parts_->cluster.volumes, std::string(volume.name), volume, parts_->ledger);
 }
 
@@ -95,7 +112,7 @@ void Scheduler::RemoveVolume(std::string_view name, TimePoint /*now*/) {
 }
 
 void Scheduler::UpsertStorageClass(StorageClassInfo storage_class, TimePoint /*now*/) {
-  NoteSeen(parts_->lists, Kind::kStorageClass, storage_class.name);
+  parts_->NoteSeen(Kind::kStorageClass, storage_class.name);
   UpsertIn(parts_->cluster.storage_classes, std::string(storage_class.name), storage_class,
            parts_->ledger);
 }
@@ -106,12 +123,21 @@ void Scheduler::RemoveStorageClass(std::string_view name, TimePoint /*now*/) {
 
 void Scheduler::UpsertDisruptionBudget(DisruptionBudgetInfo budget, TimePoint /*now*/) {
   const std::string key = budget.ns + '/' + budget.name;
-  NoteSeen(parts_->lists, Kind::kDisruptionBudget, key);
+  parts_->NoteSeen(Kind::kDisruptionBudget, key);
   UpsertIn(parts_->cluster.disruption_budgets, key, budget, parts_->ledger);
 }
 
 void Scheduler::RemoveDisruptionBudget(std::string_view key, TimePoint /*now*/) {
   RemoveFrom(parts_->cluster.disruption_budgets, key, parts_->ledger);
+}
+
+void Scheduler::UpsertClaimTemplate(ClaimTemplateInfo claim_template, TimePoint /*now*/) {
+  const std::string key = ClaimTable::KeyOf(claim_template.ns, claim_template.name);
+  parts_->NoteSeen(Kind::kClaimTemplate, key);
+  UpsertIn(parts_->cluster.claims.templates, key, claim_template, parts_->ledger);
+}
+void Scheduler::RemoveClaimTemplate(std::string_view key, TimePoint /*now*/) {
+  RemoveFrom(parts_->cluster.claims.templates, key, parts_->ledger);
 }
 
 void Scheduler::BeginList(Kind kind) { parts_->lists[kind] = {}; }
@@ -137,22 +163,36 @@ void Scheduler::EndList(Kind kind, TimePoint now) {
     for (const Pod* pod : cluster.pods.Select(missed)) RemovePod(pod->ref.uid, now);
   } else {
     WithStore(cluster, kind, [&](auto& store) {
-      sweep(store.Keys(), [&](std::string_view key) { RemoveFrom(store, key, parts_->ledger); });
-      if (store.SetAvailable(true)) parts_->ledger.AnyObjectChanged();
+      sweep(store.Keys(), [&](std::string_view key) {
+        if (kind == Kind::kDeviceClass) return RemoveDeviceClass(key, now);
+        if (kind == Kind::kResourceSlice) return RemoveResourceSlice(key, now);
+        if (kind == Kind::kResourceClaim) return RemoveResourceClaim(key, now);
+        RemoveFrom(store, key, parts_->ledger);
+      });
     });
+    parts_->SetAvailable(kind, true, now);
   }
 }
 
-void Scheduler::SetUnavailable(Kind kind, TimePoint /*now*/) {
+void Scheduler::SetUnavailable(Kind kind, TimePoint now) {
   parts_->lists.erase(kind);
-  WithStore(parts_->cluster, kind, [&](auto& store) {
-    if (store.SetAvailable(false)) parts_->ledger.AnyObjectChanged();
+  parts_->SetAvailable(kind, false, now);
+}
+
+void Scheduler::Parts::SetAvailable(Kind kind, bool available, TimePoint now) {
+  WithStore(cluster, kind, [&](auto& store) {
+    if (!store.SetAvailable(available)) return;
+    ledger.AnyObjectChanged();
+    if (kind >= Kind::kDeviceClass) DeviceClassesChanged(now);
   });
 }
 
 void Scheduler::Parts::ChangeNode(Node& node, std::optional<NodeInfo> info, TimePoint now) {
   const bool was_known = node.known;
   const bool is_relabelled = info && info->labels != node.info.labels;
+  node.advertised = info ? info->allocatable.others : OtherAmounts{};
+  node.devices = info ? cluster.devices.On(node.name()) : std::span<const Device>{};
+  if (info) info->allocatable.others = AllocatableWithDevices(node);
   ledger.DescribeNode(node, std::move(info));
   const auto is_shut_out = [&](const Pod& pod, const Node& from) {
     const auto answer = fit.Check({pod.shape()}, from, fit.NewTrial(Trial::Usage::kNone));

@@ -46,6 +46,7 @@ SchedulerReport ReadReport(json::Value status) {
   // Only nodes with room get as far as this check, but it would fail on the full ones too.
   if (message.contains("ReadWriteOncePod")) return {kElsewhere, message};
   const bool too_full = message.contains("Insufficient ") || message.contains("Too many pods") ||
+                        message.contains("cannot allocate all claims") ||
                         message.contains("no nodes available to schedule pods");
   return {too_full ? kNoRoom : kElsewhere, message};
 }
@@ -94,6 +95,7 @@ Result<PodInfo> DecodePod(json::Value pod, PodOrigin origin, std::string_view ns
       .priority = ReadPriority(spec["priority"]),
       .never_preempts = spec["preemptionPolicy"].View() == "Never",
       .request = EffectiveRequest(pod, origin),
+      .resource_claims = ReadResourceClaims(spec, pod["status"]),
       .application = ReadApplication(pod_keys, metadata, spec),
       .master = ReadIsMaster(pod_keys),
       .labels = ReadLabels(metadata["labels"]),

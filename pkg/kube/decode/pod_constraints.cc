@@ -134,4 +134,22 @@ std::vector<std::string> ReadVolumeClaims(json::Value spec, const PodInfo& pod) 
   return claims;
 }
 
+std::vector<PodClaim> ReadResourceClaims(json::Value spec, json::Value status) {
+  std::vector<PodClaim> claims;
+  for (const json::Value item : spec["resourceClaims"].Items()) {
+    PodClaim claim{.name = item["name"].Required().Text(),
+                   .claim = item["resourceClaimName"].Text(),
+                   .claim_template = item["resourceClaimTemplateName"].Text()};
+    if (!claim.claim_template.empty()) {
+      const auto made = FindItem(status["resourceClaimStatuses"], "name", claim.name);
+      if (made) claim.claim = (*made)["resourceClaimName"].Text();
+      if (made && claim.claim.empty()) continue;  // It turned out to need none.
+    }
+    claims.push_back(std::move(claim));
+  }
+  const json::Value extended = status["extendedResourceClaimStatus"]["resourceClaimName"];
+  if (extended.Exists()) claims.push_back({.claim = extended.Text()});
+  return claims;
+}
+
 }  // namespace fairlead::kube

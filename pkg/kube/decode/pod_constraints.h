@@ -21,5 +21,6 @@ namespace fairlead::kube {
 
 [[nodiscard]] std::vector<SpreadConstraint> ReadSpread(json::Value spec, const PodInfo& pod);
 [[nodiscard]] std::vector<std::string> ReadVolumeClaims(json::Value spec, const PodInfo& pod);
+[[nodiscard]] std::vector<PodClaim> ReadResourceClaims(json::Value spec, json::Value status);
 
 }  // namespace fairlead::kube

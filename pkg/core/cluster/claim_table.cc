@@ -1,0 +1,95 @@
+#include "pkg/core/cluster/claim_table.h"
+
+#include <algorithm>
+#include <iterator>
+#include <tuple>
+#include <utility>
+
+namespace fairlead {
+namespace {
+
+// Among bound pods it goes by what is stored on them, so a restart finds the same payer. A pod of
+// ours is charged even if it shares the claim with another scheduler's.
+bool PaysBefore(const Pod* a, const Pod* b) {
+  const auto order = [](const Pod* pod) {
+    return std::tuple(pod->IsForeign(), pod->state() != Pod::State::kRunning,
+                      pod->gone_by().has_value());
+  };
+  return order(a) != order(b) ? order(a) < order(b) : IsOlder(a, b);
+}
+
+}  // namespace
+
+void ClaimTable::Change(const std::string& key, std::optional<ResourceClaimInfo> claim) {
+  if (const ResourceClaimInfo* known = claims.Find(key); known != nullptr && known->allocation) {
+    for (const AllocatedDevice& device : known->allocation->devices) {
+      // A list can show a device's next claim before the end of this one.
+      const auto entry = claim_of_device_.find(DeviceId(device.pool, device.name));
+      if (entry != claim_of_device_.end() && entry->second == key) claim_of_device_.erase(entry);
+    }
+  }
+  if (!claim) {
+    claims.Remove(key);
+    return;
+  }
+  if (claim->allocation) {
+    for (const AllocatedDevice& device : claim->allocation->devices) {
+      claim_of_device_[DeviceId(device.pool, device.name)] = key;
+    }
+  }
+  claims.Upsert(key, std::move(*claim));
+}
+
+const ClaimUsers& ClaimTable::UsersOf(std::string_view key) const {
+  static const ClaimUsers kNone;
+  const auto users = users_.find(key);
+  return users == users_.end() ? kNone : users->second;
+}
+
+const std::string* ClaimTable::ClaimOn(const Device& device) const {
+  const auto claim = claim_of_device_.find(device.id);
+  return claim == claim_of_device_.end() || device.info->is_shareable ? nullptr : &claim->second;
+}
+
+const Pod* ClaimTable::PayerFor(const Device& device) const {
+  const std::string* claim = ClaimOn(device);
+  return claim == nullptr ? nullptr : UsersOf(*claim).payer;
+}
+
+std::vector<Pod*> ClaimTable::SharersWith(const Pod& payer) const {
+  std::vector<Pod*> sharers;
+  if (payer.devices() == nullptr) return sharers;
+  for (const PodClaim& claim : payer.devices()->claims) {
+    const ClaimUsers& users = UsersOf(KeyOf(payer.ref.ns, claim.claim));
+    if (users.payer != &payer) continue;
+    std::ranges::remove_copy(users.placed, std::back_inserter(sharers), &payer);
+  }
+  return sharers;
+}
+
+void ClaimTable::SetPlaced(const std::string& key, Pod& pod, bool is_placed) {
+  ClaimUsers& users = users_[key];
+  std::erase(users.placed, &pod);
+  if (is_placed) users.placed.push_back(&pod);
+  users.payer = users.placed.empty() ? nullptr : std::ranges::min(users.placed, PaysBefore);
+  DropIfUnused(key);
+}
+
+void ClaimTable::MemberWaits(const std::string& key, const Pod& member) {
+  ClaimUsers& users = users_[key];
+  if (users.first_member == nullptr) users.first_member = &member;
+}
+
+bool ClaimTable::MemberLeaves(const std::string& key, const Pod& member) {
+  if (UsersOf(key).first_member != &member) return false;
+  users_[key].first_member = nullptr;
+  DropIfUnused(key);
+  return true;
+}
+
+void ClaimTable::DropIfUnused(const std::string& key) {
+  const ClaimUsers& users = UsersOf(key);
+  if (users.placed.empty() && users.first_member == nullptr) users_.erase(key);
+}
+
+}  // namespace fairlead

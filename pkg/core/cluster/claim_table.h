@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "pkg/base/text.h"
+#include "pkg/core/cluster/object_store.h"
+#include "pkg/core/model/pod.h"
+
+namespace fairlead {
+
+// The pods of one ResourceClaim. However many they are, one of them pays: it takes the room of the
+// claim's devices, and is charged for them.
+struct ClaimUsers {
+  std::vector<Pod*> placed;  // On a node.
+  Pod* payer = nullptr;      // One of those.
+  // The first gang member that waits with the claim. It is planned as the payer for its gang.
+  const Pod* first_member = nullptr;
+};
+
+// The ResourceClaims and their templates, who uses each claim, and which has each device. Keys are
+// "NAMESPACE/NAME".
+class ClaimTable {
+ public:
+  ObjectStore<ResourceClaimInfo> claims{"resourceclaim"};  // Change it through Change.
+  ObjectStore<ClaimTemplateInfo> templates{"claimtemplate"};
+
+  [[nodiscard]] static std::string KeyOf(std::string_view ns, std::string_view name) {
+    return std::string(ns) + '/' + std::string(name);
+  }
+
+  void Change(const std::string& key, std::optional<ResourceClaimInfo> claim);
+
+  [[nodiscard]] const ClaimUsers& UsersOf(std::string_view key) const;
+  [[nodiscard]] const std::string* ClaimOn(const Device& device) const;  // Null if it is free.
+  [[nodiscard]] const Pod* PayerFor(const Device& device) const;         // Or null.
+  // The other pods of the claims that it pays for. Its devices stay taken until they go too.
+  [[nodiscard]] std::vector<Pod*> SharersWith(const Pod& payer) const;
+
+  // After any change to a pod that uses the claim. Chooses the payer anew.
+  void SetPlaced(const std::string& key, Pod& pod, bool is_placed);
+  void MemberWaits(const std::string& key, const Pod& member);
+  [[nodiscard]] bool MemberLeaves(const std::string& key, const Pod& member);  // Was it the first?
+
+ private:
+  void DropIfUnused(const std::string& key);
+
+  StringMap<ClaimUsers> users_;
+  StringMap<std::string> claim_of_device_;
+};
+
+}  // namespace fairlead

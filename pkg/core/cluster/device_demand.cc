@@ -1,0 +1,214 @@
+#include "pkg/core/cluster/device_demand.h"
+
+#include <algorithm>
+#include <format>
+#include <iterator>
+#include <span>
+#include <utility>
+
+namespace fairlead {
+namespace {
+
+constexpr int64_t kMostDevicesOfAClaim = 32;  // Kubernetes allocates no more.
+
+OtherAmounts LeastOfOthers(const OtherAmounts& a, const OtherAmounts& b) {
+  OtherAmounts least;
+  for (const auto& [name, amount] : a) SetOther(least, name, std::min(amount, GetOther(b, name)));
+  return least;
+}
+
+DeviceUse LeastUseOf(const DeviceOption& option) {
+  if (option.is_admin) return {};
+  const OtherAmounts devices = {{option.resource, option.count}};
+  return {option.may_take_no_room ? OtherAmounts{} : devices, devices};
+}
+
+class DemandReader {
+ public:
+  // `pod` is null for one that does not exist yet.
+  DemandReader(const std::string& ns, const Pod* pod, bool is_placed, const Cluster& cluster)
+      : ns_(ns),
+        pod_(pod),
+        is_placed_(is_placed),
+        devices_(cluster.devices),
+        claims_(cluster.claims) {}
+
+  DeviceDemand Read(std::span<const PodClaim> claims, const OtherAmounts& requested) && {
+    demand_.dependencies.emplace_back(kDeviceSupply);
+    for (const PodClaim& claim : claims) Add(claim);
+    for (const auto& [resource, amount] : requested) {
+      const std::optional<std::string> device_class = devices_.ClassServing(resource);
+      if (!device_class) {
+        SetOther(demand_.plain, resource, amount);
+      } else if (!has_extended_claim_) {
+        AddNeed({{.device_class = *device_class, .count = amount}}, resource);
+      }
+    }
+    AddOthers(demand_.needs.least.charge, demand_.needs.allocated, 1);
+    return std::move(demand_);
+  }
+
+ private:
+  void Add(const PodClaim& of_pod) {
+    const std::string key = ClaimTable::KeyOf(ns_, of_pod.claim);
+    if (!of_pod.claim.empty()) demand_.dependencies.push_back(claims_.claims.NameOf(key));
+    const ResourceClaimInfo* claim =
+        claims_.claims.available() ? claims_.claims.Find(key) : nullptr;
+    if (of_pod.IsForExtendedResources()) {
+      // kube-scheduler makes it anew for each attempt, so it says nothing of a pod that waits.
+      has_extended_claim_ = is_placed_ && claim != nullptr && claim->allocation;
+      if (has_extended_claim_) Pay(*claim, key);
+    } else if (claim == nullptr) {
+      AddMissing(of_pod);
+    } else if (!is_placed_) {
+      AddWaiting(*claim, key, of_pod.MayBeShared());
+    } else if (claims_.UsersOf(key).payer == pod_) {
+      Pay(*claim, key);
+    }
+  }
+
+  void AddMissing(const PodClaim& of_pod) {
+    demand_.is_complete = false;
+    const bool is_watched = claims_.claims.available();
+    if (of_pod.claim_template.empty()) {
+      if (!is_watched) return;
+      Refuse({of_pod.claim, std::format("its resource claim {} does not exist", of_pod.claim),
+              "create the claim, or correct its name"});
+      return;
+    }
+    const std::string key = ClaimTable::KeyOf(ns_, of_pod.claim_template);
+    demand_.dependencies.push_back(claims_.templates.NameOf(key));
+    if (!claims_.templates.available()) return;
+    const ClaimTemplateInfo* source = claims_.templates.Find(key);
+    if (source == nullptr) {
+      Refuse({of_pod.claim,
+              std::format("its resource claim template {} does not exist", of_pod.claim_template),
+              "create the template, or correct its name"});
+      return;
+    }
+    for (const DeviceRequest& request : source->requests) AddNeed(request);
+    // The claim mostly follows its pod within moments, so only a pod that has failed waits for it.
+    if (is_watched && !is_placed_ && pod_ != nullptr && pod_->failures() > 0) {
+      Refuse({of_pod.claim,
+              std::format("no claim has been made from its template {}", of_pod.claim_template),
+              "see the pod's Events, and check that kube-controller-manager is running"});
+    }
+  }
+
+  void AddWaiting(const ResourceClaimInfo& claim, const std::string& key, bool may_be_shared) {
+    if (claim.terminating) {
+      Refuse({claim.name, std::format("its resource claim {} is being deleted", claim.name),
+              "create the claim again once it has gone"});
+    }
+    if (claim.allocation && !claim.allocation->nodes.empty()) {
+      demand_.allocations.push_back({.affinity = claim.allocation->nodes});
+    }
+    const ClaimUsers& users = claims_.UsersOf(key);
+    if (users.payer != nullptr && users.payer != pod_) {
+      // Until the other pod is bound, the charge could fall to this one unchecked.
+      const bool is_bound =
+          users.payer->IsForeign() || users.payer->state() == Pod::State::kRunning;
+      if (!is_bound || !claim.allocation) {
+        Refuse({claim.name,
+                std::format("its resource claim {} is being allocated for another pod", claim.name),
+                "wait a moment; if this lasts, see why that pod waits"});
+      }
+      if (!users.payer->IsForeign()) return;
+    } else if (may_be_shared && pod_ != nullptr && pod_->gang_member() &&
+               users.first_member != nullptr && users.first_member->app() == pod_->app()) {
+      if (!claim.allocation) demand_.gang_claims.push_back(key);
+      if (users.first_member != pod_) return;
+    }
+    Pay(claim, key);
+  }
+
+  void Pay(const ResourceClaimInfo& claim, const std::string& key) {
+    if (!claim.allocation) {
+      for (const DeviceRequest& request : claim.requests) AddNeed(request);
+      return;
+    }
+    demand_.paid_claims.push_back(key);
+    for (const AllocatedDevice& device : claim.allocation->devices) {
+      AddOthers(demand_.needs.allocated, {{devices_.ResourceOf(device.device_class), 1}}, 1);
+    }
+  }
+
+  void AddNeed(const DeviceRequest& request, const std::string& advertised_as = "") {
+    DeviceNeeds& needs = demand_.needs;
+    DeviceNeed need;
+    std::optional<DeviceUse> least;
+    for (const DeviceChoice& choice : request) {
+      const DeviceUse use = LeastUseOf(need.emplace_back(OptionFor(choice, advertised_as)));
+      least = !least ? use
+                     : DeviceUse{LeastOfOthers(least->room, use.room),
+                                 LeastOfOthers(least->charge, use.charge)};
+    }
+    if (!least) return;
+    needs.varies = needs.varies || need.size() > 1;
+    needs.least.Add(*least);
+    needs.needs.push_back(std::move(need));
+  }
+
+  DeviceOption OptionFor(const DeviceChoice& choice, const std::string& advertised_as) {
+    DeviceOption option{.device_class = choice.device_class,
+                        .resource = devices_.ResourceOf(choice.device_class),
+                        .tests = choice.selector.tests,
+                        .count = choice.count,
+                        .takes_all = choice.takes_all,
+                        .is_admin = choice.is_admin,
+                        .advertised_as = advertised_as};
+    const DeviceClassInfo* of_class = devices_.classes.Find(choice.device_class);
+    if (of_class != nullptr) {
+      std::ranges::copy(of_class->selector.tests, std::back_inserter(option.tests));
+    } else if (devices_.classes.available()) {
+      Refuse({.what = std::format("its device class {} does not exist", choice.device_class),
+              .remedy = "install the driver that brings the class, or correct its name"});
+    }
+    const Supply& supply = devices_.SupplyOf(option.resource, option.tests);
+    option.is_untracked = of_class == nullptr || !devices_.classes.available() ||
+                          !devices_.slices.available() || choice.has_tolerations ||
+                          supply.remote > 0;
+    const bool is_renamed = !advertised_as.empty() && advertised_as != option.resource &&
+                            !advertised_as.ends_with('/' + choice.device_class);
+    option.may_take_no_room = option.is_untracked || supply.shareable > 0 || is_renamed;
+    if (choice.takes_all)
+      option.count = option.is_untracked ? kMostDevicesOfAClaim : supply.Fewest();
+
+    DeviceNeeds& needs = demand_.needs;
+    needs.varies = needs.varies || choice.takes_all || supply.uneven_nodes > 0 || is_renamed;
+    needs.is_exact = needs.is_exact && !option.is_untracked && choice.selector.is_exact &&
+                     of_class->selector.is_exact && supply.shareable + supply.partitions == 0;
+    return option;
+  }
+
+  void Refuse(DeviceDemand::Problem problem) {
+    if (!demand_.problem) demand_.problem = std::move(problem);
+  }
+
+  const std::string& ns_;
+  const Pod* pod_;
+  bool is_placed_;
+  const DeviceTable& devices_;
+  const ClaimTable& claims_;
+  DeviceDemand demand_;
+  bool has_extended_claim_ = false;
+};
+
+}  // namespace
+
+DeviceDemand DemandOfWaiting(const Pod& pod, const Cluster& cluster) {
+  return DemandReader(pod.ref.ns, &pod, /*is_placed=*/false, cluster)
+      .Read(pod.devices()->claims, pod.devices()->requested);
+}
+
+DeviceDemand DemandOfPlaced(const Pod& pod, const Cluster& cluster) {
+  return DemandReader(pod.ref.ns, &pod, /*is_placed=*/true, cluster)
+      .Read(pod.devices()->claims, pod.devices()->requested);
+}
+
+DeviceDemand DemandOfNew(const PodInfo& pod, const Cluster& cluster) {
+  return DemandReader(pod.ref.ns, nullptr, /*is_placed=*/false, cluster)
+      .Read(pod.resource_claims, pod.request.others);
+}
+
+}  // namespace fairlead

@@ -1,0 +1,71 @@
+// The Scheduler's watch events for devices. They change nodes' room and pods' charges.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "pkg/core/wiring/parts.h"
+
+namespace fairlead {
+
+void Scheduler::UpsertDeviceClass(DeviceClassInfo device_class, TimePoint now) {
+  const std::string name = device_class.name;
+  parts_->NoteSeen(Kind::kDeviceClass, name);
+  if (parts_->cluster.devices.classes.Upsert(name, std::move(device_class))) {
+    parts_->DeviceClassesChanged(now);
+  }
+}
+
+void Scheduler::RemoveDeviceClass(std::string_view name, TimePoint now) {
+  if (parts_->cluster.devices.classes.Remove(name)) parts_->DeviceClassesChanged(now);
+}
+
+void Scheduler::UpsertResourceSlice(ResourceSliceInfo slice, TimePoint now) {
+  const std::string name = slice.name;
+  parts_->NoteSeen(Kind::kResourceSlice, name);
+  parts_->DevicesChanged(parts_->cluster.devices.ChangeSlice(name, std::move(slice)), now);
+}
+
+void Scheduler::RemoveResourceSlice(std::string_view name, TimePoint now) {
+  parts_->DevicesChanged(parts_->cluster.devices.ChangeSlice(std::string(name), std::nullopt), now);
+}
+
+void Scheduler::UpsertResourceClaim(ResourceClaimInfo claim, TimePoint now) {
+  const std::string key = ClaimTable::KeyOf(claim.ns, claim.name);
+  parts_->NoteSeen(Kind::kResourceClaim, key);
+  parts_->ChangeClaim(key, std::move(claim), now);
+}
+
+void Scheduler::RemoveResourceClaim(std::string_view key, TimePoint now) {
+  parts_->ChangeClaim(std::string(key), std::nullopt, now);
+}
+
+void Scheduler::Parts::DevicesChanged(const DeviceTable::NodeNames& names, TimePoint now) {
+  // A change of one node can look at the devices of another, so all get theirs first.
+  std::vector<Node*> changed;
+  for (const std::string& name : names) {
+    Node* node = nodes.Find(name);
+    if (node == nullptr || !node->known) continue;
+    node->devices = cluster.devices.On(name);
+    changed.push_back(node);
+  }
+  for (Node* node : changed) {
+    NodeInfo info = node->info;
+    info.allocatable.others = node->advertised;
+    ChangeNode(*node, std::move(info), now);
+  }
+}
+
+void Scheduler::Parts::DeviceClassesChanged(TimePoint now) {
+  DevicesChanged(cluster.devices.Reclassify(), now);
+  ledger.DeviceClassesChanged();
+}
+
+void Scheduler::Parts::ChangeClaim(const std::string& key, std::optional<ResourceClaimInfo> claim,
+                                   TimePoint /*now*/) {
+  for (const std::string& name : ledger.DescribeClaim(key, std::move(claim))) {
+    if (Node* node = nodes.Find(name)) handoff.RevokeOvercommit(*node);
+  }
+}
+
+}  // namespace fairlead
