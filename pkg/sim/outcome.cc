@@ -14,6 +14,23 @@ const QueueOutcome* FindIn(const std::vector<QueueOutcome>& queues, std::string_
 
 }  // namespace
 
+Percentiles PercentilesOf(std::vector<Duration>& times) {
+  if (times.empty()) return {};
+  std::ranges::sort(times);
+  const auto seconds = [](Duration time) { return std::chrono::duration<double>(time).count(); };
+  const auto at = [&](size_t percent) {
+    return seconds(times[(times.size() * percent - 1) / 100]);
+  };
+  double sum = 0;
+  for (const Duration time : times) sum += seconds(time);
+  return {.count = std::ssize(times),
+          .mean = sum / static_cast<double>(times.size()),
+          .p50 = at(50),
+          .p90 = at(90),
+          .p99 = at(99),
+          .max = at(100)};
+}
+
 void Levels::Add(const Levels& other, double times) {
   for (const auto level :
        {&Levels::received, &Levels::due, &Levels::missed, &Levels::vcores, &Levels::running_pods,

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,15 +29,28 @@ struct Percentiles {
   double max = 0;
 };
 
+[[nodiscard]] Percentiles PercentilesOf(std::vector<Duration>& times);  // Sorts them.
+
+struct AppOutcome {
+  std::string queue;  // Empty if it is in none.
+  int64_t pods = 0;
+  int64_t pods_left = 0;
+  std::optional<Duration> wait;
+  std::optional<Duration> completion;
+};
+
 struct AppFigures {
   int64_t submitted = 0;
   Percentiles wait;        // Until the first pod starts.
   Percentiles completion;  // Until the last pod ends. Its count is of those that finished.
+
+  [[nodiscard]] int64_t Unfinished() const { return submitted - completion.count; }
 };
 
 // A queue's state, or the mean of that over some time.
 struct Levels {
-  // In the resource that it wants most of. It is due its fair share, or its demand if that is less.
+  // In the resource that it wants most of. It is due its fair share, or if that is less, what
+  // it wants and its maxima allow.
   double received = 0;
   double due = 0;
   double missed = 0;  // Due, and not received at that time.
@@ -57,6 +71,7 @@ struct QueueOutcome {
   AppFigures apps;
   Percentiles pod_wait;  // From creation to start.
   int64_t pods_finished = 0;
+  int64_t pods_unfinished = 0;  // With those that were never created.
   ByName<double> utilization;
   double vcore_seconds = 0;
   std::array<int64_t, 3> starts_by_locality{};  // Of pods with a preference, by Locality.
@@ -110,8 +125,10 @@ struct Outcome {
   Assumptions assumptions;
   int64_t nodes = 0;
   Charge capacity;
-  double seconds = 0;  // From the first submission until the last thing happened.
+  double seconds = 0;         // From the first submission until the last thing happened.
+  double window_seconds = 0;  // What shares and utilization are means over.
   double step_seconds = 0;
+  std::vector<AppOutcome> apps;      // In the order of the workload's jobs.
   std::vector<QueueOutcome> queues;  // Depth first, from root, which covers all applications.
   std::vector<SizeClass> sizes;      // Always the same classes.
   std::vector<UnfinishedApp> unfinished;

@@ -26,22 +26,6 @@ double Fraction(int64_t part, int64_t whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
 }
 
-Percentiles PercentilesOf(std::vector<Duration>& times) {
-  if (times.empty()) return {};
-  std::ranges::sort(times);
-  const auto at = [&](size_t percent) {
-    return Seconds(times[(times.size() * percent - 1) / 100]);
-  };
-  double sum = 0;
-  for (const Duration time : times) sum += Seconds(time);
-  return {.count = std::ssize(times),
-          .mean = sum / static_cast<double>(times.size()),
-          .p50 = at(50),
-          .p90 = at(90),
-          .p99 = at(99),
-          .max = at(100)};
-}
-
 // Among the resources that it has a share of: under the `fair` policy that is memory alone.
 std::string_view DominantResource(const Charge& demand, const Charge& share, const Charge& whole) {
   std::string_view dominant = kMemory;
@@ -82,7 +66,7 @@ Levels MeanOf(const Levels& sum, Duration time) {
 
 }  // namespace
 
-void Recorder::AppTimes::Add(const Application& app) {
+void Recorder::AppTimes::Add(const AppOutcome& app) {
   ++submitted;
   if (app.wait) waits.push_back(*app.wait);
   if (app.completion) completions.push_back(*app.completion);
@@ -127,10 +111,14 @@ void Recorder::PodEnded(std::string_view queue, const Charge& charge, Duration r
   }
 }
 
-void Recorder::Add(const Application& app) {
+void Recorder::Add(AppOutcome app) {
   Record* record = &RecordOf(app.queue.empty() ? "root" : app.queue);
-  for (; record != nullptr; record = record->parent) record->apps.Add(app);
+  for (; record != nullptr; record = record->parent) {
+    record->apps.Add(app);
+    record->outcome.pods_unfinished += app.pods_left;
+  }
   by_size_.at(std::ranges::lower_bound(kLargestOfSize, app.pods) - kLargestOfSize.begin()).Add(app);
+  apps_.push_back(std::move(app));
 }
 
 void Recorder::Observe(const ClusterView& view, Duration now) {
@@ -197,7 +185,9 @@ Outcome Recorder::Finish(const ClusterView& last, Duration end) && {
   Outcome outcome{.nodes = last.nodes,
                   .capacity = last.capacity,
                   .seconds = Seconds(end),
-                  .step_seconds = Seconds(step_)};
+                  .window_seconds = Seconds(end),
+                  .step_seconds = Seconds(step_),
+                  .apps = std::move(apps_)};
   for (auto& [path, record] : records_) outcome.queues.push_back(Close(record, last.capacity, end));
   std::ranges::sort(outcome.queues, IsEarlierInTree, &QueueOutcome::path);
   for (size_t i = 0; i < by_size_.size(); ++i) {

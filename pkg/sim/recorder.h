@@ -17,19 +17,13 @@ namespace fairlead::sim {
 // Turns what happens in a replay into an Outcome. Times count from the first submission.
 class Recorder {
  public:
-  struct Application {
-    std::string_view queue;  // Empty if it is in none.
-    int64_t pods = 0;
-    std::optional<Duration> wait;
-    std::optional<Duration> completion;
-  };
   enum class Ending : uint8_t { kFinished, kEvicted, kCutOff };
 
   Recorder();
 
   void PodStarted(std::string_view queue, Duration wait, std::optional<Locality> locality);
   void PodEnded(std::string_view queue, const Charge& charge, Duration ran, Ending ending);
-  void Add(const Application& app);
+  void Add(AppOutcome app);
 
   // Whether Observe would use a view of the time just before `now`. At first every state is
   // observed; in a long run, those at short intervals.
@@ -45,7 +39,7 @@ class Recorder {
     std::vector<Duration> waits;
     std::vector<Duration> completions;
 
-    void Add(const Application& app);
+    void Add(const AppOutcome& app);
     [[nodiscard]] AppFigures Figures();
   };
   struct Record {
@@ -62,6 +56,7 @@ class Recorder {
 
   ByName<Record> records_;
   std::vector<AppTimes> by_size_;
+  std::vector<AppOutcome> apps_;
   Duration observed_until_{};
   int64_t queue_views_ = 0;
   Duration step_ = std::chrono::seconds(1);

@@ -15,6 +15,7 @@
 #include "pkg/base/wording.h"
 #include "pkg/core/names.h"
 #include "pkg/core/scheduler.h"
+#include "pkg/sim/demand.h"
 #include "pkg/sim/gang_recorder.h"
 #include "pkg/sim/pace.h"
 #include "pkg/sim/pool_recorders.h"
@@ -96,6 +97,7 @@ class World {
 
   const Scenario& scenario_;
   Pace pace_;
+  DemandLimiter demand_;
   Scheduler scheduler_;
   Recorder recorder_;
   PoolRecorders pools_;
@@ -116,6 +118,7 @@ class World {
 World::World(const Scenario& scenario)
     : scenario_(scenario),
       pace_(scenario),
+      demand_(scenario),
       scheduler_(scenario.settings, Scheduler::WaitingEvents::kOff),
       tasks_(scenario),
       jobs_(scenario.jobs.size()) {
@@ -139,7 +142,9 @@ Outcome World::Run(const ProgressListener& listener) && {
     if (listener && ++steps % kStepsPerReport == 0) listener(progress_);
   }
   std::vector<UnfinishedApp> unfinished = Unfinished();
-  for (const JobState& job : jobs_) recorder_.Add({job.queue, job.pods, job.wait, job.completion});
+  for (const JobState& job : jobs_) {
+    recorder_.Add({job.queue, job.pods, job.pods_left, job.wait, job.completion});
+  }
   now_ = last_change_;
   for (; !endings_.empty(); endings_.pop()) {
     if (const PodId id = std::get<PodId>(endings_.top()); pods_.contains(id)) {
@@ -167,7 +172,7 @@ TimePoint World::NextStep() {
 void World::Step(TimePoint now) {
   now_ = now;
   const bool observe = recorder_.Needs(now - kStart);
-  if (observe && !view_) view_ = scheduler_.ViewWithoutAccelerators();
+  if (observe && !view_) view_ = demand_.Limited(scheduler_.ViewWithoutAccelerators());
 
   while (NextIn(endings_) <= now) {
     const PodId id = std::get<PodId>(endings_.top());

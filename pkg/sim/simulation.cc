@@ -109,6 +109,10 @@ Result<Simulation> Simulate(
       outcome.assumptions.push_back(std::format("Despite a warning: {}.", warning.ToString()));
     }
   }
+  if (simulation.runs.size() > 1) {
+    UseOneWindow(simulation.runs);
+    simulation.comparison = Compare(simulation.runs.front(), simulation.runs.back());
+  }
   return simulation;
 }
 

@@ -9,6 +9,7 @@
 
 #include "pkg/base/result.h"
 #include "pkg/config/config.h"
+#include "pkg/sim/comparison.h"
 #include "pkg/sim/input/traces.h"
 #include "pkg/sim/outcome.h"
 #include "pkg/sim/replay.h"
@@ -25,8 +26,9 @@ struct Inputs {
 };
 
 struct Simulation {
-  std::string trace;          // What to call it.
-  std::vector<Outcome> runs;  // One, or two to compare.
+  std::string trace;                        // What to call it.
+  std::vector<Outcome> runs;                // One, or two to compare.
+  std::vector<QueueComparison> comparison;  // Empty with one run.
 };
 
 // Reads every file before it runs anything. An error starts with the file's name.

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "pkg/sim/report/differences.h"
 #include "pkg/sim/report/plot.h"
 #include "pkg/sim/report/report.h"
 #include "pkg/sim/report/style.h"
@@ -57,6 +58,12 @@ std::string Header(const Simulation& simulation) {
   return html + "</dl></header>\n";
 }
 
+// The CSS class of a difference or a verdict, by the run that it favours.
+std::string Favoured(std::string_view text) {
+  if (text.starts_with('+') || text.starts_with("A ")) return "for-a";
+  return text.size() > 1 && (text.starts_with('-') || text.starts_with("B ")) ? "for-b" : "";
+}
+
 std::string TableHtml(const Table& table, size_t runs) {
   std::string html = std::format("<table><thead><tr><th>{}</th>", EscapeHtml(table.headings[0]));
   std::string letters;
@@ -70,7 +77,9 @@ std::string TableHtml(const Table& table, size_t runs) {
     html += std::format(R"(<tr><th scope="row">{}</th>)", EscapeHtml(row.label));
     for (const Cell& cell : row.cells) {
       for (size_t i = 0; i < runs; ++i) {
-        html += std::format(R"(<td class="{}">{}</td>)", ClassOf(i, runs), EscapeHtml(cell[i]));
+        html += std::format(R"(<td class="{}">{}</td>)",
+                            table.is_signed ? Favoured(cell[i]) : ClassOf(i, runs),
+                            EscapeHtml(cell[i]));
       }
     }
     html += "</tr>";
@@ -151,10 +160,9 @@ class Plots {
                 {"due", "ink", Style::kDashed, ValuesOf(run, path, &Levels::due)}};
           });
     }
-    const std::string note = std::format(
-        "In the resource that the queue wants most of. It is due its fair share, or its demand if "
-        "that is less.{}",
-        leaves_.size() > kMostSharePlots ? " Only the busiest leaves are shown." : "");
+    const std::string note =
+        std::format("In the resource that the queue wants most of. {}{}", kWhatIsDue,
+                    leaves_.size() > kMostSharePlots ? " Only the busiest leaves are shown." : "");
     return Section("Share received and share due", note, html + "</div>");
   }
 
@@ -247,7 +255,9 @@ std::string HtmlReport(const Simulation& simulation) {
 )",
                                  EscapeHtml(simulation.trace), kStyleSheet);
   const Plots plots(runs);
-  html += Header(simulation) + Warnings(runs) + Unfinished(runs) + plots.Vcores() + plots.Waiting();
+  html += Header(simulation) + Warnings(runs) + Unfinished(runs);
+  if (runs.size() > 1) html += TableHtml(Differences(simulation.comparison), 1);
+  html += plots.Vcores() + plots.Waiting();
   for (const Table& table : Tables(runs)) html += TableHtml(table, runs.size());
   html += plots.Shares() + plots.Utilization();
   return html + Section("Assumptions", "", List(AllAssumptions(runs))) + "</body></html>\n";

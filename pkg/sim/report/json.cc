@@ -1,8 +1,11 @@
+#include <array>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "pkg/json/writer.h"
 #include "pkg/sim/report/report.h"
+#include "pkg/sim/report/tables.h"
 
 namespace fairlead::sim {
 namespace {
@@ -24,6 +27,8 @@ json::Encoded ToJson(const Percentiles& times) {
 Object& AddApps(Object& object, const AppFigures& apps) {
   return object.Add("apps", apps.submitted)
       .Add("appsFinished", apps.completion.count)
+      .Add("appsUnfinished", apps.Unfinished())
+      .Add("appsNotStarted", apps.submitted - apps.wait.count)
       .Add("appWaitSeconds", ToJson(apps.wait))
       .Add("appCompletionSeconds", ToJson(apps.completion));
 }
@@ -58,6 +63,7 @@ Object QueueJson(const QueueOutcome& queue) {
   const auto [node, rack, any] = queue.starts_by_locality;
   Object object{{"path", queue.path}, {"leaf", queue.leaf}};
   return AddPods(AddApps(object, queue.apps), queue)
+      .Add("podsUnfinished", queue.pods_unfinished)
       .Add("locality", Object{{"nodeLocal", node}, {"rackLocal", rack}, {"offRack", any}})
       .Add("timeline", TimelineJson(queue));
 }
@@ -111,8 +117,10 @@ Object GangJson(const GangStart& gang) {
 Object RunJson(const Outcome& run, std::string_view trace) {
   return {{"appsFinished", run.root().apps.completion.count},
           {"apps", run.root().apps.submitted},
+          {"appsUnfinished", run.root().apps.Unfinished()},
           {"podsFinished", run.root().pods_finished},
           {"simulatedSeconds", run.seconds},
+          {"windowSeconds", run.window_seconds},
           {"config", run.config},
           {"trace", trace},
           {"nodes", run.nodes},
@@ -127,12 +135,50 @@ Object RunJson(const Outcome& run, std::string_view trace) {
           {"pools", Array::Of(run.pools, PoolJson)}};
 }
 
+Object PairJson(const ByRun<std::optional<double>>& figures) {
+  const auto& [a, b] = figures;
+  return {{"a", a.transform(Rounded)},
+          {"b", b.transform(Rounded)},
+          {"difference", a && b ? std::optional(Rounded(*b - *a)) : std::nullopt}};
+}
+
+json::Encoded TimesJson(const ByRun<Percentiles>& times) {
+  if (times[0].count == 0) return nullptr;
+  const auto pair = [&](double Percentiles::* which) {
+    return PairJson({times[0].*which, times[1].*which});
+  };
+  return Object{{"mean", pair(&Percentiles::mean)},
+                {"p50", pair(&Percentiles::p50)},
+                {"p90", pair(&Percentiles::p90)},
+                {"p99", pair(&Percentiles::p99)},
+                {"max", pair(&Percentiles::max)}};
+}
+
+Object DifferenceJson(const QueueComparison& queue) {
+  static constexpr std::array kGrounds = {"finishes_more", "finishes_sooner", "starts_sooner"};
+  const auto letter = [](Verdict better) { return std::string(1, RunLetter(better.run)); };
+  const auto ground = [](Verdict better) { return kGrounds.at(std::to_underlying(better.ground)); };
+  return {{"path", queue.path},
+          {"leaf", queue.leaf},
+          {"better", queue.better.transform(letter)},
+          {"reason", queue.better.transform(ground)},
+          {"apps", queue.apps},
+          {"appsCompared", queue.completion[0].count},
+          {"appsUnfinished", PairJson({static_cast<double>(queue.unfinished[0]),
+                                       static_cast<double>(queue.unfinished[1])})},
+          {"appWaitSeconds", TimesJson(queue.wait)},
+          {"appCompletionSeconds", TimesJson(queue.completion)},
+          {"shareMissed", PairJson(queue.missed)},
+          {"evictions", PairJson(queue.evictions)}};
+}
+
 }  // namespace
 
 std::string JsonReport(const Simulation& simulation) {
   Object report = RunJson(simulation.runs.front(), simulation.trace);
   if (simulation.runs.size() > 1) {
     report.Add("compare", RunJson(simulation.runs.back(), simulation.trace));
+    report.Add("differences", Array::Of(simulation.comparison, DifferenceJson));
   }
   return report.ToString() + '\n';
 }

@@ -41,6 +41,8 @@ dd small { margin-right: 8px; font-size: 12px }
 dd, td, text { font-variant-numeric: tabular-nums }
 .A { color: var(--a) }
 .B { color: var(--b) }
+.for-a { color: var(--a); font-weight: 600 }
+.for-b { color: var(--b); font-weight: 600 }
 table { width: 100%; margin-top: 10px; border-collapse: collapse; white-space: nowrap }
 th, td { padding: 6px 0 6px 10px; text-align: right }
 thead th { color: var(--faint); font-size: 12px; font-weight: 500 }

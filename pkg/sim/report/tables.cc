@@ -58,10 +58,13 @@ Table ByQueue(Table table, Runs runs, Texts (*texts)(const QueueOutcome&)) {
   return table;
 }
 
-Texts AppHeadings() { return {"Apps", "Wait p50", "p90", "p99", "Max", "Completion p50", "p99"}; }
+Texts AppHeadings() {
+  return {"Apps", "Unfinished", "Wait p50", "p90", "p99", "Max", "Completion p50", "p99"};
+}
 
 Texts AppTexts(const AppFigures& apps) {
   return {Count(apps.submitted),
+          Count(apps.Unfinished()),
           Time(apps.wait, &Percentiles::p50),
           Time(apps.wait, &Percentiles::p90),
           Time(apps.wait, &Percentiles::p99),
@@ -72,6 +75,7 @@ Texts AppTexts(const AppFigures& apps) {
 
 Texts PodTexts(const QueueOutcome& queue) {
   return {Count(queue.pods_finished),
+          Count(queue.pods_unfinished),
           Time(queue.pod_wait, &Percentiles::p50),
           Time(queue.pod_wait, &Percentiles::p90),
           Time(queue.pod_wait, &Percentiles::p99),
@@ -209,6 +213,12 @@ Texts Merged(Runs runs, Texts Outcome::* list) {
   return all;
 }
 
+std::string Window(Runs runs) {
+  if (runs.size() == 1) return "the whole run";
+  return std::format("the same {} for both: the longer run",
+                     FormatSeconds(runs.front().window_seconds));
+}
+
 bool HasPreferences(const Outcome& run) {
   return LocalityShare(run.root(), Locality::kNode) != kNothing;
 }
@@ -232,6 +242,7 @@ std::vector<Row> Headlines(Runs runs) {
                               [&](const Outcome& run) { return Texts{text(run)}; }));
   };
   add("Apps finished", [](const Outcome& run) { return Count(run.root().apps.completion.count); });
+  add("Unfinished", [](const Outcome& run) { return Count(run.root().apps.Unfinished()); });
   add("Simulated time", [](const Outcome& run) { return FormatSeconds(run.seconds); });
   add("Wait, p90",
       [](const Outcome& run) { return Time(run.root().apps.wait, &Percentiles::p90); });
@@ -250,21 +261,20 @@ std::vector<Row> Headlines(Runs runs) {
 
 std::vector<Table> Tables(Runs runs) {
   Table shares{.title = "Shares",
-               .note =
-                   "Of the cluster, over the whole run. A queue is due its fair share, or its "
-                   "demand if that is less.",
+               .note = std::format("Of the cluster, over {}. {}", Window(runs), kWhatIsDue),
                .headings = {"Received", "Due", "Missed", "Vcores used", "Memory used"}};
   if (runs.front().capacity.Get(kGpu) > 0) shares.headings.emplace_back("GPUs used");
   std::vector tables = {
       ByQueue({.title = "Applications",
-               .note = "From submission until the first pod starts, and until the last one ends.",
+               .note = "From submission until the first pod starts, and until the last one ends. "
+                       "The times leave out those that never got that far.",
                .headings = AppHeadings()},
               runs, [](const QueueOutcome& queue) { return AppTexts(queue.apps); }),
       BySize(runs),
       ByQueue(std::move(shares), runs, ShareTexts),
       ByQueue({.title = "Pods",
                .note = "From creation until the start. An eviction loses the work done so far.",
-               .headings = {"Finished", "Wait p50", "p90", "p99", "Max", "Evictions",
+               .headings = {"Finished", "Unfinished", "Wait p50", "p90", "p99", "Max", "Evictions",
                             "Lost vcore-hours"}},
               runs, PodTexts),
   };

@@ -4,12 +4,16 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pkg/sim/outcome.h"
 #include "pkg/sim/simulation.h"
 
 namespace fairlead::sim {
+
+inline constexpr std::string_view kWhatIsDue =
+    "A queue is due its fair share, or if that is less, what it wants and its maximum allows.";
 
 using Runs = std::span<const Outcome>;
 using Cell = std::vector<std::string>;  // A text for each run.
@@ -24,6 +28,7 @@ struct Table {
   std::string note;
   std::vector<std::string> headings;  // The labels', and then one for each cell of a row.
   std::vector<Row> rows;
+  bool is_signed = false;  // It has differences between the runs, of which a minus favours B.
 };
 
 // Applications of one run that never finish, for one reason.

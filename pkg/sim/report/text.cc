@@ -5,6 +5,7 @@
 #include <format>
 #include <utility>
 
+#include "pkg/sim/report/differences.h"
 #include "pkg/sim/report/report.h"
 #include "pkg/sim/report/tables.h"
 
@@ -28,19 +29,23 @@ std::string Aligned(const std::vector<Line>& lines) {
   return text;
 }
 
-std::string Wrapped(std::string_view item) {
+std::string Wrapped(std::string_view paragraph, std::string_view indent) {
   constexpr size_t kWidth = 100;
-  std::string text = "-";
+  std::string text;
   size_t line_start = 0;
-  for (const std::string_view word : Split(item, ' ')) {
-    if (text.size() - line_start + word.size() >= kWidth) {
+  for (const std::string_view word : Split(paragraph, ' ')) {
+    if (!text.empty() && text.size() - line_start + word.size() >= kWidth) {
       line_start = text.size() + 1;
-      text += "\n ";
+      text += std::format("\n{}", indent);
+    } else if (!text.empty()) {
+      text += ' ';
     }
-    text += std::format(" {}", word);
+    text += word;
   }
   return text + '\n';
 }
+
+std::string Item(const std::string& text) { return Wrapped("- " + text, "  "); }
 
 std::string Capitals(std::string text) {
   for (char& letter : text) letter = static_cast<char>(std::toupper(letter));
@@ -60,8 +65,8 @@ std::string TableText(const Table& table) {
       lines[i + 1].push_back(Join(cell, " | "));
     }
   }
-  return std::format("\n{}{}{}\n{}", table.title, table.note.empty() ? "" : ". ", table.note,
-                     Aligned(lines));
+  return '\n' + Wrapped(table.note.empty() ? table.title : table.title + ". " + table.note, "") +
+         Aligned(lines);
 }
 
 std::string RunName(Runs runs, size_t run) {
@@ -83,19 +88,22 @@ std::string TextReport(const Simulation& simulation) {
       std::format("{}: {}.\n\n{}", simulation.trace, Scope(simulation), Aligned(headlines));
   if (const std::vector<std::string> warnings = AllWarnings(runs); !warnings.empty()) {
     text += "\nWarnings. The nodes cannot honour all of the configuration.\n";
-    for (const std::string& warning : warnings) text += Wrapped(warning);
+    for (const std::string& warning : warnings) text += Item(warning);
   }
-  if (runs.size() > 1) text += "\nBelow, each figure is given as A | B.\n";
+  if (runs.size() > 1) {
+    text += TableText(Differences(simulation.comparison));
+    text += "\nBelow, each figure is given as A | B.\n";
+  }
   for (const Table& table : Tables(runs)) text += TableText(table);
   for (size_t i = 0; i < runs.size(); ++i) {
     if (runs[i].unfinished.empty()) continue;
     text += std::format("\nApplications that never finish ({})\n", RunName(runs, i));
     for (const auto& [what, reason] : StuckApps(runs[i])) {
-      text += Wrapped(std::format("{}: {}", what, reason));
+      text += Item(std::format("{}: {}", what, reason));
     }
   }
   text += "\nAssumptions\n";
-  for (const std::string& assumption : AllAssumptions(runs)) text += Wrapped(assumption);
+  for (const std::string& assumption : AllAssumptions(runs)) text += Item(assumption);
   return text;
 }
 
