@@ -242,18 +242,18 @@ CLI::App* AddCalibrate(CLI::App& app, CalibrateOptions& options, Output& output)
 }
 
 CLI::App* AddSimulate(CLI::App& app, SimulateOptions& options) {
-  using Format = sim::TraceFormat;
   using Report = SimulateOptions::Report;
   CLI::App& simulate =
       *app.add_subcommand("simulate", "Replay a workload on virtual time, with no cluster");
   sim::Inputs& inputs = options.inputs;
   AddSources(simulate, "--config", inputs.config);
-  AddFile(simulate, "--compare", inputs.compare, "Another configuration, to show beside it");
+  AddFile(simulate, "--compare", inputs.compare, "Another configuration, to compare it with");
   CLI::Option* trace =
       AddFile(simulate, "--trace", inputs.trace, "The workload; by default a built-in example");
-  AddChoice(simulate, "--trace-format", inputs.trace_format,
-            {{"csv", Format::kCsv}, {"swim", Format::kSwim}, {"alibaba", Format::kAlibaba}},
-            "How to read it")
+  AddChoice(
+      simulate, "--trace-format", inputs.trace_format,
+      std::map<std::string, sim::TraceFormat>(sim::kTraceFormats.begin(), sim::kTraceFormats.end()),
+      "How to read it; pods is kubectl get pods -A -o json, and log is Fairlead's log")
       ->default_str("csv")
       ->needs(trace);
   AddFile(simulate, "--nodes", inputs.nodes,

@@ -45,7 +45,8 @@ Duration LongestTimer(const Scenario& scenario) {
     for (const PodGroup& group : job.groups) {
       if (group.gang_size > 1) longest = std::max(longest, settings.gang_timeout);
       if (group.data_replicas > 0 || !group.preferred_nodes.empty() ||
-          !group.preferred_racks.empty()) {
+          !group.preferred_racks.empty() ||
+          (group.listed && !group.listed->spec.locality.labels.empty())) {
         longest = std::max(longest, LongestLocalityWait(scenario));
       }
     }

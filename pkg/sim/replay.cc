@@ -70,7 +70,8 @@ TimePoint NextIn(const auto& timetable) {
 std::optional<Refusal> WhyStuck(const ExplainedPod& explained, const PodGroup& group) {
   std::optional<Refusal> why = explained.pod.why;
   if (why && why->cause == Cause::kGang &&
-      (group.host_port != 0 || !group.topology.IsEmpty() || !group.domains.IsEmpty())) {
+      (group.listed || group.host_port != 0 || !group.topology.IsEmpty() ||
+       !group.domains.IsEmpty())) {
     why->text += ": " + explained.explanation->detail;
   }
   return why;
@@ -123,9 +124,8 @@ World::World(const Scenario& scenario)
       tasks_(scenario),
       jobs_(scenario.jobs.size()) {
   for (const NodeInfo& node : scenario.nodes) scheduler_.UpsertNode(node, now_);
+  for (const NamespaceInfo& ns : scenario.namespaces) scheduler_.UpsertNamespace(ns, now_);
   for (size_t job = 0; job < jobs_.size(); ++job) {
-    scheduler_.UpsertNamespace({.name = scenario.jobs[job].ns, .user = scenario.jobs[job].user},
-                               now_);
     for (const PodGroup& group : scenario.jobs[job].groups) jobs_[job].pods += group.pods;
     jobs_[job].pods_left = jobs_[job].pods;
     progress_.pods += jobs_[job].pods;
@@ -252,7 +252,7 @@ void World::Bind(const std::string& uid) {
   pod.started = last_change_ = now_;
   pod.speed = permit->charge->speed;
   pod.pool = pools_.Of(permit->charge->pool);
-  const Duration work = std::min<Duration>(pod.task.group->duration, 2 * kLongestRun);
+  const Duration work = std::min(pod.task.group->duration, kLongestPod);
   endings_.emplace(now_ + work * Speed{}.thousandths / pod.speed.thousandths, id);
 
   JobState& job = jobs_[pod.task.job];
@@ -315,7 +315,7 @@ std::vector<UnfinishedApp> World::Unfinished() {
         unfinished.emplace_back(job.ns, job.name, jobs_[i].queue, jobs_[i].pods_left);
     if (why) {
       app.cause = CauseName(why->cause);
-      app.reason = why->text;
+      app.reason = Printable(why->text);
     } else if (out_of_time) {
       app.cause = "out_of_time";
       app.reason = std::format("a run covers at most {} years", kLongestRun.count());

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pkg/base/text.h"
+#include "pkg/sim/recorded.h"
 
 namespace fairlead::sim {
 namespace {
@@ -74,6 +75,15 @@ void CreateNamedQueues(Scenario& scenario) {
       {.queue = "root.%namespace", .create = true}};
   scenario.assumptions.emplace_back(
       "No queue is declared, so those that the trace names are created, all alike.");
+}
+
+void AddNamespaces(std::map<std::string, NamespaceInfo> known, Scenario& scenario) {
+  for (const Job& job : scenario.jobs) {
+    NamespaceInfo& ns = known[job.ns];
+    ns.name = job.ns;
+    if (ns.user.empty()) ns.user = job.user;
+  }
+  for (auto& [name, ns] : known) scenario.namespaces.push_back(std::move(ns));
 }
 
 void AddNodes(std::vector<Machine> machines, Scenario& scenario) {
@@ -181,6 +191,7 @@ void ResolveTopologyKeys(Scenario& scenario) {
 }  // namespace
 
 Scenario MakeScenario(Settings settings, Workload workload, Fleet fleet) {
+  KeepChargedQueues(settings, workload);
   Scenario scenario{.settings = std::move(settings),
                     .jobs = std::move(workload.jobs),
                     .assumptions = std::move(workload.assumptions)};
@@ -197,6 +208,7 @@ Scenario MakeScenario(Settings settings, Workload workload, Fleet fleet) {
           "default.");
     }
   }
+  AddNamespaces(std::move(workload.namespaces), scenario);
   std::ranges::move(fleet.assumptions, std::back_inserter(scenario.assumptions));
   AddNodes(std::move(fleet.machines), scenario);
   NoteUnratedNodes(scenario);

@@ -9,6 +9,7 @@ namespace fairlead::sim {
 struct Scenario {
   Settings settings;
   std::vector<Job> jobs;
+  std::vector<NamespaceInfo> namespaces;  // With those of all jobs.
   std::vector<NodeInfo> nodes;
   Assumptions assumptions;
 };

@@ -8,6 +8,7 @@
 #include "pkg/config/values.h"
 #include "pkg/sim/input/example.h"
 #include "pkg/sim/input/nodes.h"
+#include "pkg/sim/recorded.h"
 
 namespace fairlead::sim {
 namespace {
@@ -32,9 +33,7 @@ Result<Workload> LoadWorkload(const Inputs& inputs) {
   return ParseFile(inputs.trace, [&](std::string_view text) {
     Result<Workload> workload = ParseTrace(text, inputs.trace_format);
     if (workload) return workload;
-    for (const auto& [format, name] :
-         {std::pair(TraceFormat::kCsv, "csv"), std::pair(TraceFormat::kSwim, "swim"),
-          std::pair(TraceFormat::kAlibaba, "alibaba")}) {
+    for (const auto& [name, format] : kTraceFormats) {
       if (format == inputs.trace_format || !ParseTrace(text, format)) continue;
       workload.error().message += std::format("; it can be read with --trace-format {}", name);
     }
@@ -42,7 +41,9 @@ Result<Workload> LoadWorkload(const Inputs& inputs) {
   });
 }
 
-Result<Fleet> LoadFleet(const Inputs& inputs, NodeKind kind) {
+Result<Fleet> LoadFleet(const Inputs& inputs, const Workload& workload) {
+  if (inputs.nodes.empty() && workload.lists_nodes) return ParseFile(inputs.trace, ParseNodes);
+  NodeKind kind = workload.usual_nodes;
   if (inputs.nodes.empty()) return inputs.trace.empty() ? ExampleFleet() : UniformFleet(kind);
   if (!config::ToNumber(inputs.nodes)) return ParseFile(inputs.nodes, ParseNodes);
   const Result<int64_t> count = config::ParseInteger(inputs.nodes, 1, kMostNodes);
@@ -91,10 +92,11 @@ Result<Simulation> Simulate(
     const std::function<void(std::string_view config, const Progress&)>& listener) {
   const Result<std::vector<NamedConfig>> configs = LoadConfigs(inputs);
   if (!configs) return std::unexpected(configs.error());
-  const Result<Workload> workload = LoadWorkload(inputs);
+  Result<Workload> workload = LoadWorkload(inputs);
   if (!workload) return std::unexpected(workload.error());
-  const Result<Fleet> fleet = LoadFleet(inputs, workload->usual_nodes);
+  Result<Fleet> fleet = LoadFleet(inputs, *workload);
   if (!fleet) return std::unexpected(fleet.error());
+  FitToNodes(configs->front().config.settings.cpu, *workload, *fleet);
 
   Simulation simulation{.trace = inputs.trace.empty()
                                      ? "Built-in example"

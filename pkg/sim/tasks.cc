@@ -37,23 +37,25 @@ Tasks::Tasks(const Scenario& scenario) : scenario_(scenario) {
 PodInfo Tasks::PodFor(const Task& task, const std::string& uid, TimePoint created) const {
   const Job& job = scenario_.jobs[task.job];
   const PodGroup& group = *task.group;
-  PodInfo info{.ref = {.uid = uid, .ns = job.ns, .name = uid},
-               .scheduler_name = scenario_.settings.scheduler_names.front(),
-               .created = created,
-               .priority = group.priority,
-               .never_preempts = group.never_preempts,
-               .request = group.request,
-               .application = job.name,
-               .master = group.master,
-               .spec = {.queue = job.queue,
-                        .locality = {PreferredNodes(task), group.preferred_racks},
-                        .gang_size = group.gang_size},
-               .gated = true};
+  PodInfo info = group.listed ? *group.listed : PodInfo();
+  info.ref = {.uid = uid, .ns = job.ns, .name = uid};
+  info.scheduler_name = scenario_.settings.scheduler_names.front();
+  info.service_account = job.service_account;
+  info.created = created;
+  info.priority = group.priority;
+  info.never_preempts = group.never_preempts;
+  info.request = group.request;
+  info.application = job.name;
+  info.master = group.master;
+  info.gated = true;
+  info.spec.queue = job.queue;
+  info.spec.gang_size = group.gang_size;
+  info.spec.constraints = group.constraints;
+  if (group.listed) return info;
+
+  info.spec.locality = {PreferredNodes(task), group.preferred_racks};
   NodeConstraints& constraints = info.spec.constraints;
   if (group.request.Get(kGpu) > 0) constraints.tolerations.push_back({.key = std::string(kGpu)});
-  for (const auto& [key, value] : group.node_selector) {
-    constraints.node_selector.push_back({.key = key, .values = {value}});
-  }
   if (!group.gpu_models.empty()) {
     constraints.node_selector.push_back(
         {.key = std::string(kGpuModelLabel), .values = group.gpu_models});

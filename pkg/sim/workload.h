@@ -2,7 +2,11 @@
 
 // What a simulation is given: applications to run, and nodes to run them on.
 
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +27,7 @@ inline constexpr std::string_view kDefaultNamespace = "default";
 inline constexpr int64_t kGibibyte = 1024 * kMebibyte;
 inline constexpr int64_t kMostPods = 2'000'000;  // Each takes memory while it waits.
 inline constexpr int64_t kMostNodes = 50'000;
+inline constexpr Duration kLongestPod = std::chrono::years(200);  // Longer than any run.
 
 // Whole sentences: what the simulator made up because its input does not say.
 using Assumptions = std::vector<std::string>;
@@ -54,19 +59,25 @@ struct PodGroup {
   std::vector<std::string> preferred_racks;
   int data_replicas = 0;                // Each pod also prefers this many nodes, drawn at random.
   std::vector<std::string> gpu_models;  // If there are any, its node must have one of them.
-  Labels node_selector;
+  NodeConstraints constraints;
   int32_t host_port = 0;  // Of TCP. Zero for none.
   TopologyRules topology;
   TopologyRequest domains;  // With no rank.
   int32_t first_rank = 0;   // Within its stage.
+
+  // Of a pod from a cluster: its labels, and the constraints that are not above.
+  std::shared_ptr<const PodInfo> listed;
+  std::string timed_on;  // Of such a pod: if set, `duration` is still the time on this node.
 };
 
 // One application.
 struct Job {
   std::string name;
   std::string ns{kDefaultNamespace};
-  std::string user;              // If empty, the namespace is the user.
-  std::string queue;             // As a pod would name it; may be empty.
+  std::string user;           // If empty, the namespace is the user.
+  std::string queue;          // As a pod would name it; may be empty.
+  std::string charged_queue;  // Where it ran on a cluster, if that is known.
+  std::string service_account;
   std::vector<PodGroup> groups;  // Not empty, and in the order of their stages.
 };
 
@@ -82,6 +93,9 @@ struct Workload {
   std::vector<Job> jobs;  // The first submission is at time zero.
   // Without tenants, a job's namespace is only a guess, and it names no queue.
   bool has_tenants = false;
+  std::map<std::string, NamespaceInfo> namespaces;  // Those of which more than a user is known.
+  std::map<std::string, Resources> residents;       // By node: what pods that are in no queue hold.
+  bool lists_nodes = false;                         // Its file has them too.
   NodeKind usual_nodes;
   Assumptions assumptions;
 };
@@ -95,7 +109,14 @@ struct Machine {
 struct Fleet {
   std::vector<Machine> machines;  // Their names differ.
   Assumptions assumptions;
+  bool is_made_up = false;  // Only their number was given.
 };
+
+// How long the reference CPU takes for what ran that long at `speed`.
+[[nodiscard]] inline Duration OnReferenceCpu(Duration ran, Speed speed) {
+  using Real = std::chrono::duration<double, Duration::period>;
+  return std::chrono::round<Duration>(std::min<Real>(ran * speed.Ratio(), kLongestPod));
+}
 
 // SplitMix64's finalizer. Unlike the standard distributions, it draws the same on every platform.
 [[nodiscard]] constexpr uint64_t Scramble(uint64_t seed) {

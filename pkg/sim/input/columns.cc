@@ -53,6 +53,7 @@ const Column* Match(std::span<const Column> columns, std::string_view heading) {
 bool Resembles(std::string_view heading, const Column& column) {
   const std::string folded = Folded(heading);
   const std::string name = Folded(column.name);
+  if (!column.lookalike.empty() && folded == column.lookalike) return false;
   if (column.rare) {
     const auto is_slip = [&](const std::string& alias) { return IsSlip(folded, alias); };
     return is_slip(name) || std::ranges::any_of(SplitList(column.aliases), is_slip, Folded);

@@ -16,6 +16,7 @@ struct Column {
   // Whether only a slip of the finger resembles it. For a column that most files do without.
   bool rare = false;
   std::string_view substitute;  // With this other column present, it is not missed.
+  std::string_view lookalike;   // A near heading that files use for something else.
 };
 
 [[nodiscard]] std::string Folded(

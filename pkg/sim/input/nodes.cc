@@ -11,6 +11,8 @@
 #include "pkg/base/wording.h"
 #include "pkg/json/reader.h"
 #include "pkg/kube/decode.h"
+#include "pkg/sim/input/constraints.h"
+#include "pkg/sim/input/json_files.h"
 #include "pkg/sim/input/sheet.h"
 
 namespace fairlead::sim {
@@ -34,6 +36,7 @@ constexpr auto kColumns = std::to_array<Column>({
     {.name = "zone", .rare = true, .substitute = "rack"},  // First, so that it gets its heading.
     {.name = "rack", .aliases = "zone", .substitute = "zone"},
     {"labels"},
+    {.name = "taints", .aliases = "taint", .rare = true},
 });
 
 // An amount that is given either as a quantity, or in a column of whole `unit`s.
@@ -58,6 +61,7 @@ Labels ReadLabels(Sheet& sheet) {
 Machine ReadMachine(Sheet& sheet) {
   Machine machine{
       .node = {.labels = ReadLabels(sheet),
+               .taints = sheet.Parsed("taints", ParseTaints),
                .allocatable = {.cpu = ReadSize(sheet, kCpu, "cpu_milli", 1),
                                .memory = ReadSize(sheet, kMemory, "memory_mib", kMebibyte),
                                .pods = sheet.Count("pods", 0, kMostPods).value_or(kPodsPerNode)},
@@ -102,37 +106,34 @@ bool IsClosed(const Machine& machine) {
          });
 }
 
-Result<Fleet> DecodeList(const json::Document& document) {
-  const json::Value root = document.root();
-  std::vector<json::Value> items;
-  for (const json::Value item : root["items"].Items()) items.push_back(item);
-  if (!root["items"].Exists()) items.push_back(root);
-  if (std::ssize(items) > kMostNodes) return Fail("it has more than {} nodes", kMostNodes);
+Result<> AddNode(json::Value object, std::set<std::string>& names, Fleet& fleet) {
+  Result<kube::DecodedNode> node = kube::DecodeNode(object);
+  if (!node) return std::unexpected(node.error());
+  if (!names.insert(node->info.name).second)
+    return Fail("node {} is listed twice", node->info.name);
+  if (std::ssize(names) > kMostNodes) return Fail("it has more than {} nodes", kMostNodes);
+  for (const std::string& warning : node->warnings) {
+    fleet.assumptions.push_back(std::format("At {}.", Printable(warning)));
+  }
+  fleet.machines.push_back({.node = std::move(node->info)});
+  return {};
+}
 
-  Fleet fleet{.assumptions = {"All that a node can allocate is free: no DaemonSet or other "
-                              "scheduler's pod runs on it."}};
+Result<Fleet> ParseObjects(std::string_view text) {
+  Fleet fleet{.assumptions = {std::string(kAllIsFree)}};
   std::set<std::string> names;
-  for (const json::Value item : items) {
-    if (item["kind"].Exists() && item["kind"].View() != "Node") {
-      item["kind"].Reject("it is not Node; give the output of kubectl get nodes -o json");
-    }
-    Result<kube::DecodedNode> node = kube::DecodeNode(item);
-    if (!node) return std::unexpected(node.error());
-    if (!names.insert(node->info.name).second) {
-      return Fail("node {} is listed twice", Printable(node->info.name));
-    }
-    for (const std::string& warning : node->warnings) {
-      fleet.assumptions.push_back(std::format("At {}.", Printable(warning)));
-    }
-    fleet.machines.push_back({.node = std::move(node->info)});
+  std::string other_kind;
+  const Result<> read = ForEachObject(text, [&](std::string_view kind, json::Value object) {
+    if (kind.empty() || kind == "Node") return AddNode(object, names, fleet);
+    other_kind = kind;
+    return Result<>();
+  });
+  if (!read) return std::unexpected(read.error());
+  if (names.empty() && !other_kind.empty()) {
+    return Fail("kind {:.60}: it is not Node; give the output of kubectl get nodes -o json",
+                Printable(other_kind));
   }
-  if (const ptrdiff_t closed = std::ranges::count_if(fleet.machines, IsClosed); closed > 0) {
-    fleet.assumptions.push_back(
-        std::format("Pods tolerate no taint, but for {} if they ask for a GPU, so they stay off "
-                    "the nodes that are tainted or cordoned ({}).",
-                    kGpu, closed));
-  }
-  return root.Checked(std::move(fleet));
+  return fleet;
 }
 
 }  // namespace
@@ -145,7 +146,8 @@ Fleet UniformFleet(const NodeKind& kind) {
       .assumptions = {std::format(
           "Each node has {} CPUs, {}Gi{} and room for {} pods. They stand in racks of {}.",
           kind.cpus, kind.memory_gib, kind.gpus > 0 ? std::format(", {} GPUs", kind.gpus) : "",
-          kPodsPerNode, kNodesPerRack)}};
+          kPodsPerNode, kNodesPerRack)},
+      .is_made_up = true};
   for (int64_t i = 0; i < kind.count; ++i) {
     fleet.machines.push_back(
         {.node = {.name = std::format("node-{}", i + 1), .allocatable = allocatable},
@@ -155,12 +157,16 @@ Fleet UniformFleet(const NodeKind& kind) {
 }
 
 Result<Fleet> ParseNodes(std::string_view text) {
-  Result<Fleet> fleet = AsText(text).and_then([](std::string_view plain) {
-    return Trim(plain).starts_with('{')
-               ? json::Document::Parse(std::string(plain)).and_then(DecodeList)
-               : ParseCsv(plain);
+  Result<Fleet> fleet = AsUtf8(text).and_then([&](std::string_view plain) {
+    return Trim(plain).starts_with('{') ? ParseObjects(plain) : ParseCsv(text);
   });
-  if (fleet && fleet->machines.empty()) return Fail("it has no nodes");
+  if (!fleet) return fleet;
+  if (fleet->machines.empty()) return Fail("it has no nodes");
+  if (const ptrdiff_t closed = std::ranges::count_if(fleet->machines, IsClosed); closed > 0) {
+    fleet->assumptions.push_back(std::format(
+        "Nodes that are tainted or cordoned ({}) stay so, and take only the pods that tolerate it.",
+        closed));
+  }
   return fleet;
 }
 

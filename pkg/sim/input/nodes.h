@@ -7,10 +7,14 @@
 
 namespace fairlead::sim {
 
+// Among the assumptions of a list from kubectl.
+inline constexpr std::string_view kAllIsFree =
+    "All that a node can allocate is free: no DaemonSet or other scheduler's pod runs on it.";
+
 // Named node-1, node-2 and so on, in racks of twenty.
 [[nodiscard]] Fleet UniformFleet(const NodeKind& kind);
 
-// A CSV, or what `kubectl get nodes -o json` prints.
+// A CSV, or what `kubectl get nodes -o json` prints, perhaps among objects of other kinds.
 [[nodiscard]] Result<Fleet> ParseNodes(std::string_view text);
 
 }  // namespace fairlead::sim

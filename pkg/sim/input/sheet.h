@@ -51,6 +51,12 @@ class Sheet {
   std::optional<Duration> Time(std::string_view column);  // Seconds, 1h30m or 1:30:00.
   // The same, or a date and time, which counts from 1970. All rows must be of one kind.
   std::optional<Duration> Moment(std::string_view column);
+  template <class T>
+  T Parsed(std::string_view column, Result<T> (*parse)(std::string_view)) {
+    Result<T> parsed = Text(column).empty() ? T() : parse(Text(column));
+    if (!parsed) Reject(column, parsed.error().message);
+    return std::move(parsed).value_or(T());
+  }
 
   void Reject(std::string_view column, std::string_view cause);
 

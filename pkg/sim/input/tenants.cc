@@ -56,4 +56,19 @@ std::string ReadQueue(Sheet& sheet, std::string_view column) {
   return *path;
 }
 
+void ReadUserGroups(Sheet& sheet, std::string_view column, const std::string& ns,
+                    Workload& workload) {
+  const std::vector<std::string> groups = sheet.Names(column);
+  if (groups.empty()) return;
+  workload.has_tenants = true;
+  std::vector<std::string>& known = workload.namespaces[ns].groups;
+  if (!known.empty() && known != groups) {
+    sheet.Reject(column,
+                 std::format("an earlier row gives namespace {} the groups {}; write the same "
+                             "in each of a user's rows, or in only one",
+                             ns, Quote(Join(known, ", "))));
+  }
+  known = groups;
+}
+
 }  // namespace fairlead::sim

@@ -26,4 +26,8 @@ class Namespaces {
 // Empty if the cell is. Rejects what no configuration could declare.
 [[nodiscard]] std::string ReadQueue(Sheet& sheet, std::string_view column);
 
+// Gives them to the namespace. Rejects the cell if an earlier row gave it others.
+void ReadUserGroups(Sheet& sheet, std::string_view column, const std::string& ns,
+                    Workload& workload);
+
 }  // namespace fairlead::sim

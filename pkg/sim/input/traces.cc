@@ -13,7 +13,10 @@
 #include <utility>
 
 #include "pkg/base/text.h"
+#include "pkg/sim/input/app_log.h"
 #include "pkg/sim/input/cells.h"
+#include "pkg/sim/input/constraints.h"
+#include "pkg/sim/input/pod_list.h"
 #include "pkg/sim/input/sheet.h"
 #include "pkg/sim/input/tenants.h"
 
@@ -64,7 +67,10 @@ constexpr auto kCsvColumns = std::to_array<Column>({
     {"stage"},
     {"preferred_nodes"},
     {"preferred_racks"},
+    {.name = "groups", .aliases = "user groups", .rare = true, .lookalike = "group"},
     {.name = "node_selector", .rare = true},
+    {.name = "node_affinity", .aliases = "selector, selectors, label selector", .rare = true},
+    {.name = "tolerations", .aliases = "toleration", .rare = true},
     {.name = "preemption_policy", .rare = true},
     {.name = "host_port", .rare = true},
     {.name = "affinity", .aliases = "pod affinity", .rare = true},
@@ -140,6 +146,15 @@ TopologyRequest ReadDomains(Sheet& sheet) {
   return request;
 }
 
+NodeConstraints ReadNodeConstraints(Sheet& sheet) {
+  NodeConstraints constraints{.affinity = sheet.Parsed("node_affinity", ParseNodeAffinity),
+                              .tolerations = sheet.Parsed("tolerations", ParseTolerations)};
+  for (const auto& [key, value] : sheet.KeyValues("node_selector")) {
+    constraints.node_selector.push_back({.key = key, .values = {value}});
+  }
+  return constraints;
+}
+
 bool ReadNeverPreempts(Sheet& sheet) {
   const std::string policy = Lowercase(sheet.Text("preemption_policy"));
   if (!policy.empty() && policy != "never" && policy != "preemptlowerpriority") {
@@ -161,7 +176,7 @@ PodGroup ReadGroup(Sheet& sheet) {
       .master = sheet.Flag("master").value_or(false),
       .preferred_nodes = sheet.Names("preferred_nodes"),
       .preferred_racks = sheet.Names("preferred_racks"),
-      .node_selector = sheet.KeyValues("node_selector"),
+      .constraints = ReadNodeConstraints(sheet),
       .host_port = static_cast<int32_t>(sheet.Count("host_port", 0, kLargestPort).value_or(0)),
       .topology = ReadTopology(sheet),
       .domains = ReadDomains(sheet),
@@ -199,6 +214,7 @@ Result<Workload> ParseCsv(std::string_view text) {
             .user = sheet.Name("namespace").value_or(""),
             .queue = ReadQueue(sheet, "queue")};
     if (!job.user.empty()) job.ns = namespaces.Of(job.user, sheet, "namespace");
+    ReadUserGroups(sheet, "groups", job.ns, workload);
     workload.has_tenants = workload.has_tenants || !job.user.empty() || !job.queue.empty();
     if (job.user.empty() && !job.queue.empty()) defaults.emplace("namespace default");
     NoteDefaults(sheet, defaults);
@@ -371,7 +387,7 @@ Workload FromFirstSubmission(Workload workload) {
 }  // namespace
 
 Result<Workload> ParseTrace(std::string_view text, TraceFormat format) {
-  constexpr std::array kParsers = {ParseCsv, ParseSwim, ParseAlibaba};
+  constexpr std::array kParsers = {ParseCsv, ParseSwim, ParseAlibaba, ParsePodList, ParseAppLog};
   return kParsers.at(std::to_underlying(format))(text).transform(FromFirstSubmission);
 }
 

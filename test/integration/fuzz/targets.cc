@@ -144,13 +144,24 @@ bool Configurations(std::string_view input) {
   return true;
 }
 
+void RequireRunnable(const sim::Workload& workload) {
+  for (const sim::Job& job : workload.jobs) {
+    Require(!job.groups.empty(), "an application has pods");
+    for (const sim::PodGroup& group : job.groups) {
+      Require(group.pods > 0 && group.request.pods == 1, "a group has pods");
+      Require(group.submit >= Duration::zero() && group.duration >= Duration::zero(),
+              "no time is negative");
+    }
+  }
+}
+
 // A text is tried as each format of trace, and as a list of nodes.
 bool Traces(std::string_view input) {
-  using enum sim::TraceFormat;
   bool accepted = sim::ParseNodes(input).has_value();
-  for (const sim::TraceFormat format : {kCsv, kSwim, kAlibaba}) {
+  for (const auto& [name, format] : sim::kTraceFormats) {
     const Result<sim::Workload> workload = sim::ParseTrace(input, format);
     Require(workload || !workload.error().message.empty(), "a refusal says why");
+    if (workload) RequireRunnable(*workload);
     accepted = accepted || workload;
   }
   return accepted;

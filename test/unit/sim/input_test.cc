@@ -58,6 +58,58 @@ TEST(Csv, ReadsEveryColumn) {
   EXPECT_TRUE(workload.has_tenants);
 }
 
+TEST(Csv, ReadsSelectorsAsKubectlDoes) {
+  using enum Requirement::Operator;
+  const Workload workload = Read(
+      "duration,node_selector,selector\n"
+      "1,os=linux,\"zone in (a, b),!spot; disk!=hdd gen>3 | gpu, x==y, n<2, z NotIn(c)\"\n");
+  const NodeConstraints& constraints = workload.jobs.at(0).groups.at(0).constraints;
+  EXPECT_EQ(constraints.node_selector, (Selector{{"os", kIn, {"linux"}}}));
+  ASSERT_EQ(constraints.affinity.size(), 2);
+  EXPECT_EQ(constraints.affinity[0].labels, (Selector{{"zone", kIn, {"a", "b"}},
+                                                      {"spot", kDoesNotExist},
+                                                      {"disk", kNotIn, {"hdd"}},
+                                                      {"gen", kGreaterThan, {"3"}}}));
+  EXPECT_EQ(
+      constraints.affinity[1].labels,
+      (Selector{
+          {"gpu", kExists}, {"x", kIn, {"y"}}, {"n", kLessThan, {"2"}}, {"z", kNotIn, {"c"}}}));
+}
+
+TEST(Csv, ATolerationMatchesWhatItLeavesOut) {
+  const Workload workload = Read("duration,tolerations\n1,a b=c; d=e:noexecute *:NoSchedule\n");
+  EXPECT_THAT(workload.jobs.at(0).groups.at(0).constraints.tolerations,
+              ElementsAre(Toleration{"a"}, Toleration{"b", "c"},
+                          Toleration{"d", "e", TaintEffect::kNoExecute},
+                          Toleration{"", std::nullopt, TaintEffect::kNoSchedule}));
+}
+
+TEST(Csv, RefusesMalformedGroupsSelectorsAndTolerations) {
+  const Cases cases = {
+      {"node_affinity\n1,disk ssd",
+       "line 2, column 2 (node_affinity): \"disk ssd\" is not a selector"},
+      {"node_affinity\n1,zone in (a", "is not a selector"},
+      {"node_affinity\n1,!a=b", "is not a selector"},
+      {"node_affinity\n1,a=b |", "is not a selector"},
+      {"node_affinity\n1,gen>new", "\"new\" is not a whole number"},
+      {"node_affinity\n1,a=b/c", "cannot be the value"},
+      {"tolerations\n1,a=b:Never", "\"Never\" is not an effect"},
+      {"tolerations\n1,=b", "is not KEY, KEY=VALUE or"},
+      {"tolerattions\n1,a", "if it means tolerations"},
+      {"user,groups\n1,ann,a b\n1,ann,b a", "line 3, column 3 (groups): an earlier row"},
+  };
+  for (const auto& [file, error] : cases) {
+    EXPECT_THAT(ErrorOf(ParseTrace("duration," + file, TraceFormat::kCsv)), HasSubstr(error));
+  }
+  EXPECT_THAT(ErrorOf(ParseNodes("cpu,memory,taints\n1,1Gi,*\n")),
+              HasSubstr("a taint needs a key"));
+}
+
+TEST(Csv, AColumnNamedGroupIsARemark) {
+  EXPECT_THAT(Read("duration,group\n1,first\n1,second\n").assumptions,
+              Contains(HasSubstr("ignored: \"group\"")));
+}
+
 TEST(Csv, NeedsOnlyDurationsAndSaysWhatItAssumes) {
   const Workload workload = Read("duration,remark\n10,hello\n");
   EXPECT_EQ(Summary(workload), "row-0000001 at 0ms: 1 x 1000m 1024Mi for 10000ms. ");

@@ -9,7 +9,7 @@
 #include "pkg/sim/report/report.h"
 #include "pkg/sim/report/tables.h"
 #include "test/harness/support/json_text.h"
-#include "test/harness/support/scratch.h"
+#include "test/unit/sim/simulator.h"
 
 namespace fairlead::sim {
 namespace {
@@ -21,35 +21,6 @@ using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
-
-constexpr std::string_view kFourCpus = "cpu,memory\n4,64Gi\n";
-
-class Simulator : public testing::Test {
- protected:
-  Inputs Files(std::string_view trace, std::string_view nodes, std::string_view config) const {
-    return {.config = {.file = files_.Write(config.starts_with('<') ? "a.xml" : "a.yaml", config)},
-            .trace = files_.Write("jobs.csv", trace),
-            .nodes = files_.Write("nodes.csv", nodes)};
-  }
-
-  static Simulation Succeeded(Result<Simulation> simulation) {
-    if (!simulation) throw std::runtime_error(simulation.error().message);
-    return *std::move(simulation);
-  }
-
-  Outcome Replayed(std::string_view trace, std::string_view nodes = kFourCpus,
-                   std::string_view config = "{}") const {
-    return Succeeded(Simulate(Files(trace, nodes, config))).runs.at(0);
-  }
-
-  static const QueueOutcome& Queue(const Outcome& run, std::string_view path) {
-    const QueueOutcome* queue = run.Find(path);
-    if (queue == nullptr) throw std::runtime_error("no queue " + std::string(path));
-    return *queue;
-  }
-
-  test::Scratch files_;
-};
 
 TEST_F(Simulator, GangsKeepToTheirDomainsAndTheReportsSayWhere) {
   const Simulation simulation = Succeeded(Simulate(
@@ -95,6 +66,39 @@ constexpr std::string_view kTwoPools = "cpu,memory,labels\n4,64Gi,disk=ssd\n8,64
 TEST_F(Simulator, APodKeepsToTheNodesThatItSelects) {
   EXPECT_EQ(Replayed("pods,duration,node_selector\n12,60,\n", kTwoPools).seconds, 60);
   EXPECT_EQ(Replayed("pods,duration,node_selector\n12,60,disk=ssd\n", kTwoPools).seconds, 180);
+}
+
+TEST_F(Simulator, APodNeedsOneAlternativeOfItsNodeAffinity) {
+  const auto seconds = [&](const std::string& affinity) {
+    return Replayed("pods,duration,node_affinity\n24,60," + affinity, kTwoPools).seconds;
+  };
+  EXPECT_EQ(seconds("disk in (ssd)"), 360);
+  EXPECT_EQ(seconds("!disk"), 180);
+  EXPECT_EQ(seconds("disk | !disk"), 120);
+}
+
+TEST_F(Simulator, ATaintedNodeTakesOnlyThePodsThatTolerateIt) {
+  const auto seconds = [&](const std::string& tolerations) {
+    return Replayed("pods,duration,tolerations\n8,60," + tolerations,
+                    "cpu,memory,taints\n4,64Gi,team=ml\n4,64Gi,<none>\n")
+        .seconds;
+  };
+  for (const char* enough : {"team", "team=ml", "team=ml:NoSchedule", "*"}) {
+    EXPECT_EQ(seconds(enough), 60) << enough;
+  }
+  for (const char* other : {"", "team=bi", "team:NoExecute"})
+    EXPECT_EQ(seconds(other), 120) << other;
+}
+
+TEST_F(Simulator, AUsersGroupsCountForPlacementAndAcls) {
+  constexpr std::string_view kTrace = "user,groups,duration\nann,,1\nann,ml staff,1\nbob,bi,1\n";
+  const Outcome placed =
+      Replayed(kTrace, kFourCpus, R"(placement: [{queue: "%primary_group", create: true}])");
+  EXPECT_EQ(Queue(placed, "root.ml").pods_finished, 2);
+  EXPECT_EQ(Queue(placed, "root.bi").pods_finished, 1);
+  EXPECT_THAT(Replayed(kTrace, kFourCpus, "queues: [{name: default, submitAcl: {groups: [staff]}}]")
+                  .unfinished,
+              ElementsAre(Field(&UnfinishedApp::ns, "bob")));
 }
 
 TEST_F(Simulator, EachPoolHasFiguresOfItsOwn) {
