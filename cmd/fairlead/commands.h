@@ -20,7 +20,7 @@ namespace fairlead::cmd {
 
 inline constexpr std::string_view kVersion = FAIRLEAD_VERSION;
 
-enum class Output : uint8_t { kText, kJson };
+enum class Output : uint8_t { kText, kJson, kCsv };  // The last is for usage alone.
 
 struct ClusterOptions {
   std::filesystem::path kubeconfig;
@@ -38,6 +38,7 @@ struct ServeOptions {
   config::Sources config;  // No file means the default settings.
   ClusterOptions cluster;
   controller::LeaseOptions follow;  // With no identity, it is always active.
+  controller::ObjectName state;     // With no name, usage is kept in memory.
   Listener extender{.address = {.port = 8888}};
   Listener api{.address = {.port = 8088}};
   Listener metrics{.address = {.port = 9464}};
@@ -64,6 +65,7 @@ struct CalibrateOptions {
 [[nodiscard]] Result<> Apps(const ShowOptions& options, Output output);
 [[nodiscard]] Result<> Nodes(const ShowOptions& options, Output output);
 [[nodiscard]] Result<> Explain(const ShowOptions& options, Output output);
+[[nodiscard]] Result<> Usage(const ShowOptions& options, Output output);
 [[nodiscard]] Result<> ConfigCheck(const config::Sources& sources,
                                    const std::optional<std::filesystem::path>& nodes,
                                    Output output);

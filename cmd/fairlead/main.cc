@@ -65,9 +65,9 @@ void AddNumber(CLI::App& command, const std::string& flag, double& number, doubl
 }
 
 void AddOutput(CLI::App& command, Output& output) {
-  AddChoice(command, "-o,--output", output, {{"text", Output::kText}, {"json", Output::kJson}},
-            "What to print")
-      ->default_str("text");
+  std::map<std::string, Output> choices = {{"text", Output::kText}, {"json", Output::kJson}};
+  if (command.get_name() == "usage") choices["csv"] = Output::kCsv;
+  AddChoice(command, "-o,--output", output, choices, "What to print")->default_str("text");
 }
 
 CLI::Option* AddSources(CLI::App& command, const std::string& flag, config::Sources& sources) {
@@ -119,6 +119,10 @@ CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
   AddSources(serve, "--config", options.config);
   AddCluster(serve, options.cluster);
   AddFollow(serve, options.follow);
+  AddParsed(serve, "--state", options.state,
+            "Keep usage, history and budgets in ConfigMaps of this name")
+      ->type_name("NS/NAME")
+      ->default_str("");
   AddListen(serve, "api", options.api, "For the web page and the read-only API");
   AddListen(serve, "metrics", options.metrics, "For metrics and probes");
   AddListen(serve, "extender", options.extender, "For kube-scheduler; off loopback it needs TLS");
@@ -207,6 +211,21 @@ CLI::App* AddNodes(CLI::App& app, ShowOptions& options, Output& output) {
   AddFilter(nodes, "--pool", options, "Only those in this node pool");
   AddSwitch(nodes, "reserved", options, "Only those with a reservation");
   return &nodes;
+}
+
+CLI::App* AddUsage(CLI::App& app, ShowOptions& options, Output& output) {
+  CLI::App& usage =
+      AddShow(app, "usage", "Show what has been used, in whole days of UTC", options, output);
+  AddFilter(usage, "--since", options, "The first day: a date, or a time ago such as 30d")
+      ->type_name("WHEN")
+      ->default_str("7d");
+  AddFilter(usage, "--until", options, "The last day; by default today")->type_name("WHEN");
+  AddFilter(usage, "--by", options, "What each row is")
+      ->type_name("")
+      ->check(CLI::IsMember({"queue", "user", "namespace", "pool"}))
+      ->default_str("queue");
+  AddFilter(usage, "-q,--queue", options, "Only this queue and those below it");
+  return &usage;
 }
 
 CLI::App* AddExplain(CLI::App& app, ShowOptions& options, Output& output) {
@@ -305,6 +324,7 @@ Result<int> Run(int argc, char** argv) {
   const CLI::App* queues = AddQueues(app, show, output);
   const CLI::App* apps = AddApps(app, show, output);
   const CLI::App* nodes = AddNodes(app, show, output);
+  const CLI::App* usage = AddUsage(app, show, output);
   const CLI::App* explain = AddExplain(app, show, output);
 
   config::Sources sources;
@@ -342,6 +362,7 @@ Result<int> Run(int argc, char** argv) {
   if (queues->parsed()) return Queues(show, output).transform(success);
   if (apps->parsed()) return Apps(show, output).transform(success);
   if (nodes->parsed()) return Nodes(show, output).transform(success);
+  if (usage->parsed()) return Usage(show, output).transform(success);
   if (explain->parsed()) return Explain(show, output).transform(success);
   if (check->parsed()) return ConfigCheck(sources, nodes_file, output).transform(success);
   if (convert->parsed()) return ConfigConvert(sources).transform(success);

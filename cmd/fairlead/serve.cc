@@ -159,7 +159,8 @@ Result<> Serve(const ServeOptions& options) {
   if (Result<> started = servers.Start(); !started) return started;
   const auto follow =
       options.follow.identity.empty() ? std::nullopt : std::optional(options.follow);
-  if (Result<> started = controller.Start(follow); !started) return started;
+  const auto state = options.state.name.empty() ? std::nullopt : std::optional(options.state);
+  if (Result<> started = controller.Start(follow, state); !started) return started;
   log::Info("started", {{"version", kVersion}, {"apiServer", connection->server.ToString()}});
 
   ReloadUntilStopped(signals, files, controller, metrics);

@@ -1,4 +1,4 @@
-// The commands that show a running Fairlead: queues, apps, nodes and explain.
+// The commands that show a running Fairlead: queues, apps, nodes, usage and explain.
 
 #include <unistd.h>
 
@@ -12,6 +12,7 @@
 #include "pkg/api/paths.h"
 #include "pkg/api/queue_table.h"
 #include "pkg/api/tables.h"
+#include "pkg/api/usage_table.h"
 #include "pkg/base/wording.h"
 
 namespace fairlead::cmd {
@@ -76,6 +77,18 @@ Result<> Apps(const ShowOptions& options, Output output) {
 
 Result<> Nodes(const ShowOptions& options, Output output) {
   return Show({api::kNodesPath, api::NodeTable}, options, output);
+}
+
+Result<> Usage(const ShowOptions& options, Output output) {
+  const auto warn_and_write = [](json::Value reply) {
+    // A bill must not pass for complete.
+    if (!reply["complete"].Bool(true))
+      std::cerr << "fairlead: the stored usage cannot be read, so this is only what has been "
+                   "counted since\n";
+    return api::UsageCsv(reply);
+  };
+  return Show({api::kUsagePath, output == Output::kCsv ? +warn_and_write : api::UsageTable},
+              options, output);
 }
 
 Result<> Explain(const ShowOptions& options, Output output) {

@@ -100,6 +100,7 @@ rules:
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
   - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [get]}
   - {apiGroups: [scheduling.k8s.io], resources: [workloads], verbs: [get]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get]}
@@ -164,6 +165,8 @@ metadata:
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [fairlead], verbs: [get, update]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, create, delete]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [fairlead-state], verbs: [patch]}
 ---
 # Source: fairlead/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -258,6 +261,7 @@ spec:
             - --config=/etc/fairlead/config.yaml
             - --follow-lease=fairlead/fairlead
             - --identity=$(POD_NAME)
+            - --state=fairlead/fairlead-state
             - --extender-listen=127.0.0.1:8888
             - --api-listen=127.0.0.1:8088
             - --metrics-listen=:9464

@@ -83,6 +83,7 @@ void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler) {
   add(kUnplacedPath, ListUnplaced);
   add(kNodesPath, ListNodes);
   add(kExplainPath, Explain);
+  add(kUsagePath, Usage);
   server.RoutePrefix("/api/", RefuseUnrouted);
 }
 

@@ -94,6 +94,19 @@ json::Object QueuePoolJson(const QueuePoolView& part) {
   };
 }
 
+json::Object BudgetJson(const BudgetView& budget) {
+  json::Object hours;
+  json::Object spent;
+  for (const BudgetView::Hours& of : budget.hours) {
+    hours.Add(of.resource, of.limit);
+    spent.Add(of.resource, of.spent);
+  }
+  return {{"period", BudgetPeriodName(budget.period)},
+          {"renews", kube::FormatTime(budget.renews)},
+          {"hours", hours},
+          {"spentHours", spent}};
+}
+
 json::Object GangJson(const GangView& gang) {
   const auto domain = [](const DomainUse& use) {
     return json::Object{{"topologyKey", use.label}, {"domain", use.domain}, {"pods", use.pods}};
@@ -122,6 +135,7 @@ json::Object ClusterJson(const ClusterView& cluster) {
       {"reservedNodes", cluster.reserved_nodes},
       {"unplacedPods", cluster.unplaced_pods},
       {"stuckVictims", cluster.stuck_victims},
+      {"budgetsSuspended", cluster.budgets_suspended},
       {"pools", json::Array::Of(cluster.pools, PoolJson)},
       {"accelerators", json::Array::Of(cluster.accelerators, AcceleratorJson)},
       {"warnings", json::Array::Of(cluster.warnings, WarningJson)},
@@ -161,6 +175,10 @@ json::Object QueueJson(const QueueView& queue) {
       {"preemptedPods", counters.preempted_pods},
       {"dryRunVictims", counters.dry_run_victims},
       {"refusedGangEvictions", counters.refused_gang_evictions},
+      {"overrunPods", counters.overrun_pods},
+      {"recentShare", queue.recent_share},
+      {"budget", queue.budget.transform(BudgetJson)},
+      {"maxRuntimeSeconds", queue.max_runtime.transform(InSeconds)},
       {"gangs", gangs},
       {"nodeLocalPods", counters.node_local},
       {"rackLocalPods", counters.rack_local},

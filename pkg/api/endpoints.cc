@@ -150,10 +150,6 @@ bool IsBusy(const QueueView& queue) {
   return queue.pending_pods + queue.granted_pods + queue.running_pods > 0;
 }
 
-bool IsWithin(std::string_view path, std::string_view top) {
-  return path.starts_with(top) && (path.size() == top.size() || path[top.size()] == '.');
-}
-
 // The paths of the queues that have a part of the pool, and of their ancestors.
 std::set<std::string_view> QueuesIn(const ClusterView& cluster, const std::string& pool) {
   std::set<std::string_view> paths;

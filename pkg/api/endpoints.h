@@ -10,6 +10,10 @@
 
 namespace fairlead::api {
 
+[[nodiscard]] inline bool IsWithin(std::string_view path, std::string_view top) {
+  return path.starts_with(top) && (path.size() == top.size() || path[top.size()] == '.');
+}
+
 using Answer = std::expected<json::Object, Problem>;
 
 [[nodiscard]] Answer ListQueues(Parameters& parameters, Reader& reader);
@@ -18,5 +22,6 @@ using Answer = std::expected<json::Object, Problem>;
 [[nodiscard]] Answer ListUnplaced(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer ListNodes(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer Explain(Parameters& parameters, Reader& reader);
+[[nodiscard]] Answer Usage(Parameters& parameters, Reader& reader);  // In usage.cc.
 
 }  // namespace fairlead::api

@@ -9,6 +9,8 @@
 
 #include "pkg/base/number.h"
 #include "pkg/base/text.h"
+#include "pkg/config/values.h"
+#include "pkg/kube/formats.h"
 
 namespace fairlead::api {
 namespace {
@@ -102,6 +104,21 @@ Selector Parameters::LabelSelector(std::string_view name) {
   Result<Selector> selector = ParseSelector(Text(name));
   if (!selector) Reject(name, selector.error().message);
   return std::move(selector).value_or(Selector());
+}
+
+Day Parameters::Date(std::string_view name, std::string_view if_absent, TimePoint now) {
+  std::string text(Trim(Text(name)));
+  if (text.empty()) text = if_absent;
+  if (const Result<Day> day = kube::ParseDay(text)) return *day;
+  if (const Result<Duration> ago = config::ParseDuration(text)) return DayOf(now - *ago);
+  const std::optional<uint16_t> days =
+      text.ends_with('d') ? ParseNumber<uint16_t>(std::string_view(text).substr(0, text.size() - 1))
+                          : std::nullopt;
+  if (!days)
+    Reject(name,
+           std::format("\"{}\" is neither a date such as 2026-01-02 nor a time such as 7d or 12h",
+                       text));
+  return DayOf(now) - std::chrono::days(days.value_or(0));
 }
 
 size_t Parameters::Limit(size_t if_absent) {

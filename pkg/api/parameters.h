@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "pkg/base/result.h"
+#include "pkg/base/time.h"
 #include "pkg/http/server.h"
 #include "pkg/resource/selector.h"
 
@@ -41,6 +42,8 @@ class Parameters {
   [[nodiscard]] Selector LabelSelector(std::string_view name);
 
   [[nodiscard]] size_t Limit(size_t if_absent);
+  // A date, or the day that was some time before `now`, such as "7d" or "12h".
+  [[nodiscard]] Day Date(std::string_view name, std::string_view if_absent, TimePoint now);
   // The `size` texts that ContinueToken was given for the same `list`. None without a token.
   [[nodiscard]] std::optional<std::vector<std::string>> Continue(std::string_view list,
                                                                  size_t size);

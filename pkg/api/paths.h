@@ -10,6 +10,7 @@ inline constexpr std::string_view kPodsPath = "/api/v1/pods";
 inline constexpr std::string_view kUnplacedPath = "/api/v1/unplaced";
 inline constexpr std::string_view kNodesPath = "/api/v1/nodes";
 inline constexpr std::string_view kExplainPath = "/api/v1/explain";
+inline constexpr std::string_view kUsagePath = "/api/v1/usage";
 inline constexpr std::string_view kOpenApiPath = "/api/v1/openapi.json";
 
 }  // namespace fairlead::api

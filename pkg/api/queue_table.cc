@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pkg/api/cells.h"
+#include "pkg/api/usage_table.h"
 #include "pkg/base/text.h"
 #include "pkg/base/wording.h"
 
@@ -52,6 +53,7 @@ void AddQueue(std::vector<Row>& rows, json::Value queue, std::string_view pool) 
       queue["state"].Text() + (figures && (*figures)["starved"].Bool() ? ",starved" : ""),
       queue["policy"].Text(),
       Rounded(figures.value_or(queue)["weight"].Number(), 3),
+      queue["recentShare"].Exists() ? Rounded(queue["recentShare"].Number() * 100, 1) + "%" : "",
       counts(queue["runningApps"].Int(), queue["waitingApps"].Int()),
       counts(queue["runningPods"].Int(), queue["grantedPods"].Int() + queue["pendingPods"].Int()),
   };
@@ -125,10 +127,10 @@ std::string Summary(json::Value cluster, std::string_view pool) {
 std::string QueueTable(json::Value reply) {
   const std::string_view pool = reply["pool"].View();
   const json::Value cluster = reply["cluster"];
-  std::vector<Row> rows = {{"QUEUE", "STATE", "POLICY", "WEIGHT", "APPS", "PODS", "RESOURCE",
-                            "USED", "SHARE", "GUARANTEED", "LENDS", "MAX", "PENDING"}};
+  std::vector<Row> rows = {{"QUEUE", "STATE", "POLICY", "WEIGHT", "RECENT", "APPS", "PODS",
+                            "RESOURCE", "USED", "SHARE", "GUARANTEED", "LENDS", "MAX", "PENDING"}};
   for (const json::Value queue : reply["queues"].Required().Items()) AddQueue(rows, queue, pool);
-  for (const char* heading : {"APPS", "PODS", "LENDS"}) DropIfBlank(rows, heading);
+  for (const char* heading : {"RECENT", "APPS", "PODS", "LENDS"}) DropIfBlank(rows, heading);
 
   std::string text = rows.size() == 1 ? "No queues found.\n" : Aligned(std::move(rows));
   text += '\n' + PoolTable(cluster, pool) + Summary(cluster, pool);
@@ -138,6 +140,9 @@ std::string QueueTable(json::Value reply) {
                         accelerator["stranded"].Int(), accelerator["free"].Int(),
                         Printable(accelerator["resource"].View()));
   }
+  for (const json::Value queue : reply["queues"].Items()) text += BudgetLines(queue);
+  if (cluster["budgetsSuspended"].Bool())
+    text += "Warning: the stored usage cannot be read, so no budget holds.\n";
   if (!reply["active"].Bool()) text += "This replica stands by: another one schedules.\n";
   for (const json::Value warning : cluster["warnings"].Items()) {
     text += std::format("Warning: {}\n", Printable(warning["message"].View()));

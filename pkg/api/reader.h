@@ -58,8 +58,9 @@ class Reader {
   [[nodiscard]] std::shared_ptr<const ClusterView> Cluster(Clock::time_point asked = Clock::now()) {
     const std::scoped_lock lock(cluster_mutex_);
     if (!cluster_ || cluster_read_ < asked) {
-      cluster_ = std::make_shared<const ClusterView>(Read([&](Scheduler& core, TimePoint) {
+      cluster_ = std::make_shared<const ClusterView>(Read([&](Scheduler& core, TimePoint now) {
         cluster_read_ = Clock::now();
+        core.CountUsage(now);
         return core.View();
       }));
     }

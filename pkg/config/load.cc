@@ -8,6 +8,7 @@
 #include "pkg/config/yaml/checks.h"
 #include "pkg/config/yaml/document.h"
 #include "pkg/config/yaml/schema.h"
+#include "pkg/config/yaml/types.h"
 #include "pkg/config/yarn/capacity.h"
 #include "pkg/config/yarn/fair.h"
 #include "pkg/config/yarn/properties.h"
@@ -71,6 +72,9 @@ class Loader {
     } else if (site_key != nullptr) {
       diagnostics_.Warn(site_key->place, "yarnSite is ignored: --yarn-site takes precedence");
     }
+    if (const Value* lifetimes = document.Find("importLifetimes")) {
+      types::Boolean().read(*lifetimes, imports_lifetimes_, diagnostics_);
+    }
     if (const File* queues = ReadNamed(file, document.Find("queuesFrom"))) {
       ReadYarn(*queues, site);
     } else if (site != nullptr) {
@@ -105,7 +109,7 @@ class Loader {
     } else if (root->name == "configuration") {
       SettingList properties = ReadProperties(site_root, &*root, diagnostics_);
       config_.format = Format::kCapacityScheduler;
-      config_.settings = ReadCapacityScheduler(properties, root->place, files_);
+      config_.settings = ReadCapacityScheduler(properties, root->place, files_, imports_lifetimes_);
     } else {
       diagnostics_.Refuse(root->place, "expected <allocations> or <configuration>, found <{}>",
                           root->name);
@@ -116,6 +120,7 @@ class Loader {
   Diagnostics diagnostics_;
   Files files_{diagnostics_};
   Config config_;
+  bool imports_lifetimes_ = false;
 };
 
 }  // namespace

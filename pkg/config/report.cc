@@ -65,10 +65,13 @@ json::Array QueuesToJson(const Settings& settings) {
 }
 
 json::Object PoolToJson(const NodePoolSettings& pool) {
+  json::Object cost;
+  for (const auto& [resource, factor] : pool.cost) cost.Add(resource, factor);
   return {{"name", pool.name},
           {"nodeSelector", ToJson(*WritePool(pool).Find("nodeSelector"))},
           {"counted", pool.counted},
-          {"exclusive", pool.exclusive}};
+          {"exclusive", pool.exclusive},
+          {"cost", cost}};
 }
 
 json::Object WarningToJson(const Warning& warning) {

@@ -20,10 +20,17 @@ Controller::Controller(Settings settings, ApiAccess access, metrics::Metrics& me
 
 Controller::~Controller() { Stop(); }
 
-Result<> Controller::Start(std::optional<LeaseOptions> follow) {
+Result<> Controller::Start(std::optional<LeaseOptions> follow,
+                           const std::optional<ObjectName>& state) {
   auto reader = Connect(access_.connection, {}, *metrics_);
   if (!reader) return std::unexpected(reader.error());
   reader_ = std::move(*reader);
+  if (state) {
+    auto client = Connect(access_.connection, {.connections = 1}, *metrics_);
+    if (!client) return std::unexpected(client.error());
+    const std::scoped_lock lock(mutex_);
+    state_ = std::make_unique<StateKeeper>(std::move(*client), *state, scheduler_);
+  }
   if (!follow) {
     if (Result<> begun = BeginTerm(); !begun) return begun;
   }
@@ -42,6 +49,7 @@ void Controller::Stop() {
   if (const auto term = CurrentTerm()) term->binder().Drain(kBindDrain);
   follower_ = {};
   EndTerm();
+  if (state_) state_->Stop();
   {
     // Before their client is shut down, which they would report as a fault.
     const std::scoped_lock lock(mutex_);
@@ -67,10 +75,14 @@ metrics::Snapshot Controller::Snapshot() {
   const std::shared_ptr<Term> term = CurrentTerm();
   metrics::Snapshot snapshot{.queued_actions = term ? term->queued_actions() : 0};
   if (scheduler_.synced()) {
-    snapshot.cluster = scheduler_.Read([](Scheduler& core) { return core.View(); });
+    snapshot.cluster = scheduler_.Read([this](Scheduler& core) {
+      core.CountUsage(scheduler_.Now());
+      return core.View();
+    });
   }
   const std::scoped_lock lock(mutex_);
   if (watches_) snapshot.watches = watches_->Health();
+  if (state_) snapshot.state = state_->Health();
   return snapshot;
 }
 
@@ -82,7 +94,8 @@ void Controller::Run(const std::stop_token& stop) {
       for (Action& action : actions) term->Dispatch(std::move(action));
     }
     if (scheduler_.Now() < next_prune) continue;
-    metrics_->Prune(scheduler_.Read([](Scheduler& core) { return core.View(); }));
+    metrics_->Prune(
+        scheduler_.Read([](Scheduler& core) { return core.ViewWithoutAccelerators(); }));
     next_prune = scheduler_.Now() + kPruneInterval;
   }
 }
@@ -105,7 +118,8 @@ Result<> Controller::BeginTerm() {
     const std::scoped_lock lock(mutex_);
     term_ = std::move(term);
     // A watch may lag behind the last leader's binds without any sign of it.
-    scheduler_.ActivateAfterNextLists();
+    scheduler_.ActivateAfterNextLists(/*awaits_usage=*/state_ != nullptr);
+    if (state_) state_->SetLeading(true);
     if (watches_) watches_->Relist();
   });
 }
@@ -113,9 +127,11 @@ Result<> Controller::BeginTerm() {
 void Controller::EndTerm() {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Term> term = std::exchange(term_, nullptr);
+  StateKeeper* const state = state_.get();
   lock.unlock();
   if (term) term->End();  // First, as it need not wait for the core's lock.
   scheduler_.Deactivate();
+  if (state != nullptr) state->SetLeading(false);
 }
 
 std::shared_ptr<Term> Controller::CurrentTerm() {

@@ -10,6 +10,7 @@
 #include "pkg/base/result.h"
 #include "pkg/controller/lease.h"
 #include "pkg/controller/shared_scheduler.h"
+#include "pkg/controller/state_keeper.h"
 #include "pkg/controller/term.h"
 #include "pkg/controller/watches.h"
 #include "pkg/core/settings.h"
@@ -29,7 +30,9 @@ class Controller {
 
   // Begins to watch. The core becomes active once the first lists are complete or, with `follow`,
   // after fresh lists each time that the Lease becomes ours.
-  [[nodiscard]] Result<> Start(std::optional<LeaseOptions> follow = std::nullopt);
+  // With `state`, usage is kept in the ConfigMaps of that name.
+  [[nodiscard]] Result<> Start(std::optional<LeaseOptions> follow = std::nullopt,
+                               const std::optional<ObjectName>& state = std::nullopt);
   // Gives running binds a moment to end, and then fails every call to the API server.
   void Stop();
 
@@ -56,7 +59,8 @@ class Controller {
   std::unique_ptr<kube::Client> reader_;  // For the watches and the Lease.
   std::optional<LeaseFollower> lease_;
 
-  std::mutex mutex_;  // Guards the next two.
+  std::mutex mutex_;                    // Guards the next three.
+  std::unique_ptr<StateKeeper> state_;  // Or null.
   std::unique_ptr<Watches> watches_;
   std::shared_ptr<Term> term_;
 

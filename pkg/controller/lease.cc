@@ -23,14 +23,6 @@ std::string ProblemWith(const kube::ApiResult<std::optional<kube::Lease>>& read)
 
 }  // namespace
 
-Result<LeaseName> LeaseName::Parse(std::string_view text) {
-  const std::vector<std::string_view> parts = Split(text, '/');
-  if (parts.size() != 2 || parts[0].empty() || parts[1].empty()) {
-    return Fail("\"{}\" is not NAMESPACE/NAME, such as kube-system/fairlead", text);
-  }
-  return LeaseName{.ns = std::string(parts[0]), .name = std::string(parts[1])};
-}
-
 bool Tenure::Observe(std::optional<kube::Lease> lease, Instant asked) {
   const std::optional<kube::Lease> before = std::exchange(last_, std::move(lease));
   const Instant asked_before = std::exchange(last_asked_, asked);

@@ -14,21 +14,14 @@
 #include <utility>
 
 #include "pkg/base/result.h"
+#include "pkg/controller/object_name.h"
 #include "pkg/kube/client.h"
 #include "pkg/kube/requests.h"
 
 namespace fairlead::controller {
 
-struct LeaseName {
-  std::string ns;
-  std::string name;
-
-  [[nodiscard]] static Result<LeaseName> Parse(std::string_view text);  // "NAMESPACE/NAME".
-  [[nodiscard]] std::string ToString() const { return ns + '/' + name; }
-};
-
 struct LeaseOptions {
-  LeaseName lease;
+  ObjectName lease;
   std::string identity;  // The host name of our kube-scheduler, which holds it as IDENTITY_UUID.
 };
 
@@ -67,7 +60,7 @@ class LeaseFollower {
  private:
   void Poll(kube::Client& client, const std::stop_token& stop);
 
-  LeaseName name_;
+  ObjectName name_;
 
   std::mutex mutex_;  // Guards the two members after changed_.
   std::condition_variable_any changed_;

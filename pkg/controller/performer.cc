@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "pkg/base/overloaded.h"
+#include "pkg/controller/usage_log.h"
 #include "pkg/kube/requests.h"
 #include "pkg/log/log.h"
 
@@ -82,6 +83,10 @@ kube::ApiResult<kube::Version> Performer::Call(const Action& action) const {
           },
           [&](action::Mark what) { return kube::MarkForPreemption(client, pod, what.evict_at); },
           [&](action::Evict) { return kube::Evict(client, pod).transform(no_version); },
+          [](const action::Log& what) {
+            std::visit([](const auto& entry) { WriteLog(entry); }, *what.entry);
+            return kube::ApiResult<kube::Version>(0);
+          },
       },
       action.what);
 }

@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "pkg/kube/watched_kinds.h"
+#include "pkg/log/log.h"
 
 namespace fairlead::controller {
 namespace {
@@ -14,9 +15,10 @@ constexpr Duration kLongestRest = std::chrono::milliseconds(100);
 
 }  // namespace
 
-void SharedScheduler::ActivateAfterNextLists() {
+void SharedScheduler::ActivateAfterNextLists(bool awaits_usage) {
   const std::scoped_lock lock(mutex_);
-  catch_up_ = CatchUp{};
+  catch_up_ = CatchUp{.awaits_usage = awaits_usage};
+  has_stored_usage_ = false;
 }
 
 void SharedScheduler::Deactivate() {
@@ -55,10 +57,43 @@ bool SharedScheduler::CountAsListed(Scheduler::Kind kind, TimePoint now) {
   synced_ = listed_.size() == kinds;
   if (!catch_up_ || !catch_up_->begun.contains(kind)) return false;
   catch_up_->ended.insert(kind);
-  if (catch_up_->ended.size() < kinds) return false;
+  return ActivateIfCaughtUp(now);
+}
+
+bool SharedScheduler::ActivateIfCaughtUp(TimePoint now) {
+  if (catch_up_->ended.size() < kube::WatchedKinds().size() ||
+      (catch_up_->awaits_usage && !catch_up_->usage))
+    return false;
+  if (catch_up_->usage) TakeUp(*catch_up_->usage, now);
   catch_up_.reset();
   scheduler_.SetActive(true, now);
   return true;
+}
+
+void SharedScheduler::ProvideUsage(std::optional<UsageState> stored) {
+  const bool activated = Change([&](Scheduler&, TimePoint now) {
+    if (!catch_up_) {
+      TakeUp(stored, now);
+      return false;
+    }
+    catch_up_->usage.emplace(std::move(stored));
+    return ActivateIfCaughtUp(now);
+  });
+  if (activated) log::Info("active");
+}
+
+void SharedScheduler::TakeUp(const std::optional<UsageState>& stored, TimePoint now) {
+  has_stored_usage_ = stored.has_value();
+  if (stored) {
+    scheduler_.RestoreUsage(*stored, now);
+  } else {
+    scheduler_.AwaitUsage(now);
+  }
+}
+
+std::optional<UsageState> SharedScheduler::UsageToStore() {
+  const std::scoped_lock lock(mutex_);
+  return has_stored_usage_ ? std::optional(scheduler_.Usage(clock_.Now())) : std::nullopt;
 }
 
 std::vector<Action> SharedScheduler::AwaitActions(const std::stop_token& stop, TimePoint latest) {

@@ -42,13 +42,20 @@ class SharedScheduler {
   }
 
   // Makes the core active once every kind has had a list that began after this call.
-  void ActivateAfterNextLists();
+  // With `awaits_usage`, it waits for ProvideUsage too.
+  void ActivateAfterNextLists(bool awaits_usage = false);
   void Deactivate();  // Also calls off an activation that is still waiting.
 
   void BeginList(Scheduler::Kind kind);
   // Each counts the kind as listed, and returns whether that activated the core.
   bool EndList(Scheduler::Kind kind);
   bool SetUnavailable(Scheduler::Kind kind);
+
+  // The stored usage, or none if it cannot be read. An activation that waits takes it up last, when
+  // all running pods are known.
+  void ProvideUsage(std::optional<UsageState> stored);
+  // None unless the core has taken up stored usage since it was last to be activated.
+  [[nodiscard]] std::optional<UsageState> UsageToStore();
 
   // Whether every kind has been listed. Until then the accounts are incomplete.
   [[nodiscard]] bool synced() const { return synced_; }
@@ -62,9 +69,13 @@ class SharedScheduler {
   struct CatchUp {
     std::set<Scheduler::Kind> begun;
     std::set<Scheduler::Kind> ended;
+    bool awaits_usage = false;
+    std::optional<std::optional<UsageState>> usage;  // Once it is provided.
   };
 
   bool CountAsListed(Scheduler::Kind kind, TimePoint now);
+  bool ActivateIfCaughtUp(TimePoint now);
+  void TakeUp(const std::optional<UsageState>& stored, TimePoint now);
   void FollowChange();
   void Advance(TimePoint now, Duration shortest_rest);
   [[nodiscard]] TimePoint NextAdvance() const;
@@ -79,7 +90,8 @@ class SharedScheduler {
   std::set<Scheduler::Kind> listed_;
   std::set<Scheduler::Kind> unavailable_;
   std::optional<CatchUp> catch_up_;  // While an activation waits.
-  std::vector<Action> actions_;      // For AwaitActions.
+  bool has_stored_usage_ = false;
+  std::vector<Action> actions_;  // For AwaitActions.
   TimePoint advance_at_ = kNever;
   TimePoint rest_until_;    // No Advance begins before this, so a burst of changes shares one.
   TimePoint asleep_until_;  // Of the thread in AwaitActions.

@@ -3,6 +3,7 @@
 // What comes out of the core: answers to the verbs, and work for the caller to carry out.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 
 #include "pkg/base/time.h"
 #include "pkg/core/objects.h"
+#include "pkg/core/usage.h"
 
 namespace fairlead {
 
@@ -25,6 +27,7 @@ enum class Cause : uint8_t {
   kTooLarge,       // Over its queue's largest container.
   kHeldElsewhere,  // Another gate, or it is being deleted.
   kFitsNoNode,     // No eligible node could hold it even when empty.
+  kBudget,         // Its queue, or one above, has spent its budget.
   kAppLimit,
   kMasterShare,
   kMasterFirst,  // Its application's master has not started.
@@ -107,7 +110,12 @@ struct Notify {  // An Event.
 struct Mark {                         // Warn of preemption in an annotation.
   std::optional<TimePoint> evict_at;  // None takes the warning back.
 };
-struct Evict {};  // Through the Eviction API. Report a refusal with Scheduler::EvictionRefused.
+struct Log {  // It is about no pod.
+  std::shared_ptr<const std::variant<ApplicationRecord, BudgetNotice>> entry;
+};
+struct Evict {  // Through the Eviction API. Report a refusal with Scheduler::EvictionRefused.
+  bool has_overrun = false;  // Its maxRuntime. Otherwise it makes room.
+};
 
 }  // namespace action
 
@@ -115,7 +123,7 @@ struct Evict {};  // Through the Eviction API. Report a refusal with Scheduler::
 struct Action {
   PodRef pod;
   std::variant<action::Ungate, action::Wake, action::Nominate, action::RecordCharge, action::Verify,
-               action::ReadGang, action::Notify, action::Mark, action::Evict>
+               action::ReadGang, action::Notify, action::Mark, action::Evict, action::Log>
       what;
 };
 

@@ -18,10 +18,10 @@ std::string_view Pick(decltype(kLast) value, Names... names) {
 std::string_view CauseName(Cause cause) {
   return Pick<Cause::kBinding>(
       cause, "not_active", "invalid", "no_queue", "too_large", "held_elsewhere", "fits_no_node",
-      "app_limit", "master_share", "master_first", "user_limit", "queue_max", "lending_limit",
-      "no_room", "host_port", "pod_affinity", "pod_anti_affinity", "topology_spread", "volume",
-      "resource_claim", "reservation", "in_line", "locality", "gang", "node_not_offered", "granted",
-      "parked", "binding");
+      "budget", "app_limit", "master_share", "master_first", "user_limit", "queue_max",
+      "lending_limit", "no_room", "host_port", "pod_affinity", "pod_anti_affinity",
+      "topology_spread", "volume", "resource_claim", "reservation", "in_line", "locality", "gang",
+      "node_not_offered", "granted", "parked", "binding");
 }
 
 std::string_view QueueStateName(QueueState state) {
@@ -31,6 +31,10 @@ std::string_view QueueStateName(QueueState state) {
 std::string_view PolicyName(Policy policy) {
   return Pick<Policy::kCapacityPriority>(policy, "drf", "fair", "fifo", "capacity",
                                          "capacityPriority");
+}
+
+std::string_view BudgetPeriodName(BudgetPeriod period) {
+  return Pick<BudgetPeriod::kMonth>(period, "day", "week", "month");
 }
 
 std::string_view PodStateName(PodState state) {

@@ -14,6 +14,7 @@ namespace fairlead {
 [[nodiscard]] std::string_view CauseName(Cause cause);
 [[nodiscard]] std::string_view QueueStateName(QueueState state);
 [[nodiscard]] std::string_view PolicyName(Policy policy);
+[[nodiscard]] std::string_view BudgetPeriodName(BudgetPeriod period);
 [[nodiscard]] std::string_view PodStateName(PodState state);
 [[nodiscard]] std::string_view GangStateName(GangState state);
 [[nodiscard]] std::string_view GangSourceName(GangSource::Kind kind);

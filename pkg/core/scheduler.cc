@@ -7,6 +7,8 @@
 #include "pkg/core/explain/diagnosis.h"
 #include "pkg/core/inspect/accelerator_view.h"
 #include "pkg/core/inspect/cluster_view.h"
+#include "pkg/core/usage/budgets.h"
+#include "pkg/core/usage/history.h"
 #include "pkg/core/verbs/prioritize.h"
 #include "pkg/core/wiring/parts.h"
 
@@ -48,6 +50,7 @@ void Scheduler::Wrote(std::string_view uid, uint64_t version) {
 }
 
 void Scheduler::Verified(std::string_view uid, std::optional<PodInfo> pod, TimePoint now) {
+  parts_->At(now);
   if (!pod) {
     parts_->pods.Remove(uid, now);
     return;
@@ -119,7 +122,7 @@ std::expected<void, Refusal> Scheduler::BindAtFullSize(std::string_view uid) {
 }
 
 void Scheduler::FinishBind(std::string_view uid, BindOutcome outcome, TimePoint now) {
-  if (Pod* pod = parts_->cluster.pods.Find(uid)) parts_->bind.Finish(*pod, outcome, now);
+  if (Pod* pod = parts_->cluster.pods.Find(uid)) parts_->At(now).bind.Finish(*pod, outcome, now);
 }
 
 std::expected<AdmissionVerdict, Refusal> Scheduler::Admit(const PodInfo& pod) {
@@ -148,8 +151,34 @@ std::expected<void, Refusal> Scheduler::AdmitResize(const PodInfo& pod) {
 void Scheduler::ExpectResize(const PodInfo& pod, TimePoint now) {
   Pod* known = parts_->cluster.pods.Find(pod.ref.uid);
   if (known != nullptr && known->state() == Pod::State::kRunning) {
-    parts_->pods.ExpectGrowth(*known, pod.request, now);
+    parts_->At(now).pods.ExpectGrowth(*known, pod.request, now);
   }
+}
+
+void Scheduler::CountUsage(TimePoint now) {
+  parts_->At(now).usage.Collect();
+  if (parts_->ledger.HasBudgets()) SumBudgets(parts_->usage.book(), parts_->tree);
+  // While pods wait, the fair order has it fresh, and must not find it changed.
+  if (parts_->settings.history.enabled && parts_->tree.root().accounts->pending_pods == 0) {
+    ShareHistory(parts_->usage.book(), parts_->settings, parts_->CaughtUp().tree);
+  }
+}
+
+UsageState Scheduler::Usage(TimePoint now) {
+  parts_->At(now).usage.Collect();
+  return parts_->usage.book().State();
+}
+
+void Scheduler::RestoreUsage(const UsageState& stored, TimePoint now) {
+  parts_->At(now).usage.Restore(stored, parts_->cluster.pods);
+  parts_->CaughtUp().ledger.ReviewUsage();
+}
+
+bool Scheduler::IsAwaitingUsage() const { return parts_->usage.is_awaiting(); }
+
+void Scheduler::AwaitUsage(TimePoint now) {
+  parts_->At(now).usage.Await();
+  parts_->CaughtUp().ledger.ReviewUsage();
 }
 
 std::optional<std::string_view> Scheduler::PlannedNode(std::string_view uid) const {
@@ -178,6 +207,7 @@ ClusterView Scheduler::ViewWithoutAccelerators() {
   ClusterView view = ViewCluster(parts.settings, parts.tree, parts.nodes, parts.ledger.holders(),
                                  parts.lifecycle.all());
   view.active = parts.active();
+  view.budgets_suspended = parts.usage.is_awaiting();
   view.unplaced_pods = parts.pods.UnassignedCount();
   view.stuck_victims = parts.preemptor.StuckVictims(parts.latest);
   return view;

@@ -136,6 +136,17 @@ class Scheduler {
   // headroom.
   void ExpectResize(const PodInfo& pod, TimePoint now);
 
+  // Usage is counted as time passes. CountUsage brings it, and what views show of it, up to `now`,
+  // and leaves nothing for Advance to do.
+  void CountUsage(TimePoint now);
+  [[nodiscard]] UsageState Usage(TimePoint now);
+  // Goes on from stored usage, and adds what the running pods have held since. That replaces what
+  // has been counted, but for what came after a call to AwaitUsage.
+  void RestoreUsage(const UsageState& stored, TimePoint now);
+  // The stored usage cannot be read. It counts from nothing, and no budget holds, until it can.
+  void AwaitUsage(TimePoint now);
+  [[nodiscard]] bool IsAwaitingUsage() const;
+
   // Where a granted pod has room. The view lasts until the next change.
   [[nodiscard]] std::optional<std::string_view> PlannedNode(std::string_view uid) const;
 

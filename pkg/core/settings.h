@@ -90,6 +90,19 @@ struct PoolRules {
   friend bool operator==(const PoolRules&, const PoolRules&) = default;
 };
 
+// A number for each of some resources. The processor is named "vcores".
+using ByResource = std::map<std::string, double, std::less<>>;
+
+enum class BudgetPeriod : uint8_t { kDay, kWeek, kMonth };  // In UTC. A week begins on Monday.
+
+// What a queue and its descendants may use in each period.
+struct Budget {
+  BudgetPeriod period = BudgetPeriod::kMonth;
+  ByResource hours;  // Not empty.
+
+  friend bool operator==(const Budget&, const Budget&) = default;
+};
+
 // Everything about a queue but its place in the tree.
 struct QueueRules {
   Policy policy = Policy::kDrf;
@@ -122,6 +135,8 @@ struct QueueRules {
   std::optional<double> max_master_share = 0.5;  // Of a leaf's share; none is unlimited.
   std::optional<UserLimits> user_limits;
 
+  std::optional<Budget> budget;
+  std::optional<Duration> max_runtime;  // Of each pod or gang. An ancestor's holds too.
   // Whether its jobs are gangs of the size that their workload has. None is as in the parent.
   std::optional<bool> infer_gang_size;
 
@@ -220,6 +235,13 @@ struct PreemptionSettings {
   friend bool operator==(const PreemptionSettings&, const PreemptionSettings&) = default;
 };
 
+struct HistorySettings {
+  bool enabled = false;
+  Duration half_life = std::chrono::hours(168);
+
+  friend bool operator==(const HistorySettings&, const HistorySettings&) = default;
+};
+
 inline constexpr std::string_view kDefaultPool = "default";  // Of the nodes that are in no other.
 inline constexpr size_t kMostPools = 64;                     // With that one.
 
@@ -230,6 +252,7 @@ struct NodePoolSettings {
   // It takes only the pods that select it, and those of queues that have it in `pool_order` or as
   // `default_pool`.
   bool exclusive = false;
+  ByResource cost;  // What a unit counts for in history and budgets, if not 1.
   friend bool operator==(const NodePoolSettings&, const NodePoolSettings&) = default;
 };
 
@@ -292,6 +315,7 @@ struct Settings {
   ReservationSettings reservations;
   Duration gang_timeout = std::chrono::minutes(1);
   PreemptionSettings preemption;
+  HistorySettings history;
 
   friend bool operator==(const Settings&, const Settings&) = default;
 };

@@ -4,11 +4,13 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "pkg/core/limit.h"
 #include "pkg/core/settings.h"
+#include "pkg/core/usage.h"
 #include "pkg/resource/resources.h"
 
 namespace fairlead {
@@ -37,6 +39,8 @@ struct QueueCounters {
   int64_t node_local = 0;
   int64_t rack_local = 0;
   int64_t off_rack = 0;
+  int64_t overrun_pods = 0;  // Evicted for their maxRuntime.
+  Quantities resource_seconds;
 };
 
 // A queue's part of one node pool.
@@ -51,6 +55,18 @@ struct QueuePoolView {
   Charge fair_share;
   Charge steady_fair_share;
   bool starved = false;
+};
+
+struct BudgetView {
+  struct Hours {
+    std::string resource;
+    double limit = 0;
+    double spent = 0;
+  };
+
+  BudgetPeriod period = BudgetPeriod::kMonth;
+  TimePoint renews;
+  std::vector<Hours> hours;
 };
 
 // Every amount and count covers the queue's descendants.
@@ -81,6 +97,10 @@ struct QueueView {
   std::map<GangState, int64_t> gangs;
   // A leaf with pending pods, below its guarantee or its fair-share threshold.
   bool starved = false;  // In the cluster, or in some pool.
+  // The decayed mean of its dominant share, which counts in the order. None without history.
+  std::optional<double> recent_share;
+  std::optional<BudgetView> budget;
+  std::optional<Duration> max_runtime;
   QueueCounters counters;
   // The pools in which it has rules, usage or demand, in the order of ClusterView::pools.
   std::vector<QueuePoolView> pools;
@@ -116,8 +136,9 @@ struct ClusterView {
   int64_t usable_nodes = 0;
   int64_t unrated_nodes = 0;
   int64_t reserved_nodes = 0;
-  int64_t stuck_victims = 0;    // Evicted, and still there well after their grace period.
-  int64_t unplaced_pods = 0;    // Ours, but in no queue: malformed or refused by placement.
+  int64_t stuck_victims = 0;       // Evicted, and still there well after their grace period.
+  int64_t unplaced_pods = 0;       // Ours, but in no queue: malformed or refused by placement.
+  bool budgets_suspended = false;  // The stored usage could not be read.
   std::vector<PoolView> pools;  // As declared, and then the default one. Empty if none is declared.
   std::vector<AcceleratorView> accelerators;
   std::vector<NodeWarning> warnings;

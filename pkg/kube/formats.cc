@@ -43,6 +43,14 @@ std::string FormatTime(TimePoint time) {
 
 std::string FormatMicroTime(TimePoint time) { return std::format("{:%FT%T}Z", time); }
 
+Result<Day> ParseDay(std::string_view text) {
+  const Result<TimePoint> midnight = ParseTime(std::format("{}T00:00:00Z", text));
+  if (!midnight) return Fail("\"{:.60}\" is not a date such as 2026-01-02", text);
+  return DayOf(*midnight);
+}
+
+std::string FormatDay(Day day) { return std::format("{:%F}", day); }
+
 std::optional<ChargeRecord> ParseCharge(std::string_view text) {
   const Result<json::Document> document = json::Document::Parse(std::string(text));
   if (!document) return std::nullopt;

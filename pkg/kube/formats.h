@@ -17,6 +17,10 @@ namespace fairlead::kube {
 [[nodiscard]] std::string FormatTime(TimePoint time);       // In whole seconds, rounded down.
 [[nodiscard]] std::string FormatMicroTime(TimePoint time);  // With six fractional digits.
 
+// "2026-01-02".
+[[nodiscard]] Result<Day> ParseDay(std::string_view text);
+[[nodiscard]] std::string FormatDay(Day day);
+
 // The annotation keys::kCharge. What is malformed, or of another version, reads as none.
 [[nodiscard]] std::optional<ChargeRecord> ParseCharge(std::string_view text);
 [[nodiscard]] std::string FormatCharge(const ChargeRecord& charge);

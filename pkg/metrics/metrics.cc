@@ -7,8 +7,6 @@
 #include <iterator>
 #include <mutex>
 
-#include <openssl/evp.h>
-#include <openssl/sha.h>
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
@@ -16,6 +14,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "pkg/core/names.h"
+#include "pkg/http/sha256.h"
 #include "pkg/metrics/snapshot_families.h"
 #include "pkg/metrics/wait_histograms.h"
 
@@ -41,14 +40,6 @@ std::vector<prometheus::Counter*> ByOutcome(Counters& family,
 // The other failures only say that an object or a version has moved on, as is normal.
 bool IsApiError(int status) {
   return status == 0 || (status >= 400 && status != 404 && status != 409 && status != 410);
-}
-
-std::string Sha256(std::string_view text) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  EVP_Digest(text.data(), text.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
-  std::string hex;
-  for (const unsigned char byte : digest) hex += std::format("{:02x}", byte);
-  return hex;
 }
 
 }  // namespace
@@ -152,7 +143,7 @@ void Metrics::CountReload(bool applied) {
 
 void Metrics::SetConfigFile(std::string_view text) {
   const std::scoped_lock lock(series_->config_mutex);
-  prometheus::Gauge* current = &series_->config_files.Add({{"sha256", Sha256(text)}});
+  prometheus::Gauge* current = &series_->config_files.Add({{"sha256", http::Sha256(text)}});
   current->Set(1);
   prometheus::Gauge* previous = std::exchange(series_->config_file, current);
   if (previous != nullptr && previous != current) series_->config_files.Remove(previous);

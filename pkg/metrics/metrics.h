@@ -26,11 +26,17 @@ struct WatchHealth {
   Duration staleness{};
 };
 
+struct StateHealth {
+  bool is_readable = true;
+  std::optional<Duration> unsaved;  // On the active replica: how long it has not been written.
+};
+
 // What is read at each scrape, rather than counted as it happens.
 struct Snapshot {
   std::optional<ClusterView> cluster;  // None until the first lists are complete.
   std::vector<WatchHealth> watches;
   size_t queued_actions = 0;
+  std::optional<StateHealth> state;  // None without --state.
 };
 
 // Every series of the process; docs/metrics.md describes them. Thread-safe.

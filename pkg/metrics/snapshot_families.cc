@@ -7,6 +7,7 @@
 #include "pkg/core/names.h"
 #include "pkg/metrics/families.h"
 #include "pkg/metrics/pool_families.h"
+#include "pkg/metrics/usage_families.h"
 
 namespace fairlead::metrics {
 namespace {
@@ -113,6 +114,8 @@ void AddQueueCounts(Families& families, std::span<const QueueView> queues) {
         &QueueCounters::parked_pods);
   total("fairlead_queue_preempted_pods_total", "Pods evicted by preemption.",
         &QueueCounters::preempted_pods);
+  total("fairlead_queue_overrun_pods_total", "Pods evicted for their queue's maxRuntime.",
+        &QueueCounters::overrun_pods);
   total("fairlead_queue_dry_run_victims_total", "Pods that preemption would have evicted.",
         &QueueCounters::dry_run_victims);
   total("fairlead_queue_refused_gang_evictions_total",
@@ -164,6 +167,7 @@ Families SnapshotFamilies(const Snapshot& snapshot) {
   Add(NewGauge(families, "fairlead_queued_actions", "Writes and reads of pods that are not done."),
       {}, snapshot.queued_actions);
   AddWatches(families, snapshot.watches);
+  if (snapshot.state) AddStateFamilies(families, *snapshot.state);
   if (snapshot.cluster) {
     AddCluster(families, *snapshot.cluster);
     AddQueueInfo(families, snapshot.cluster->queues);
@@ -171,6 +175,7 @@ Families SnapshotFamilies(const Snapshot& snapshot) {
     AddQueueCounts(families, snapshot.cluster->queues);
     AddQueuePlacement(families, snapshot.cluster->queues);
     AddPoolFamilies(families, *snapshot.cluster);
+    AddUsageFamilies(families, snapshot.cluster->queues);
   }
   return families;
 }

@@ -30,7 +30,7 @@ std::vector<NodeWarning> WarningsOn(const Settings& settings, std::vector<NodeIn
   scheduler.BeginList(Scheduler::Kind::kNode);
   for (NodeInfo& node : nodes) scheduler.UpsertNode(std::move(node), now);
   scheduler.EndList(Scheduler::Kind::kNode, now);
-  return scheduler.View().warnings;
+  return scheduler.ViewWithoutAccelerators().warnings;
 }
 
 }  // namespace

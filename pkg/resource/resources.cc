@@ -44,12 +44,15 @@ int64_t LargestAmount(std::string_view resource) {
   return resource == kCpu ? int64_t{65'536'000} : int64_t{1} << 45;
 }
 
+bool IsInBytes(std::string_view resource) {
+  return resource == kMemory || resource == "ephemeral-storage" ||
+         resource.starts_with("hugepages-");
+}
+
 std::string FormatAmount(std::string_view resource, int64_t amount) {
   if (resource == kCpu) return FormatDecimal(amount, 3);
   if (resource == kVcores) return FormatDecimal(amount, 6);
-  const bool is_bytes =
-      resource == kMemory || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
-  return is_bytes ? FormatBytes(amount) : std::to_string(amount);
+  return IsInBytes(resource) ? FormatBytes(amount) : std::to_string(amount);
 }
 
 double InBaseUnits(std::string_view resource, int64_t amount) {

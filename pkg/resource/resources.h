@@ -129,6 +129,8 @@ using Charge = Amounts<Microvcores>;
 // Decoders clamp to it, which keeps every sum within 64 bits.
 [[nodiscard]] int64_t LargestAmount(std::string_view resource);
 
+[[nodiscard]] bool IsInBytes(std::string_view resource);
+
 // The inverse of ToAmount, exact: "1.5", "20Gi".
 [[nodiscard]] std::string FormatAmount(std::string_view resource, int64_t amount);
 

@@ -80,12 +80,19 @@ QueuePoolView* PartIn(QueueView& queue, std::string_view pool) {
   return part == queue.pools.end() ? nullptr : &*part;
 }
 
+bool IsHeldBackBy(const QueueView& queue, const Charge& pending) {
+  return queue.budget && std::ranges::any_of(queue.budget->hours, [&](const BudgetView::Hours& of) {
+           return of.spent >= of.limit && pending.Get(of.resource) > 0;
+         });
+}
+
 // `line` runs from root to the queue.
 void LimitQueue(const ClusterView& view, std::span<QueueView* const> line, Steps steps) {
   QueueView& queue = *line.back();
   const Part whole{queue.used, queue.fair_share, view.capacity, queue.pending};
   double fraction = 1;
   for (const QueueView* above : line) {
+    if (IsHeldBackBy(*above, queue.pending)) fraction = 0;
     fraction = std::min(fraction, FractionWithin(above->max, above != &queue, whole, steps));
   }
   Scale(queue.pending, fraction);
@@ -117,8 +124,8 @@ void PassUp(const QueueView& before, const QueueView& queue,
   }
 }
 
-bool HasMaximum(const QueueView& queue) {
-  return !queue.max.bounds().empty() ||
+bool HasLimit(const QueueView& queue) {
+  return queue.budget || !queue.max.bounds().empty() ||
          std::ranges::any_of(queue.pools,
                              [](const QueuePoolView& part) { return !part.max.bounds().empty(); });
 }
@@ -137,13 +144,13 @@ DemandLimiter::DemandLimiter(const Scenario& scenario) {
 }
 
 ClusterView DemandLimiter::Limited(ClusterView view) const {
-  if (std::ranges::none_of(view.queues, HasMaximum)) return view;
+  if (std::ranges::none_of(view.queues, HasLimit)) return view;
   // The queues come depth first. Each is limited as it leaves the line, after its descendants.
   std::vector<QueueView*> line;
   const auto leave = [&] {
     QueueView& queue = *line.back();
     if (queue.pending.pods > 0 &&
-        std::ranges::any_of(line, [](const QueueView* each) { return HasMaximum(*each); })) {
+        std::ranges::any_of(line, [](const QueueView* each) { return HasLimit(*each); })) {
       const QueueView before = queue;
       LimitQueue(view, line, {PodsAtATime(queue), Dearest(queue, slowest_, fastest_)});
       PassUp(before, queue, std::span(line).first(line.size() - 1));

@@ -13,14 +13,23 @@ Duration LongestTimeout(const QueueRules& rules) {
       .value_or(Duration::zero());
 }
 
-Duration LongestTimeout(const QueueSettings& queue) {
-  Duration longest = std::max({LongestTimeout(queue.rules),
-                               LongestTimeout(queue.leaf_template.value_or(QueueRules{})),
-                               LongestTimeout(queue.parent_template.value_or(QueueRules{}))});
-  for (const QueueSettings& child : queue.children) {
-    longest = std::max(longest, LongestTimeout(child));
-  }
+Duration LongestLimitOfTime(const QueueRules& rules) {
+  constexpr Duration kLongestPeriod = std::chrono::days(31);
+  return std::max(rules.max_runtime.value_or(Duration::zero()),
+                  rules.budget ? kLongestPeriod : Duration::zero());
+}
+
+using OfRules = Duration (*)(const QueueRules&);
+
+Duration Longest(OfRules of, const QueueSettings& queue) {
+  Duration longest = std::max({of(queue.rules), of(queue.leaf_template.value_or(QueueRules{})),
+                               of(queue.parent_template.value_or(QueueRules{}))});
+  for (const QueueSettings& child : queue.children) longest = std::max(longest, Longest(of, child));
   return longest;
+}
+
+Duration Longest(OfRules of, const Settings& settings) {
+  return std::max(Longest(of, settings.root), of(settings.created_queue));
 }
 
 Duration LongestLocalityWait(const Scenario& scenario) {
@@ -35,11 +44,10 @@ Duration LongestLocalityWait(const Scenario& scenario) {
 
 Duration LongestTimer(const Scenario& scenario) {
   const Settings& settings = scenario.settings;
-  Duration longest = settings.reservations.delay;
+  Duration longest = std::max(settings.reservations.delay, Longest(LongestLimitOfTime, settings));
+  if (settings.history.enabled) longest = std::max(longest, settings.history.half_life);
   if (settings.preemption.enabled) {
-    const Duration timeout =
-        std::max(LongestTimeout(settings.root), LongestTimeout(settings.created_queue));
-    longest = std::max(longest, timeout + settings.preemption.warning);
+    longest = std::max(longest, Longest(LongestTimeout, settings) + settings.preemption.warning);
   }
   for (const Job& job : scenario.jobs) {
     for (const PodGroup& group : job.groups) {
@@ -55,6 +63,10 @@ Duration LongestTimer(const Scenario& scenario) {
 }
 
 }  // namespace
+
+bool UsesTime(const Settings& settings) {
+  return settings.history.enabled || Longest(LongestLimitOfTime, settings) > Duration::zero();
+}
 
 Pace::Pace(const Scenario& scenario)
     : longest_timer_(LongestTimer(scenario)),

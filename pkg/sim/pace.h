@@ -23,4 +23,7 @@ class Pace {
   Duration stall_timeout_;
 };
 
+// Whether it has history, a budget or a maxRuntime.
+[[nodiscard]] bool UsesTime(const Settings& settings);
+
 }  // namespace fairlead::sim

@@ -55,6 +55,7 @@ struct JobState {
   std::optional<TimePoint> submitted;
   std::optional<Duration> wait;
   std::optional<Duration> completion;
+  bool has_overrun = false;
 };
 
 template <class... Fields>
@@ -91,7 +92,7 @@ class World {
   void Create(const Task& task);
   void Bind(const std::string& uid);
   void Finish(PodId id);
-  void Evict(PodId id);
+  void Evict(PodId id, bool has_overrun);
   void End(PodId id, Ending ending);
 
   [[nodiscard]] std::vector<UnfinishedApp> Unfinished();
@@ -151,7 +152,7 @@ Outcome World::Run(const ProgressListener& listener) && {
       End(id, Ending::kCutOff);
     }
   }
-  const ClusterView last = scheduler_.View();
+  const ClusterView last = scheduler_.ViewWithoutAccelerators();
   Outcome outcome = std::move(recorder_).Finish(last, last_change_ - kStart);
   outcome.pools = std::move(pools_).Finish(last, last_change_ - kStart);
   for (const NodeWarning& warning : last.warnings)
@@ -201,6 +202,7 @@ void World::Step(TimePoint now) {
 
 // The other actions write what only people or kube-scheduler read.
 void World::Perform(const Action& action) {
+  if (std::holds_alternative<action::Log>(action.what)) return;
   const std::string& uid = action.pod.uid;
   const PodId id = IdOf(uid);
   const auto pod = pods_.find(id);
@@ -209,8 +211,8 @@ void World::Perform(const Action& action) {
       std::holds_alternative<action::Wake>(action.what)) {
     scheduler_.Announced(uid, now_);
     Bind(uid);
-  } else if (std::holds_alternative<action::Evict>(action.what)) {
-    Evict(id);
+  } else if (const auto* eviction = std::get_if<action::Evict>(&action.what)) {
+    Evict(id, eviction->has_overrun);
   } else if (std::holds_alternative<action::Verify>(action.what)) {
     scheduler_.Verified(uid, tasks_.PodFor(pod->second.task, uid, pod->second.created), now_);
   }
@@ -275,9 +277,11 @@ void World::Finish(PodId id) {
   ++progress_.pods_finished;
 }
 
-void World::Evict(PodId id) {
+// One that has overrun would only do so again.
+void World::Evict(PodId id, bool has_overrun) {
   Task task = pods_.at(id).task;
-  if (++task.evictions < kMostEvictions) Create(task);
+  if (has_overrun) jobs_[task.job].has_overrun = true;
+  if (!has_overrun && ++task.evictions < kMostEvictions) Create(task);
   End(id, Ending::kEvicted);
 }
 
@@ -313,7 +317,10 @@ std::vector<UnfinishedApp> World::Unfinished() {
     }
     UnfinishedApp& app =
         unfinished.emplace_back(job.ns, job.name, jobs_[i].queue, jobs_[i].pods_left);
-    if (why) {
+    if (jobs_[i].has_overrun) {
+      app.cause = "max_runtime";
+      app.reason = "one of its pods was ended by its queue's maxRuntime";
+    } else if (why) {
       app.cause = CauseName(why->cause);
       app.reason = Printable(why->text);
     } else if (out_of_time) {
@@ -338,9 +345,15 @@ Outcome Replay(const Scenario& scenario, const ProgressListener& listener) {
        "speed, whether or not its data is near.",
        "kube-scheduler follows every plan, and pods start and stop in no time. One that is refused "
        "or over a limit waits.",
-       "An evicted pod is replaced at once, and its work starts over.",
+       "A preempted pod is replaced at once, and its work starts over.",
        "While no pod comes or goes, the scheduler is woken ever more rarely: a timeout can end 1% "
        "late, and a stalled reservation can move 50% late."});
+  if (UsesTime(scenario.settings)) {
+    outcome.assumptions.emplace_back(
+        "It starts at midnight on a Saturday that is the first of a month, with no past usage. A "
+        "pod "
+        "that reaches its maxRuntime is not replaced.");
+  }
   return outcome;
 }
 

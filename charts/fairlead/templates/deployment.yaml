@@ -52,6 +52,7 @@ spec:
             - --config=/etc/fairlead/config.yaml
             - --follow-lease={{ .Release.Namespace }}/{{ $name }}
             - --identity=$(POD_NAME)
+            - --state={{ .Release.Namespace }}/{{ $name }}-state
             - --extender-listen=127.0.0.1:8888
             - --api-listen={{ if not .Values.api.expose }}127.0.0.1{{ end }}:8088
             - --metrics-listen=:9464

@@ -3,6 +3,7 @@
 - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates], verbs: [list, watch]}
 - {apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [get]}
 - {apiGroups: [scheduling.k8s.io], resources: [workloads], verbs: [get]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get]}
@@ -41,6 +42,9 @@ metadata:
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, update]}
+  {{- /* The state's ConfigMaps are named by their checksums, so no list of names could cover them. */}}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, create, delete]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-state], verbs: [patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

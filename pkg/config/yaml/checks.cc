@@ -11,6 +11,7 @@
 
 #include "pkg/base/text.h"
 #include "pkg/config/queue_tree.h"
+#include "pkg/config/values.h"
 #include "pkg/config/yaml/lending_checks.h"
 #include "pkg/config/yaml/pool_checks.h"
 #include "pkg/config/yaml/section.h"
@@ -62,11 +63,21 @@ void CheckRole(const QueueRules& rules, bool is_leaf, const Section& section) {
                    "on a parent; set it on the leaves");
 }
 
+void CheckBudget(const Budget& budget, const Section& hours) {
+  if (budget.hours.empty()) hours.Refuse("name a resource, as in {nvidia.com/gpu: 1000}");
+  const auto memory = budget.hours.find(kMemory);
+  if (memory != budget.hours.end() && memory->second > 0 && memory->second < kMebibyte) {
+    hours[kMemory].Refuse(std::format("that would be hours of single bytes; add a unit, as in {}Gi",
+                                      FormatNumber(memory->second)));
+  }
+}
+
 void CheckRules(const QueueRules& rules, bool is_leaf, const Ancestry& above,
                 const Section& section) {
   CheckShares(SharesIn(rules, kAllPools), above, section);
   for (const auto& [pool, shares] : rules.pools) CheckShares(shares, above, section["pools"][pool]);
   CheckRole(rules, is_leaf, section);
+  if (rules.budget) CheckBudget(*rules.budget, section["budget"]["hours"]);
   if (above.policy && above.policy != Policy::kCapacityPriority) {
     section.NoEffect({"priority"}, "unless the parent's policy is capacityPriority");
   }
@@ -236,6 +247,9 @@ void CheckSettings(const Value& document, Settings& settings, Diagnostics& diagn
     file["preemption"].NoEffect({"dryRun", "warning", "utilizationThreshold"},
                                 "until preemption.enabled is true");
   }
+  if (!file["history"]["enabled"])
+    file["history"].NoEffect({"halfLife"}, "until history.enabled is true");
+  if (!file["queuesFrom"]) file.NoEffect({"importLifetimes"}, "without queuesFrom");
   CheckCpu(settings.cpu, file["cpu"]);
   CheckNodePools(settings, file);
   if (diagnostics.error()) return;

@@ -12,6 +12,7 @@
 #include "pkg/config/yaml/codec.h"
 #include "pkg/config/yaml/types.h"
 #include "pkg/core/names.h"
+#include "pkg/resource/quantity.h"
 
 namespace fairlead::config {
 namespace {
@@ -62,6 +63,28 @@ Codec<QueuePreemption> QueuePreemptionRecord() {
   });
 }
 
+// A number for each resource, or a quantity such as 512Gi.
+Codec<ByResource> NumbersByResource() {
+  const auto parse = [](std::string_view text) -> Result<double> {
+    const Result<Quantity> quantity = Quantity::Parse(Trim(text));
+    if (ToNumber(text) || !quantity || quantity->IsNegative()) return ParseNumber(text, 0, 1e18);
+    const auto whole = static_cast<double>(quantity->Whole());
+    return whole < 1e9 ? static_cast<double>(quantity->Micro()) / 1e6 : whole;
+  };
+  return MapOf("resource", ParseResourceName, Scalar<double>("number", parse, &FormatNumber));
+}
+
+Codec<Budget> BudgetRecord() {
+  using enum BudgetPeriod;
+  std::vector<std::pair<std::string, BudgetPeriod>> periods;
+  for (const BudgetPeriod period : {kDay, kWeek, kMonth})
+    periods.emplace_back(BudgetPeriodName(period), period);
+  return Record<Budget>({
+      Required("period", &Budget::period, Choice(periods)),
+      Required("hours", &Budget::hours, NumbersByResource()),
+  });
+}
+
 Codec<std::string> PoolName() { return Text("pool", ParsePoolName); }
 Codec<std::vector<std::string>> PoolNameList() { return ListOf(Text("pools", ParsePoolName)); }
 
@@ -99,6 +122,8 @@ const std::vector<Key<QueueRules>>& RuleKeys() {
       Field("maxAppsPerUser", &QueueRules::max_apps_per_user, OrUnlimited(Integer())),
       Field("maxMasterShare", &QueueRules::max_master_share, OrUnlimited(Fraction())),
       Field("userLimits", &QueueRules::user_limits, Optional(UserLimitsRecord())),
+      Field("budget", &QueueRules::budget, Optional(BudgetRecord())),
+      Field("maxRuntime", &QueueRules::max_runtime, Optional(Time(std::chrono::seconds(1)))),
       Field("inferGangSize", &QueueRules::infer_gang_size, Optional(Boolean())),
       Field("state", &QueueRules::stopped, Choice<bool>({{"running", false}, {"stopped", true}})),
       Field("submitAcl", &QueueRules::submit_acl, Optional(AclRecord())),
@@ -214,6 +239,7 @@ Codec<NodePoolSettings> NodePoolRecord() {
        .codec = OfMember(&NodePoolSettings::node_selector, types::LabelSelector())},
       Field("counted", &NodePoolSettings::counted, Boolean()),
       Field("exclusive", &NodePoolSettings::exclusive, Boolean()),
+      Field("cost", &NodePoolSettings::cost, NumbersByResource()),
   });
 }
 
@@ -308,6 +334,13 @@ Codec<PreemptionSettings> PreemptionRecord() {
   });
 }
 
+Codec<HistorySettings> HistoryRecord() {
+  return Record<HistorySettings>({
+      Field("enabled", &HistorySettings::enabled, Boolean()),
+      Field("halfLife", &HistorySettings::half_life, Time(std::chrono::seconds(1))),
+  });
+}
+
 // The core rejects by a rule with no queue. A file must say so, lest an omission reject every pod.
 Codec<PlacementRule> PlacementRecord() {
   const Codec<PlacementRule> reject{
@@ -383,10 +416,10 @@ Key<Settings> Constant(std::string_view name, const std::string& text) {
 }
 
 // The loader follows these before it reads the other keys.
-Key<Settings> Path(std::string_view name) {
+Key<Settings> ForLoader(std::string_view name, const std::string& type) {
   return {
       .name = name,
-      .codec = {.type = "path",
+      .codec = {.type = type,
                 .read = [](const Value& /*value*/, Settings& /*out*/, Diagnostics& /*unused*/) {},
                 .write = [](const Settings& /*in*/) { return Value{}; }}};
 }
@@ -414,6 +447,7 @@ const std::vector<Key<Settings>>& FileKeys() {
       Field("reservations", &Settings::reservations, ReservationsRecord()),
       Field("gangTimeout", &Settings::gang_timeout, Time(std::chrono::milliseconds(1))),
       Field("preemption", &Settings::preemption, PreemptionRecord()),
+      Field("history", &Settings::history, HistoryRecord()),
       Field("autoscalerVisiblePods", &Settings::autoscaler_visible_pods, Integer()),
       Field("calculator", &Settings::calculator,
             Choice<Calculator>(
@@ -426,8 +460,9 @@ const std::vector<Key<Settings>>& FileKeys() {
       Field("createdQueue", &Settings::created_queue, Rules()),
       Field("maxCreatedQueues", &Settings::max_created_queues, Integer()),
       Field("createdQueueIdleTimeout", &Settings::created_queue_idle_timeout, Time()),
-      Path("queuesFrom"),
-      Path("yarnSite"),
+      ForLoader("queuesFrom", "path"),
+      ForLoader("yarnSite", "path"),
+      ForLoader("importLifetimes", "boolean"),
       Root(),
       RootChildren(),
   };

@@ -123,7 +123,7 @@ class CapacityReader {
         acls_(properties),
         census_(properties.diagnostics()) {}
 
-  Settings Read(Files& files) && {
+  Settings Read(Files& files, bool imports_lifetimes) && {
     ReadCapacitySite(properties_, settings_);
     settings_.calculator = ReadCalculator(global_);
     settings_.locality.delays = ReadDelays(global_);
@@ -136,7 +136,7 @@ class CapacityReader {
     global_->WarnIfAboveMasterShare(global_["maximum-am-resource-percent"],
                                     leaf_defaults_.max_master_share.value_or(1));
 
-    ReadRoot();
+    ReadRoot(imports_lifetimes);
     if (properties_.diagnostics().error()) return {};
     size_t position = 0;
     ResolveCapacities(settings_.root, Partitions(), position);
@@ -154,10 +154,11 @@ class CapacityReader {
             scope.EvenIfBlank("acl_administer_queue")};
   }
 
-  void ReadRoot() {
+  void ReadRoot(bool imports_lifetimes) {
     const Scope scope = ScopeOf("root");
     QueueRules& rules = settings_.root.rules;
     Ancestry below{.inherited = {.max_container = ReadMaximumAllocation(properties_)}};
+    if (imports_lifetimes) below.inherited.lifetimes.emplace();
     rules.max_running_apps = parent_defaults_.max_running_apps;
     labels_.ReadRoot(scope, below.labels);
     shares_.ReadRoot(scope);
@@ -334,7 +335,8 @@ class CapacityReader {
 
 }  // namespace
 
-Settings ReadCapacityScheduler(SettingList& properties, Place place, Files& files) {
+Settings ReadCapacityScheduler(SettingList& properties, Place place, Files& files,
+                               bool imports_lifetimes) {
   const Setting* queues = Scope(properties, {"root."})["queues"];
   if (queues == nullptr || SplitList(queues->value()).empty()) {
     properties.diagnostics().Refuse(
@@ -342,7 +344,7 @@ Settings ReadCapacityScheduler(SettingList& properties, Place place, Files& file
         kCapacityPrefix);
     return {};
   }
-  return CapacityReader(properties).Read(files);
+  return CapacityReader(properties).Read(files, imports_lifetimes);
 }
 
 }  // namespace fairlead::config

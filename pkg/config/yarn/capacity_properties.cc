@@ -25,7 +25,7 @@ constexpr auto kReasons = std::to_array<Reason>({
     {"*.", "* stands only for declared queues that create children"},
     {"-template.", "the queue does not create children of that kind"},
     {".template.", "the queue does not create children of that kind"},
-    {"application-lifetime", "set activeDeadlineSeconds on the Job or pod instead"},
+    {"application-lifetime", "to import it as maxRuntime, set importLifetimes beside queuesFrom"},
     {"application-priority", kPriorityClass},
     {"max_priority", kPriorityClass},
     {"workflow-priority", kPriorityClass},

@@ -48,7 +48,29 @@ void ReadMaxContainer(const Scope& scope, ResourceSpec& max) {
   for (const auto& [resource, amount] : spec.named) max.named[resource] = amount;
 }
 
+// A negative one stands for the parent's.
+void ReadLifetimes(const Scope& scope, Lifetimes& lifetimes) {
+  constexpr int64_t kLongest = kMaxDuration / std::chrono::seconds(1);
+  for (const auto& [name, seconds] :
+       {std::pair{"maximum-application-lifetime", &lifetimes.maximum},
+        std::pair{"default-application-lifetime", &lifetimes.by_default}}) {
+    const int64_t stated = scope->Integer(scope[name], -kMaxAmount, kMaxAmount).value_or(-1);
+    if (stated >= 0) *seconds = stated > kLongest ? 0 : stated;
+  }
+}
+
+// No pod can ask for a lifetime of its own, so the default is what holds.
+std::optional<Duration> MaxRuntimeOf(Lifetimes lifetimes) {
+  if (lifetimes.by_default == 0 ||
+      (lifetimes.maximum > 0 && lifetimes.maximum < lifetimes.by_default)) {
+    lifetimes.by_default = lifetimes.maximum;
+  }
+  if (lifetimes.by_default == 0) return std::nullopt;
+  return std::chrono::seconds(lifetimes.by_default);
+}
+
 void ReadCommonRules(const Scope& scope, Inherited& inherited, QueueRules& rules) {
+  if (inherited.lifetimes) ReadLifetimes(scope, *inherited.lifetimes);
   ReadState(scope, inherited, rules);
   ReadPriority(scope, inherited, rules);
   ReadMaxContainer(scope, inherited.max_container);
@@ -114,6 +136,7 @@ void ReadLeafRules(const Scope& scope, Inherited inherited, QueueRules& rules) {
   }
   rules.max_container = std::move(inherited.max_container);
   rules.preemption.allow_from = inherited.preemptable;
+  rules.max_runtime = inherited.lifetimes.and_then(MaxRuntimeOf);
   rules.user_limits->weights = std::move(inherited.user_weights);
 }
 

@@ -15,12 +15,19 @@ namespace fairlead::config {
 
 // What comes down from the ancestors, or for root from the file's defaults. YARN lets a child
 // override the last three, so they are set on leaves only.
+// In seconds. Zero is unlimited.
+struct Lifetimes {
+  int64_t maximum = 0;
+  int64_t by_default = 0;
+};
+
 struct Inherited {
   std::optional<Policy> parent_policy;  // None for root.
   bool stopped = false;
   ResourceSpec max_container;
   bool preemptable = true;
   std::map<std::string, double, std::less<>> user_weights;
+  std::optional<Lifetimes> lifetimes;  // None unless they are imported.
 };
 
 // Each changes in `rules` what the scope states, and leaves in `inherited` what the children get.

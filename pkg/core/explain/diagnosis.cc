@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "pkg/core/cluster/device_demand.h"
+#include "pkg/core/explain/budgets.h"
 #include "pkg/core/fit/constraints/volumes.h"
 #include "pkg/core/gang/refusals.h"
 #include "pkg/core/plan/plan.h"
@@ -55,6 +56,7 @@ Diagnosis Diagnoser::Diagnose(const Pod& pod) const {
 
   if (!pod.shape().fits_empty_node) return {WhyNoNodeFits(pod)};
   if (const auto over = Quota::BeyondMax(Ask::Of(pod_set.lane()))) return Limited(*over);
+  if (const auto spent = app.OverBudget(pod_set)) return {RefusalOfBudget(*spent)};
   if (pod.state() == Pod::State::kParked) return WhyParked(pod);
   if (pod_set.StartsGang()) {
     if (std::optional<Refusal> why = WhyIncomplete(app)) return {*why};

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "pkg/core/explain/budgets.h"
 #include "pkg/core/explain/gangs.h"
 #include "pkg/core/explain/limits.h"
 #include "pkg/core/explain/phrases.h"
@@ -167,6 +168,8 @@ Explanation Explainer::Describe(const Pod& pod, const Diagnosis& diagnosis, Audi
     case Cause::kTooLarge:
       return {.detail = "its resource claims are over that, so it counts toward no share",
               .remedy = Unassigned(Cause::kTooLarge).remedy};
+    case Cause::kBudget:
+      return ExplainBudget(*pod.app()->OverBudget(pod_set));
     case Cause::kAppLimit:
       return AppLimit(*pod.app());
     case Cause::kMasterFirst:

@@ -38,7 +38,13 @@ ShapeTable::Found ShapeTable::For(const PodToPlace& pod, const Queue& leaf, Pool
                  .selected_pools = access.selected,
                  .gang_pools = gang_pools};
   if (rules.others) key.request.others = std::move(*rules.others);
-  if (info.active_deadline) key.lifetime = *info.active_deadline + info.termination_grace;
+  std::optional<Duration> runtime = info.active_deadline;
+  if (const std::optional<Duration> most = leaf.rules.max_runtime) {
+    // Its warning is never cut short.
+    runtime =
+        std::min(runtime.value_or(Duration::max()), std::max(*most, settings_.preemption.warning));
+  }
+  if (runtime) key.lifetime = *runtime + info.termination_grace;
   for (const auto& constraint : rules.constraints) key.constraints.push_back(constraint->key());
 
   const auto [entry, is_new] = shapes_.try_emplace(std::move(key));

@@ -14,6 +14,15 @@ QueueState StateOf(const Queue& queue) {
   return queue.rules.stopped ? QueueState::kStopped : QueueState::kRunning;
 }
 
+std::optional<BudgetView> BudgetOf(const Queue& queue) {
+  if (!queue.rules.budget) return std::nullopt;
+  BudgetView view{queue.rules.budget->period, queue.budget.renews};
+  for (const auto& [resource, hours] : queue.rules.budget->hours) {
+    view.hours.push_back({resource, hours, queue.budget.spent.Get(resource) / kSecondsPerHour});
+  }
+  return view;
+}
+
 QueueView ViewOf(const Queue& queue) {
   const Accounts& accounts = *queue.accounts;
   return {.path = queue.path,
@@ -35,6 +44,8 @@ QueueView ViewOf(const Queue& queue) {
           .granted_pods = accounts.granted_pods,
           .running_pods = accounts.running_pods,
           .starved = queue.clocks.IsStarved(),
+          .budget = BudgetOf(queue),
+          .max_runtime = queue.rules.max_runtime,
           .counters = queue.counters};
 }
 
@@ -94,6 +105,7 @@ ClusterView ViewCluster(const Settings& settings, const QueueTree& tree, const N
     QueueView& entry = view.queues.emplace_back(ViewOf(queue));
     entry.fair_share = tree.FairShare(queue);
     entry.steady_fair_share = steady_shares[&queue];
+    if (settings.history.enabled) entry.recent_share = queue.recent_share;
     entry.reserving_pods = reserving[&queue];
     entry.gangs = std::move(gang_counts[&queue]);
     for (const PoolId pool : pools) {

@@ -175,10 +175,9 @@ ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
                        .live_pods = app.accounts->LivePods(),
                        .completed_pods = app.history.completed_pods};
   view.gang = ViewGang(app, nodes_.levels());
-  Consumption consumed = app.history.consumed;
-  consumed += app.meter.Read(now);
-  view.vcore_seconds = consumed.vcore_seconds;
-  view.memory_byte_seconds = consumed.memory_byte_seconds;
+  const Quantities running = app.meter.Read(now);
+  view.vcore_seconds = app.history.seconds.vcores + running.vcores;
+  view.memory_byte_seconds = app.history.seconds.memory + running.memory;
   for (const PodSet& pod_set : app.pod_sets) {
     if (pod_set.key.has_preference && !pod_set.ready.empty()) {
       view.locality = std::min(view.locality.value_or(Locality::kAny), pod_set.AllowedLocality());

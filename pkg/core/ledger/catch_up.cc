@@ -77,6 +77,7 @@ void Ledger::Entitle() {
     backlog_.Wake(queue->over_max);
     backlog_.Wake(queue->over_user_limit);
   }
+  ReviewUsage();
   backlog_.Wake(backlog_.retry_on_any_change());
   for (Application* app : gangs_.Oversize()) Reindex(*app);
   tree_.root().Walk([&](Queue& queue) {

@@ -174,6 +174,7 @@ void Ledger::Tally(Pod& pod, int64_t times) {
   if (pod.IsWaiting() && !pod.gated()) pod.pod_set()->lane().ungated_pods += times;
   if (pod.state_ == kRunning) {
     pod.app_->meter.Add(pod, times);
+    usage_.Add(pod, times);
     std::map<int32_t, int64_t>& priorities = pod.app_->queue->running_priorities;
     const int64_t pods = priorities[pod.priority_] += times;
     if (pods == 0) priorities.erase(pod.priority_);
@@ -185,7 +186,7 @@ void Ledger::Tally(Pod& pod, int64_t times) {
   if (pod.gang_member_ && pod.app_ != nullptr) GangLifecycle::Count(pod, times);
 }
 
-Ledger::Footprint Ledger::Withdraw(Pod& pod) const {
+Ledger::Footprint Ledger::Withdraw(Pod& pod) {
   Footprint footprint{PostingOf(pod), pod.state_, pod.node_, pod.request_};
   footprint.cells = cluster_.counts.CellsOf(pod, WhereaboutsOf(pod));
   if (pod.IsWaiting()) {

@@ -16,6 +16,7 @@
 #include "pkg/core/queues/app_limits.h"
 #include "pkg/core/queues/backlog.h"
 #include "pkg/core/queues/queue_tree.h"
+#include "pkg/core/usage/meter.h"
 
 namespace fairlead {
 
@@ -46,15 +47,18 @@ class Ledger {
     TimePoint bound_at;
   };
 
-  Ledger(Cluster& cluster, QueueTree& tree, ShapeTable& shapes, Backlog& backlog,
-         AppLimits& app_limits, MasterShare& masters, GangLifecycle& gangs)
-      : cluster_(cluster),
+  Ledger(const Settings& settings, Cluster& cluster, QueueTree& tree, ShapeTable& shapes,
+         Backlog& backlog, AppLimits& app_limits, MasterShare& masters, GangLifecycle& gangs,
+         UsageMeter& usage)
+      : settings_(settings),
+        cluster_(cluster),
         tree_(tree),
         shapes_(shapes),
         backlog_(backlog),
         app_limits_(app_limits),
         masters_(masters),
-        gangs_(gangs) {}
+        gangs_(gangs),
+        usage_(usage) {}
 
   // In membership.cc. The first two put an unassigned pod in its application: as pending, by its
   // `pending->info`, or as running.
@@ -102,6 +106,14 @@ class Ledger {
   // In pools.cc. After a change of the pools, with no pod in a lane: makes their accounts anew.
   void ResetPools();
 
+  // In usage.cc. Applies past usage to the fair order and the budgets.
+  void ReviewUsage();
+  [[nodiscard]] TimePoint next_usage_review() const { return next_usage_review_; }
+  [[nodiscard]] bool HasBudgets() const { return has_budgets_; }
+  [[nodiscard]] std::vector<BudgetNotice> TakeBudgetNotices() {
+    return std::exchange(budget_notices_, {});
+  }
+
   // In catch_up.cc. Brings shapes, demand, guarantees and maxima up to date with the cluster. Other
   // schedulers' pods change the capacity all the time, so small changes can be left for later.
   enum class Precision : uint8_t { kExact, kWithinDrift };
@@ -133,8 +145,8 @@ class Ledger {
     if (!changed_claims_.empty()) SettleClaims();
   }
   [[nodiscard]] static Posting PostingOf(const Pod& pod);
-  static void Tally(Pod& pod, int64_t times);
-  [[nodiscard]] Footprint Withdraw(Pod& pod) const;
+  void Tally(Pod& pod, int64_t times);
+  [[nodiscard]] Footprint Withdraw(Pod& pod);
   void Enter(Pod& pod, const Footprint& before);
   void TakeRoom(Node& node, const Resources& request, Pod::State state, int64_t times);
   void MoveRoom(Pod& pod, const Footprint& before);
@@ -179,6 +191,7 @@ class Ledger {
   void Entitle();
   void Refit(Shape& shape);
 
+  const Settings& settings_;
   Cluster& cluster_;
   QueueTree& tree_;
   ShapeTable& shapes_;
@@ -186,6 +199,7 @@ class Ledger {
   AppLimits& app_limits_;
   MasterShare& masters_;
   GangLifecycle& gangs_;
+  UsageMeter& usage_;
   IntrusiveList<Pod> holders_;
   IntrusiveList<Application> to_confine_;
   // Any node can change which domains are large enough for these.
@@ -195,6 +209,10 @@ class Ledger {
   // Keys of the claims whose pods have changed, each with a pod that has become or ceased to be
   // its payer meanwhile, or null.
   std::vector<std::pair<std::string, Pod*>> changed_claims_;
+  TimePoint next_usage_review_;
+  bool has_budgets_ = false;
+  bool has_history_ = false;
+  std::vector<BudgetNotice> budget_notices_;
   uint64_t next_id_ = 0;
   uint64_t version_ = 0;
 };

@@ -9,6 +9,7 @@
 namespace fairlead {
 
 void Ledger::ResetPools() {
+  usage_.Stop();
   tree_.ResetPools();
   backlog_.Rebase(cluster_.nodes.totals());
   masters_.NodesChanged();
@@ -19,6 +20,7 @@ void Ledger::ResetPools() {
       app.pods.ForEach([&](Pod& pod) {
         pod.node_class_.pool = PoolOf(pod, *pod.node_);
         PostToPools(app, {}, PostingOf(pod));
+        if (pod.state_ == Pod::State::kRunning) usage_.Add(pod, 1);
         if (pod.gang_member_) GangLifecycle::Count(pod, 0);
       });
     }

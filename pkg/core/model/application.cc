@@ -7,6 +7,8 @@
 #include <ratio>
 #include <tuple>
 
+#include "pkg/core/model/queue.h"
+
 namespace fairlead {
 namespace {
 
@@ -41,6 +43,27 @@ std::vector<Pod*> FirstOf(const PodSet& pod_set, int64_t count) {
   return first;
 }
 
+// Beyond a few kinds, further pods are counted with the last, so that a record stays short.
+void AddAlike(ApplicationRecord::Pods more, std::vector<ApplicationRecord::Pods>& kinds) {
+  constexpr size_t kMostKinds = 32;
+  auto kind = std::ranges::find_if(kinds, [&](const ApplicationRecord::Pods& known) {
+    return known.master == more.master && known.request == more.request;
+  });
+  if (kind == kinds.end() && kinds.size() < kMostKinds) {
+    kinds.push_back(std::move(more));
+    return;
+  }
+  if (kind == kinds.end()) --kind;
+  kind->count += more.count;
+  kind->seconds += more.seconds;
+  kind->created_after += more.created_after;
+}
+
+bool MayCost(const PodSet& pod_set, std::string_view resource) {
+  const Shape& shape = pod_set.shape();
+  return shape.least_charge.Get(resource) > 0 || shape.key.devices.MayCost(resource);
+}
+
 __int128_t Microseconds(TimePoint time) { return time.time_since_epoch() / Duration(1); }
 
 }  // namespace
@@ -55,7 +78,7 @@ void Meter::Add(const Pod& pod, int64_t times) {
   turn(memory_, pod.request().memory);
 }
 
-Consumption Meter::Read(TimePoint now) const {
+Quantities Meter::Read(TimePoint now) const {
   const auto seconds = [&](const Dial& dial) {
     return static_cast<double>((Microseconds(now) * dial.rate) - dial.offset) / std::micro::den;
   };
@@ -63,9 +86,27 @@ Consumption Meter::Read(TimePoint now) const {
 }
 
 void History::Record(const Pod& pod, TimePoint now) {
-  Meter alone;
-  alone.Add(pod, 1);
-  consumed += alone.Read(now);
+  if (pod.IsCharged()) seconds.Add(pod.Charged(), InSeconds(now - pod.metered_until()));
+}
+
+void History::Complete(const Pod& running, TimePoint now) {
+  Record(running, now);
+  ++completed_pods;
+  started = std::min(started, running.bound_at());
+  gang_size = std::max(gang_size, running.gang_size());
+  Resources request = running.request();
+  request.others = running.Charged().others;
+  AddAlike({std::move(request), running.master(), 1, InSeconds(now - running.bound_at()),
+            InSeconds(running.created - running.app()->start)},
+           pods);
+}
+
+void History::Merge(const History& other) {
+  completed_pods += other.completed_pods;
+  seconds.Add(other.seconds);
+  started = std::min(started, other.started);
+  gang_size = std::max(gang_size, other.gang_size);
+  for (const ApplicationRecord::Pods& alike : other.pods) AddAlike(alike, pods);
 }
 
 Charge Application::UsedIn(Scope scope) const {
@@ -132,8 +173,31 @@ const NodeSet* Application::WorkerNodes() const {
   return workers == pod_sets.end() ? nullptr : workers->shape().node_set;
 }
 
+std::optional<SpentBudget> Application::OverBudget(const PodSet& pod_set) const {
+  if (!queue->budget.holds_back) return std::nullopt;
+  const bool gang_needs_it =
+      pod_set.IsGang() && (gang.IsStarting() || (!gang.IsWaiting() && gang.missing() > 0));
+  if (gang_needs_it || accounts->masters.pods > 0 ||
+      (pod_set.IsMaster() && accounts->LivePods() > 0))
+    return std::nullopt;
+  // Nothing says what a master's workers will ask for.
+  const auto costs = [&](std::string_view resource) {
+    const auto of_member = [&](const PodSet& other) {
+      return other.IsMaster() || MayCost(other, resource);
+    };
+    return of_member(pod_set) ||
+           (pod_set.StartsGang() && std::ranges::any_of(GangPodSets(*this), of_member));
+  };
+  for (const Queue* at = queue; at != nullptr; at = at->parent) {
+    const auto resource = std::ranges::find_if(at->budget.spent_resources, costs);
+    if (resource != at->budget.spent_resources.end()) return SpentBudget{at, *resource};
+  }
+  return std::nullopt;
+}
+
 bool Application::CanStart(const PodSet& pod_set) const {
-  if (pod_set.ready.empty() || !pod_set.shape().fits_empty_node || pod_set.lane().beyond_max)
+  if (pod_set.ready.empty() || !pod_set.shape().fits_empty_node || pod_set.lane().beyond_max ||
+      OverBudget(pod_set))
     return false;
   if (!pod_set.key.gang) return true;
   if (gang.IsStarting()) return gang.granted() + gang.binding() + gang.bound() < gang.size();

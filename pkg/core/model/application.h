@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "pkg/core/model/gang.h"
 #include "pkg/core/model/pod_set.h"
 #include "pkg/core/policy/locality.h"
+#include "pkg/core/usage.h"
 
 namespace fairlead {
 
@@ -30,23 +32,14 @@ struct LocalityWait {
   int64_t nodes_passed = 0;  // In each heartbeat of the present wait.
 };
 
-struct Consumption {
-  double vcore_seconds = 0;
-  double memory_byte_seconds = 0;
-
-  Consumption& operator+=(const Consumption& more) {
-    vcore_seconds += more.vcore_seconds;
-    memory_byte_seconds += more.memory_byte_seconds;
-    return *this;
-  }
-};
+struct UsageAccount;
 
 // What some running pods have used, each since its `metered_until`. It is read without a look
 // at any of them: the sum of charge x (now - since) is now x (sum of charges) less a constant.
 class Meter {
  public:
   void Add(const Pod& pod, int64_t times);
-  [[nodiscard]] Consumption Read(TimePoint now) const;
+  [[nodiscard]] Quantities Read(TimePoint now) const;  // Of vcores and memory.
 
  private:
   struct Dial {
@@ -60,15 +53,25 @@ class Meter {
 // What an application has done, but for what is still on its meter. It survives a reload.
 struct History {
   int64_t completed_pods = 0;
-  Consumption consumed;
+  Quantities seconds;
+  TimePoint started = kNever;  // These three are of the pods that have ended.
+  int64_t gang_size = 0;
+  std::vector<ApplicationRecord::Pods> pods;
 
   // Adds what a running pod has used since its `metered_until`.
   void Record(const Pod& pod, TimePoint now);
+  void Complete(const Pod& running, TimePoint now);
+  void Merge(const History& other);
 };
 
 struct Protections {
   TimePoint min_runtime_ends = kNever;  // The first.
   bool disruption_budget = false;
+};
+
+struct SpentBudget {
+  const Queue* queue = nullptr;
+  std::string_view resource;
 };
 
 struct Application {
@@ -103,6 +106,7 @@ struct Application {
   bool is_confined = false;  // Some waiting pod is confined to the domain of the placed ones.
   History history;
   Meter meter;
+  std::vector<std::pair<PoolId, std::shared_ptr<UsageAccount>>> usage_accounts;
 
   [[nodiscard]] Charge UsedIn(Scope scope) const;  // For a pool, it looks at every pod.
   [[nodiscard]] int64_t ReadyGangMembers() const;
@@ -116,6 +120,9 @@ struct Application {
   // The nodes of its first workers that wait and fit some node. Or null.
   [[nodiscard]] const NodeSet* WorkerNodes() const;
 
+  // The nearest queue whose spent budget keeps the pod set from starting, and in which resource.
+  // What a running master or a started gang needs is let through, or those would idle.
+  [[nodiscard]] std::optional<SpentBudget> OverBudget(const PodSet& pod_set) const;
   // Whether the pod set could start, given a slot, quota and room.
   [[nodiscard]] bool CanStart(const PodSet& pod_set) const;
   // Pods that start before their master could take the room that it needs, and never finish.

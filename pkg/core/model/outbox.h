@@ -22,6 +22,11 @@ class Outbox {
     if (open_) actions_.push_back({pod.ref, std::move(what)});
   }
 
+  void Log(std::variant<ApplicationRecord, BudgetNotice> entry) {
+    if (open_)
+      actions_.push_back(
+          {{}, action::Log{std::make_shared<const decltype(entry)>(std::move(entry))}});
+  }
   [[nodiscard]] std::vector<Action> Take() { return std::exchange(actions_, {}); }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -33,6 +34,15 @@ struct GangEviction {
   std::shared_ptr<int64_t> never_refused;  // How many of those that were evicted with it.
   TimerQueue<Pod>::Entry retry;
   bool reported = false;
+};
+
+// A running pod's part in its queue's maxRuntime. Only RuntimeLimits changes it.
+struct RuntimeLimit {
+  enum class Stage : uint8_t { kRunning, kWarned, kEvicted };
+
+  Stage stage = Stage::kRunning;
+  TimePoint evict_at;
+  TimerQueue<Pod>::Entry timer;
 };
 
 // A pod of any scheduler. The accounts depend on its private fields, which only the Ledger writes.
@@ -96,6 +106,14 @@ class Pod {
   // Set once it is terminating or evicted: after this it counts as stuck.
   [[nodiscard]] std::optional<TimePoint> gone_by() const { return gone_by_; }
 
+  // When it is sure to be gone, by its deadline or its queue's maxRuntime; or never.
+  [[nodiscard]] TimePoint EndsBy() const {
+    return runtime_limit ? std::min(ends_by, runtime_limit->evict_at + termination_grace) : ends_by;
+  }
+  [[nodiscard]] bool HasOverrun() const {
+    return runtime_limit && runtime_limit->stage != RuntimeLimit::Stage::kRunning;
+  }
+
   // These need `pending`.
   [[nodiscard]] PodSet* pod_set() const { return pending->pod_set_; }  // Null unless it is queued.
   [[nodiscard]] Shape& shape() const;
@@ -117,6 +135,7 @@ class Pod {
   TimerQueue<Pod>::Entry verification;
   TimerQueue<Pod>::Entry victim;
   std::unique_ptr<GangEviction> gang_eviction;
+  std::unique_ptr<RuntimeLimit> runtime_limit;
   bool watched = false;  // Otherwise we know it only from a filter call or a read.
 
  private:

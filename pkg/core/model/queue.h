@@ -15,6 +15,7 @@
 #include "pkg/core/model/application.h"
 #include "pkg/core/policy/entitlement.h"
 #include "pkg/core/policy/user_limit.h"
+#include "pkg/core/quantities.h"
 #include "pkg/core/views.h"
 
 namespace fairlead {
@@ -46,6 +47,15 @@ struct StarvationClocks {
   }
 };
 
+// How a queue stands to its budget, as of the last review of usage.
+struct BudgetState {
+  Quantities spent;  // In seconds, weighed by cost.
+  TimePoint renews;
+  std::vector<std::string> spent_resources;
+  std::vector<std::string> warned_resources;  // Nearly spent, or spent.
+  bool holds_back = false;                    // It, or an ancestor, has some resource spent.
+};
+
 // What a queue has and is due in one pool, or in the whole cluster.
 struct QueuePart {
   Queue* queue = nullptr;
@@ -55,6 +65,7 @@ struct QueuePart {
 
   Entitlement entitlement;
   double weight = 1;
+  double recent_share = 0;  // With history, the part of the capacity that it has held of late.
   // What preemption goes by: its guarantee, or where it has none, the sum of its children's.
   Charge effective_guarantee;
   Limit share_limit;  // What its node selectors, and its limits in other scopes, let it reach.
@@ -75,7 +86,9 @@ struct QueuePart {
 
  private:
   friend class QueueTree;
-  Charge fair_share_;  // It may be stale, so QueueTree::FairShare reads it.
+  // These may be stale, so QueueTree reads them.
+  Charge fair_share_;
+  Charge share_without_history_;
 };
 
 // Applications live in leaves. After a reload, those that are already bound stay where they were
@@ -102,6 +115,7 @@ struct Queue : QueuePart {
   int64_t all_apps = 0;
   int64_t running_apps = 0;
   QueueCounters counters;
+  BudgetState budget;
 
   std::map<std::string, QueueUser, std::less<>> users;
   std::map<Lane::Key, Lane> lanes;

@@ -92,7 +92,7 @@ void AutoscalerView::Reveal(Lane& lane) {
     Application& app = *pod_set->app;
     // An autoscaler can add no node for a master until the workers that it needs have theirs.
     const bool behind_master = app.WaitsForMaster(*pod_set) && !app.MasterNeedsOtherPods();
-    if (behind_master || (!app.runnable && slots-- <= 0)) continue;
+    if (behind_master || app.OverBudget(*pod_set) || (!app.runnable && slots-- <= 0)) continue;
     if (pod_set->StartsGang()) {
       if (lane.shape->full || app.gang.IsBlocked()) RevealGang(app);
     } else if (lane.shape->full) {
@@ -114,7 +114,8 @@ void AutoscalerView::RevealPastMasterShare(Lane& masters) {
   for (const PodSet* master : masters.pod_sets.Items(Reach())) {
     if (VisiblePods(masters) >= settings_.autoscaler_visible_pods) return;
     Application& app = *master->app;
-    if (master->ready.empty() || (!app.runnable && slots-- <= 0)) continue;
+    if (master->ready.empty() || app.OverBudget(*master) || (!app.runnable && slots-- <= 0))
+      continue;
     if (has_room && app.pod_sets.size() == 1) continue;
     if (master->ready.front().gated() && !CouldHaveAnotherMaster(masters)) return;
     RevealPods(*master);

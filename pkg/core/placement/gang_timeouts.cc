@@ -32,6 +32,7 @@ void GangTimeouts::TimeOutWaiting(Application& app) {
     ledger_.Reindex(app);
     return;
   }
+  if (app.queue->budget.holds_back) return;  // Its Waiting Event says so.
   const Refusal why = WhyTimedOut(app);
   app.pods.ForEach([&](const Pod& member) {
     if (member.gang_member() && member.IsWaiting()) {

@@ -21,7 +21,7 @@ void Holds::Serve(Node& node, TimePoint now) {
     const bool with_others =
         pod_set.StartsGang() || (app.WaitsForMaster(pod_set) && app.MasterNeedsOtherPods());
     const bool is_blocked = with_others && (app.gang.IsBlocked() || app.workers_blocked.IsListed());
-    if (is_blocked || !parking_.MayRetry(*holder)) continue;
+    if (is_blocked || app.OverBudget(pod_set) || !parking_.MayRetry(*holder)) continue;
     Trial trial = fit_.NewTrialFor(*holder);
     std::for_each(std::ranges::find(node.holders(), holder), node.holders().end(),
                   [&](const Pod* itself_or_later) { trial.Remove(*itself_or_later); });

@@ -1,6 +1,7 @@
 #include "pkg/core/placement/reservation_turn.h"
 
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include "pkg/core/plan/reservation.h"
@@ -8,16 +9,49 @@
 
 namespace fairlead {
 
+void ReservationTurn::Survey() {
+  least_past_.clear();
+  if (!settings_.history.enabled) return;
+  tree_.root().Walk([&](const Queue& queue) {
+    if (queue.parent == nullptr || queue.accounts->pending.pods == 0) return;
+    queue.ForEachPart([&](const QueuePart& part) {
+      const Accounts& accounts = *part.accounts;
+      if (accounts.pending.pods == 0 || accounts.used.pods == 0 ||
+          StaysWithin({}, accounts.used, {tree_.FairShare(part)})) {
+        return;
+      }
+      double& least = least_past_.try_emplace(part.Above(), PastPerWeight(part)).first->second;
+      least = std::min(least, PastPerWeight(part));
+    });
+  });
+}
+
+bool ReservationTurn::YieldsTurn(const QueuePart& part, const Charge& wanted) const {
+  const auto least = least_past_.find(part.Above());
+  return least != least_past_.end() && least->second < PastPerWeight(part) &&
+         !StaysWithin(part.accounts->used, wanted, {tree_.FairShare(part)});
+}
+
+double ReservationTurn::PastPerWeight(const QueuePart& part) const {
+  const double weight = tree_.WeightOf(part);
+  return weight > 0 ? part.recent_share / weight : std::numeric_limits<double>::infinity();
+}
+
 PoolSet ReservationTurn::TurnsOf(const Lane& lane, TimePoint last_review) const {
   const Queue& leaf = *lane.leaf;
   const bool served_another = leaf.last_granted_at >= last_review &&
                               leaf.last_granted_shape_id != 0 &&
                               leaf.last_granted_shape_id != lane.shape->id;
+  const PodSet& first = *lane.pod_sets.First();
+  const Charge wanted = !least_past_.empty() && first.StartsGang()
+                            ? first.app->LeastGangCharge().all
+                            : lane.shape->least_charge;
   const auto would_be_first = [&](const QueuePart& of_leaf) {
     const Charge reserved = Reserved(of_leaf);
     for (const QueuePart* part = &of_leaf; part->Above() != nullptr; part = part->Above()) {
       const bool contested = part->Above()->accounts->pending.pods > part->accounts->pending.pods;
-      if (contested && !IsBelow(part->accounts->used + reserved, {tree_.FairShare(*part)}))
+      if (contested && (!IsBelow(part->accounts->used + reserved, {tree_.FairShare(*part)}) ||
+                        YieldsTurn(*part, wanted)))
         return false;
     }
     return true;
@@ -39,7 +73,8 @@ PoolSet ReservationTurn::BelowItsShare(const Application& app, PoolSet pools) co
   for (const PoolId pool : pools) {
     const QueuePart& part = leaf.In(pool);
     const Charge held = app.UsedIn(part.scope) + Reserved(part, &app);
-    if (held.IsZero() || IsBelow(held, PartOf(tree_.FairShare(part), ways))) below.Add(pool);
+    if (held.IsZero() || IsBelow(held, PartOf(tree_.ShareWithoutHistory(part), ways)))
+      below.Add(pool);
   }
   return below;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "pkg/base/intrusive_list.h"
 #include "pkg/core/fit/fit.h"
 #include "pkg/core/queues/queue_tree.h"
@@ -12,6 +14,8 @@ class ReservationTurn {
   ReservationTurn(const Settings& settings, const QueueTree& tree, const Fit& fit,
                   const IntrusiveList<Pod>& holders)
       : settings_(settings), tree_(tree), fit_(fit), holders_(holders) {}
+
+  void Survey();  // Before each review.
 
   // Those of its pools whose fair order would put the lane's queue first, or has done so since
   // `last_review` and served a pod of another shape instead.
@@ -26,10 +30,18 @@ class ReservationTurn {
   [[nodiscard]] Charge Reserved(const QueuePart& leaf, const Application* only = nullptr) const;
 
  private:
+  // Queues whose jobs are each larger than their share take turns. Which has the next one goes by
+  // their past alone, or the one that is not running would always have it.
+  [[nodiscard]] bool YieldsTurn(const QueuePart& part, const Charge& wanted) const;
+  [[nodiscard]] double PastPerWeight(const QueuePart& part) const;
+
   const Settings& settings_;
   const QueueTree& tree_;
   const Fit& fit_;
   const IntrusiveList<Pod>& holders_;
+  // By parent: the least past per weight among the children that hold more than their share, and
+  // want more still.
+  std::unordered_map<const QueuePart*, double> least_past_;
 };
 
 }  // namespace fairlead

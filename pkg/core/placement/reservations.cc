@@ -70,6 +70,7 @@ void Reservations::Review(std::span<Lane* const> lanes, const NodeTotals& nodes,
   }
   constexpr int64_t kGangPlansPerReview = 8;
   gang_plans_left_ = kGangPlansPerReview;
+  turn_.Survey();
   for (Application* gang : lifecycle_.Reserving()) ReviewGang(*gang, now);
   for (Pod* pod : ledger_.holders().Items()) {
     if (pod->hold().kind == kReservation && !pod->hold().saves_quota) ReviewAlone(*pod, now);
@@ -117,9 +118,9 @@ void Reservations::ReviewAlone(Pod& pod, TimePoint now) {
   const Charge charge = pod.shape().ChargeOn(*node);
   const Ask anywhere = Ask::Of(pod.pod_set()->lane());
   const Ask ask{anywhere.leaf, charge, PoolSet::Only(node->pool), anywhere.user, anywhere.master};
-  if (!pod.app()->runnable || (nodes_left_[node->pool] <= 0 && !awaits_workers) ||
-      turn_.IsOutranked(pod, node) || fit_.quota().Check(ask) ||
-      (!awaits_workers && !HoldsAreSound(alone, fit_))) {
+  if (!pod.app()->runnable || pod.app()->OverBudget(*pod.pod_set()) ||
+      (nodes_left_[node->pool] <= 0 && !awaits_workers) || turn_.IsOutranked(pod, node) ||
+      fit_.quota().Check(ask) || (!awaits_workers && !HoldsAreSound(alone, fit_))) {
     ledger_.SetHold(pod, {});
     return;
   }
@@ -145,7 +146,7 @@ void Reservations::ReviewGang(Application& app, TimePoint now) {
   const auto is_saving = [](const Pod* member) { return member->hold().saves_quota; };
   if (!app.runnable || app.gang.state() != Gang::State::kReserving ||
       std::ssize(members) < app.gang.size() || !std::ranges::all_of(members, is_saving) ||
-      turn_.IsOutranked(*members.front(), nullptr)) {
+      app.OverBudget(*members.back()->pod_set()) || turn_.IsOutranked(*members.front(), nullptr)) {
     CancelGang(app);
     return;
   }
@@ -355,7 +356,8 @@ void Reservations::Reserve(const Assignment& assignment, TimePoint now) {
 
 bool Reservations::MayReserve(std::span<Pod* const> pods, TimePoint now) const {
   const auto is_ready = [&](const Pod* pod) {
-    return pod->hold().node == nullptr && turn_.HasWaited(*pod, now);
+    return pod->hold().node == nullptr && turn_.HasWaited(*pod, now) &&
+           !pod->app()->OverBudget(*pod->pod_set());
   };
   return std::ranges::all_of(pods, is_ready) && !turn_.IsOutranked(*pods.front(), nullptr);
 }

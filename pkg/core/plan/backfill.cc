@@ -12,11 +12,11 @@ std::optional<TimePoint> ReadyBy(const Node& node) {
   Resources room = node.room() + node.held();
   if (node.held().FitsIn(room)) return std::nullopt;
   std::vector<const Pod*> leaving(node.pods().begin(), node.pods().end());
-  std::erase_if(leaving, [](const Pod* pod) { return pod->ends_by == kNever; });
-  std::ranges::stable_sort(leaving, {}, &Pod::ends_by);
+  std::erase_if(leaving, [](const Pod* pod) { return pod->EndsBy() == kNever; });
+  std::ranges::stable_sort(leaving, {}, &Pod::EndsBy);
   for (const Pod* pod : leaving) {
     room += pod->request();
-    if (node.held().FitsIn(room)) return pod->ends_by - pod->termination_grace;
+    if (node.held().FitsIn(room)) return pod->EndsBy() - pod->termination_grace;
   }
   return std::nullopt;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Idle room on a reserved node goes to pods whose activeDeadlineSeconds proves that they will be
-// gone before the reservation is sure to be met.
+// Idle room on a reserved node goes to pods whose activeDeadlineSeconds or maxRuntime proves that
+// they will be gone before the reservation is sure to be met.
 
 #include <optional>
 

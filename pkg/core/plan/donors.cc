@@ -246,7 +246,7 @@ Target Donors::ShareOf(const Application& app, double factor) const {
   }
   double part = division.total_weight > 0 ? WeightOf(app) / division.total_weight : 0;
   if (leaf.rules.policy == Policy::kFifo) part = &app == division.oldest ? 1 : 0;
-  return {tree_.FairShare(leaf), part * factor,
+  return {tree_.ShareWithoutHistory(leaf), part * factor,
           leaf.rules.policy == Policy::kFair ? Calculator::kMemory : Calculator::kDominant};
 }
 

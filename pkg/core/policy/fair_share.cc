@@ -16,11 +16,13 @@ struct Stake {
   double weight = 0;
   int64_t min = 0;
   int64_t max = 0;
+  double recent = 0;
 
   [[nodiscard]] int64_t At(double share_per_weight) const {
     constexpr double kCeiling = 0x1p62;
-    return std::clamp(static_cast<int64_t>(std::min(weight * share_per_weight, kCeiling)), min,
-                      max);
+    return std::clamp(
+        static_cast<int64_t>(std::clamp((weight * share_per_weight) - recent, 0.0, kCeiling)), min,
+        max);
   }
 };
 
@@ -51,7 +53,7 @@ double FindSharePerWeight(std::span<const Stake> stakes, int64_t total) {
 }
 
 void DivideResource(std::string_view resource, int64_t total, std::span<const Shareholder> holders,
-                    std::span<Charge> shares) {
+                    const Charge& capacity, std::span<Charge> shares) {
   const int64_t granule = Granule(resource);
   int64_t left = total / granule;
   __int128_t absorbable = 0;
@@ -72,7 +74,9 @@ void DivideResource(std::string_view resource, int64_t total, std::span<const Sh
       continue;
     }
     // YARN keeps weights in single precision, which shows in the rounding of shares.
-    stakes.push_back({i, static_cast<float>(holder.weight), min, std::max(min, max)});
+    const int64_t whole = holder.recent_share > 0 ? capacity.Get(resource) / granule : 0;
+    stakes.push_back({i, static_cast<float>(holder.weight), min, std::max(min, max),
+                      holder.recent_share * static_cast<double>(whole)});
     absorbable += max;
   }
   const double share_per_weight =
@@ -85,15 +89,15 @@ void DivideResource(std::string_view resource, int64_t total, std::span<const Sh
 }  // namespace
 
 std::vector<Charge> DivideFairly(const Charge& total, Policy parent_policy,
-                                 std::span<const Shareholder> holders) {
+                                 std::span<const Shareholder> holders, const Charge& capacity) {
   std::vector<Charge> shares(holders.size());
   // Guarantees are floors even where there is nothing to divide.
-  DivideResource(kMemory, total.memory, holders, shares);
+  DivideResource(kMemory, total.memory, holders, capacity, shares);
   if (parent_policy == Policy::kFair) return shares;
-  DivideResource(kVcores, total.cpu, holders, shares);
-  DivideResource(kPods, total.pods, holders, shares);
+  DivideResource(kVcores, total.cpu, holders, capacity, shares);
+  DivideResource(kPods, total.pods, holders, capacity, shares);
   for (const auto& [resource, amount] : total.others) {
-    DivideResource(resource, amount, holders, shares);
+    DivideResource(resource, amount, holders, capacity, shares);
   }
   return shares;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// YARN's weighted fair shares. Demand and usage are not inputs.
+// YARN's weighted fair shares. Demand and present usage are not inputs.
 
 #include <span>
 #include <vector>
@@ -16,6 +16,7 @@ struct Shareholder {
   const Entitlement* entitlement = nullptr;
   bool active = true;            // An inactive one gets nothing, and withholds what it keeps.
   const Charge* kept = nullptr;  // What it lends to nobody.
+  double recent_share = 0;  // Of `capacity`. Its share is so much less, as if it held that too.
   const Limit* limit = nullptr;  // It holds even against the guarantee.
 };
 
@@ -23,6 +24,7 @@ struct Shareholder {
 // divides only memory. Shares are rounded up and guarantees are floors, so the sum can exceed the
 // total.
 [[nodiscard]] std::vector<Charge> DivideFairly(const Charge& total, Policy parent_policy,
-                                               std::span<const Shareholder> holders);
+                                               std::span<const Shareholder> holders,
+                                               const Charge& capacity = {});
 
 }  // namespace fairlead

@@ -55,23 +55,25 @@ Keys DrfKeys(const Contender& contender, const Charge& cluster) {
   const auto key = [&](const Use& use) {
     if (needy) return Ratio(use.amount, static_cast<double>(use.guaranteed));
     if (contender.weight <= 0) return kInfinity;
-    return Ratio(use.amount, static_cast<double>(use.total) * contender.weight);
+    return Ratio(use.amount, static_cast<double>(use.total) * contender.weight) +
+           (contender.recent_share / contender.weight);
   };
   // Pod slots order only those that use nothing else: pods without requests.
   const double slots = uses[0].amount == 0 ? Ratio(contender.used.pods, contender.weight) : 0;
   return {0, needy ? 0.0 : 1.0, key(uses[0]), key(uses[1]), key(uses[2]), slots};
 }
 
-Keys FairKeys(const Contender& contender) {
+Keys FairKeys(const Contender& contender, const Charge& cluster) {
   const int64_t used = contender.used.memory;
   const int64_t due = std::min(contender.guaranteed.memory, contender.memory_demand);
   const bool needy = used < due;
   const bool weightless = contender.weight <= 0;
+  const int64_t recent = std::llround(contender.recent_share * static_cast<double>(cluster.memory));
   return {0,
           contender.memory_demand == 0 ? 1.0 : 0.0,
           needy ? Ratio(used, static_cast<double>(due)) : kInfinity,
           weightless ? 1.0 : 0.0,
-          Ratio(used, weightless ? 1 : contender.weight),
+          Ratio(used + recent, weightless ? 1 : contender.weight),
           0};
 }
 
@@ -80,7 +82,7 @@ Keys FairKeys(const Contender& contender) {
 Rank RankBy(Policy policy, const Contender& contender, const Charge& cluster) {
   Rank rank{.start = contender.start, .name = contender.name, .scope = contender.scope};
   if (policy == Policy::kDrf) rank.keys = DrfKeys(contender, cluster);
-  if (policy == Policy::kFair) rank.keys = FairKeys(contender);
+  if (policy == Policy::kFair) rank.keys = FairKeys(contender, cluster);
   rank.keys[0] = -static_cast<double>(contender.priority);
   return rank;
 }
@@ -92,9 +94,10 @@ bool IsNeedy(Policy policy, const Rank& rank) {
 Rank RankByCapacity(Policy policy, const CapacityContender& contender) {
   const bool guaranteed = contender.guarantee_of_cluster > 0;
   const double use = guaranteed ? contender.used_of_guarantee : contender.used_of_cluster;
+  const double recent = contender.recent_share / (guaranteed ? contender.guarantee_of_cluster : 1);
   const bool by_priority = policy == Policy::kCapacityPriority;
   return {.keys = {guaranteed ? 0.0 : 1.0, use < 1 ? 0.0 : 1.0,
-                   by_priority ? -static_cast<double>(contender.priority) : 0, use,
+                   by_priority ? -static_cast<double>(contender.priority) : 0, use + recent,
                    -contender.guarantee_of_cluster, static_cast<double>(contender.position)}};
 }
 

@@ -35,8 +35,9 @@ struct Contender {
   const Charge& guaranteed;
   int64_t memory_demand = 0;  // Used and pending.
   double weight = 1;
-  int32_t priority = 0;  // Of an application. The higher goes first, whatever the policy.
-  TimePoint start;       // The same for all queues.
+  double recent_share = 0;  // Of the cluster. It counts as if it were held now.
+  int32_t priority = 0;     // Of an application. The higher goes first, whatever the policy.
+  TimePoint start;          // The same for all queues.
   std::string_view name;
   std::string_view scope;  // An application's namespace.
 };
@@ -51,6 +52,7 @@ struct CapacityContender {
   double used_of_guarantee = 0;
   double guarantee_of_cluster = 0;
   double used_of_cluster = 0;
+  double recent_share = 0;  // As in Contender.
   int32_t priority = 0;
   int64_t position = 0;  // In the order of declaration.
 };

@@ -126,7 +126,7 @@ void Preemptor::Review(std::span<Lane* const> lanes, TimePoint now) {
 
 void Preemptor::SawWarning(Pod& pod, std::optional<TimePoint> evict_at) {
   GangEvictions::SawWarning(pod, evict_at);
-  if (evict_at && !pod.victim.IsListed() && !pod.gone_by()) {
+  if (evict_at && !pod.victim.IsListed() && !pod.gone_by() && !pod.HasOverrun()) {
     warned_.Add(pod, pod.victim, kNever);
   }
 }
@@ -139,7 +139,7 @@ void Preemptor::EvictionRefused(Pod& pod, TimePoint now) {
   for (Pod* spared : gang_evictions_.Refused(pod, now)) {
     spared->spared_until = now + kSparedFor;
     ledger_.SetGoneBy(*spared, std::nullopt);
-    if (spared->victim.IsListed()) outbox_.Send(*spared, action::Mark{});
+    if (spared->victim.IsListed() && !spared->HasOverrun()) outbox_.Send(*spared, action::Mark{});
     spared->victim.Leave();
   }
 }
@@ -270,7 +270,8 @@ void Preemptor::WarnAndEvict(const Round& round) {
   for (Pod* victim : warned_.Items()) {
     if (needed.contains(victim)) continue;
     const bool was_marked = !settings_.preemption.dry_run || victim->victim.time() == kNever;
-    if (was_marked && !victim->gone_by()) outbox_.Send(*victim, action::Mark{});
+    if (was_marked && !victim->gone_by() && !victim->HasOverrun())
+      outbox_.Send(*victim, action::Mark{});
     victim->victim.Leave();
   }
   for (const Plan& plan : round.plans) {
@@ -297,7 +298,7 @@ void Preemptor::Warn(Pod& victim, const Pod& preemptor, TimePoint now) {
                                         /*warning=*/false});
     return;
   }
-  outbox_.Send(victim, action::Mark{now + warning});
+  if (!victim.HasOverrun()) outbox_.Send(victim, action::Mark{now + warning});
   outbox_.Send(victim,
                action::Notify{"PreemptionWarning",
                               std::format("it will be evicted in {} if {} still needs the room",

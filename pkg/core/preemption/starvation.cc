@@ -14,6 +14,12 @@ double Threshold(const Queue& leaf) {
   return leaf.rules.preemption.fair_share_threshold.value_or(kDefault);
 }
 
+bool IsHeldByBudget(const Queue& leaf) {
+  return leaf.budget.holds_back &&
+         std::ranges::all_of(leaf.lanes | std::views::values,
+                             [](const Lane& lane) { return lane.eligible.empty(); });
+}
+
 void RunClock(TimePoint& since, bool running, TimePoint now) {
   since = running ? std::min(since, now) : kNever;
 }
@@ -28,7 +34,8 @@ void Starvation::Observe(Queue& leaf) const {
 
 void Starvation::Observe(QueuePart& leaf, bool by_share) const {
   const Queue& queue = *leaf.queue;
-  const bool asking = leaf.accounts->pending.pods > 0 && queue.running_apps > 0;
+  const bool asking =
+      leaf.accounts->pending.pods > 0 && queue.running_apps > 0 && !IsHeldByBudget(queue);
   RunClock(leaf.clocks.below_guarantee_since, asking && IsShortOfGuarantee(leaf), now_);
   RunClock(leaf.clocks.below_fair_share_since,
            asking && by_share && !queue.IsUnderCapacityPolicy() &&

@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "pkg/core/policy/standing.h"
+
 namespace fairlead {
 namespace {
 
@@ -14,6 +16,22 @@ bool IsEligible(const PodSet& pod_set) {
                       (app.MasterNeedsOtherPods() && !app.workers_blocked.IsListed());
   return app.runnable && app.CanStart(pod_set) && may_go && !pod_set.locality_wait.IsListed() &&
          !(pod_set.key.gang && app.gang.IsBlocked());
+}
+
+bool IsShortOfGuarantee(const QueuePart& part) {
+  const Accounts& accounts = *part.accounts;
+  const auto lacks = [&](const OtherAmounts::value_type& due) {
+    return accounts.pending.Get(due.first) > 0 && accounts.used.Get(due.first) < due.second;
+  };
+  return IsBelow(accounts.used, {part.effective_guarantee}) ||
+         std::ranges::any_of(part.effective_guarantee.others, lacks);
+}
+
+// The past does not count against a guarantee.
+double RecentShareInOrder(const QueuePart& part) {
+  if (part.recent_share == 0 || IsShortOfGuarantee(part) || IsShortOfGuarantee(*part.queue))
+    return 0;
+  return part.recent_share;
 }
 
 // The pools in which the queue has lanes to serve, if its limits allow.
@@ -218,6 +236,7 @@ Rank Backlog::RankOf(const QueuePart& part) const {
                             .guaranteed = part.entitlement.guaranteed,
                             .memory_demand = part.accounts->MemoryDemand(),
                             .weight = part.weight,
+                            .recent_share = RecentShareInOrder(part),
                             .name = queue.name},
                            basis_.In(part.scope).capacity);
   if (!part.scope || queue.entitlement.guaranteed.IsZero()) return rank;
@@ -239,6 +258,7 @@ Rank Backlog::CapacityRankOf(const QueuePart& part) const {
       {.used_of_guarantee = fraction(used, guaranteed),
        .guarantee_of_cluster = fraction(guaranteed, basis_.In(due.scope).capacity),
        .used_of_cluster = fraction(used, basis_.In(part.scope).capacity),
+       .recent_share = RecentShareInOrder(part),
        .priority = queue.rules.priority,
        .position = queue.position});
 }

@@ -85,7 +85,7 @@ double ShareWeight(const QueuePart& part, const QueueTree& tree) {
                   kWithoutCapacity);
 }
 
-enum class Among : uint8_t { kActive, kAll };
+enum class Among : uint8_t { kActive, kActiveWithHistory, kAll };
 
 bool Takes(const QueuePart& part, Among among) {
   if (among == Among::kAll) return !part.queue->draining;
@@ -101,10 +101,12 @@ void DivideShare(QueuePart& part, const Charge& share, const QueueTree& tree, Am
   holders.reserve(queue.children.size());
   for (const auto& [name, child] : queue.children) {
     const QueuePart& below = child->In(part.scope);
-    holders.push_back({ShareWeight(below, tree), &below.entitlement, Takes(below, among),
-                       &below.kept, &below.share_limit});
+    holders.push_back({tree.WeightOf(below), &below.entitlement, Takes(below, among), &below.kept,
+                       among == Among::kActiveWithHistory ? below.recent_share : 0,
+                       &below.share_limit});
   }
-  const std::vector<Charge> shares = DivideFairly(share, queue.rules.policy, holders);
+  const std::vector<Charge> shares =
+      DivideFairly(share, queue.rules.policy, holders, tree.capacity(part.scope));
   size_t index = 0;
   for (const auto& [name, child] : queue.children) {
     DivideShare(child->In(part.scope), shares[index++], tree, among, assign);
@@ -128,7 +130,7 @@ std::vector<Queue*> QueueTree::Entitle(const NodeTable& nodes) {
   totals_ = nodes.totals();
   nodes_version_ = nodes.version();
   needs_entitling_ = false;
-  shares_are_stale_ = true;
+  ActivityChanged();
   guaranteed_accelerators_.clear();
   root_->entitlement = RootEntitlement(root_->rules, capacity());
   for (QueuePart& part : root_->pools) {
@@ -141,12 +143,23 @@ std::vector<Queue*> QueueTree::Entitle(const NodeTable& nodes) {
   return changed;
 }
 
+double QueueTree::WeightOf(const QueuePart& part) const { return ShareWeight(part, *this); }
+
 const Charge& QueueTree::FairShare(const QueuePart& part) const {
-  if (std::exchange(shares_are_stale_, false)) {
-    DivideShares(*this, Among::kActive,
+  if (!settings_.history.enabled) return ShareWithoutHistory(part);
+  if (std::exchange(shares_with_history_are_stale_, false)) {
+    DivideShares(*this, Among::kActiveWithHistory,
                  [](QueuePart& each, const Charge& share) { each.fair_share_ = share; });
   }
   return part.fair_share_;
+}
+
+const Charge& QueueTree::ShareWithoutHistory(const QueuePart& part) const {
+  if (std::exchange(shares_are_stale_, false)) {
+    DivideShares(*this, Among::kActive,
+                 [](QueuePart& each, const Charge& share) { each.share_without_history_ = share; });
+  }
+  return part.share_without_history_;
 }
 
 std::unordered_map<const QueuePart*, Charge> QueueTree::SteadyShares() const {

@@ -138,7 +138,7 @@ Charge MasterShare::BaseOf(const QueuePart& leaf) const {
   const bool has_share = !leaf.queue->IsUnderCapacityPolicy();
   Charge base;
   leaf.entitlement.reach.ForEach([&](std::string_view resource, int64_t reach) {
-    const int64_t share = has_share ? tree_.FairShare(leaf).Get(resource) : 0;
+    const int64_t share = has_share ? tree_.ShareWithoutHistory(leaf).Get(resource) : 0;
     const int64_t reachable =
         std::max({std::min(reach, leaf.accounts->used.Get(resource) + free.Get(resource)),
                   leaf.entitlement.guaranteed.Get(resource), int64_t{1}});

@@ -18,6 +18,10 @@ void SetRules(Queue& queue, const QueueRules& rules) {
   if (rules.pool_order.empty()) queue.rules.pool_order = above.pool_order;
   if (!rules.default_pool) queue.rules.default_pool = above.default_pool;
   if (!rules.accessible_pools) queue.rules.accessible_pools = above.accessible_pools;
+  if (above.max_runtime) {
+    queue.rules.max_runtime =
+        std::min(*above.max_runtime, rules.max_runtime.value_or(Duration::max()));
+  }
   if (!rules.infer_gang_size) queue.rules.infer_gang_size = above.infer_gang_size;
   QueuePreemption& preemption = queue.rules.preemption;
   const auto inherit = [&](auto QueuePreemption::* setting) {

@@ -62,8 +62,13 @@ class QueueTree {
     return guaranteed_accelerators_;
   }
 
-  void ActivityChanged() { shares_are_stale_ = true; }
+  void ActivityChanged() { shares_are_stale_ = shares_with_history_are_stale_ = true; }
+  void HistoryChanged() { shares_with_history_are_stale_ = true; }
+  [[nodiscard]] double WeightOf(const QueuePart& part) const;          // Against its siblings.
   [[nodiscard]] const Charge& FairShare(const QueuePart& part) const;  // Among the active queues.
+  // For dividing a leaf within itself. History can leave it no share, while it runs on what others
+  // do not use.
+  [[nodiscard]] const Charge& ShareWithoutHistory(const QueuePart& part) const;
   [[nodiscard]] std::unordered_map<const QueuePart*, Charge> SteadyShares() const;
 
  private:
@@ -90,6 +95,7 @@ class QueueTree {
   std::vector<std::string> guaranteed_accelerators_;
   bool needs_entitling_ = true;
   mutable bool shares_are_stale_ = true;
+  mutable bool shares_with_history_are_stale_ = true;
 };
 
 }  // namespace fairlead

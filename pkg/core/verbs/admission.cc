@@ -51,7 +51,7 @@ std::expected<AdmissionVerdict, Refusal> Admission::Admit(const PodInfo& pod) {
 bool Admission::WouldWait(const PodInfo& pod, const Queue& leaf, std::string_view user,
                           const Shape& shape) const {
   if (pod.spec.gang_size > 1 || HasGangToRead(pod, leaf) || pod.gated_by_others ||
-      !shape.fits_empty_node)
+      leaf.budget.holds_back || !shape.fits_empty_node)
     return true;
 
   const auto app = leaf.apps.find({pod.ref.ns, pod.application});

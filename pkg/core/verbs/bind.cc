@@ -96,8 +96,8 @@ std::optional<Refusal> BindVerb::WhyNot(const Pod& pod, const Node* node) const 
   const Application& app = *pod.app();
   const bool granted = pod.state() == kGranted;
   // After a restart or an expired grant, a pod may be bound that holds nothing.
-  if (!granted &&
-      (!app.runnable || pod.pod_set()->StartsGang() || app.WaitsForMaster(*pod.pod_set()))) {
+  if (!granted && (!app.runnable || pod.pod_set()->StartsGang() || app.OverBudget(*pod.pod_set()) ||
+                   app.WaitsForMaster(*pod.pod_set()))) {
     return diagnoser_.Diagnose(pod).refusal;
   }
   if (granted && pod.topology() != nullptr &&

@@ -16,6 +16,22 @@ using enum Pod::State;
 constexpr Duration kWatchPatience = std::chrono::seconds(10);
 constexpr Duration kVerifyAgainAfter = std::chrono::seconds(3);
 
+ApplicationRecord RecordOfEnded(const Application& app, TimePoint now) {
+  const History& history = app.history;
+  return {app.ns,
+          app.name,
+          app.queue->path,
+          app.user->name,
+          app.priority,
+          app.start,
+          history.started,
+          now,
+          history.gang_size,
+          history.completed_pods,
+          history.seconds,
+          history.pods};
+}
+
 // All that a pod's queue, application, shape and position depend on, but for its labels.
 auto QueueingOf(const PodInfo& info) {
   return std::tie(info.request, info.priority, info.application, info.master, info.spec,
@@ -68,12 +84,12 @@ void PodTable::End(Pod& pod, TimePoint now) {
     if (pod.state() == kRunning) {
       // A gang that we evicted half placed has not run.
       if (pod.gang_member() && !pod.gone_by()) gangs_.MemberEnds(*app, now);
-      app->history.Record(pod, now);
-      ++app->history.completed_pods;
+      app->history.Complete(pod, now);
       app->queue->Count(&QueueCounters::completed_pods);
     }
     if (app->pods.size() == 1 && app->history.completed_pods > 0) {
       app->queue->Count(&QueueCounters::completed_apps);
+      if (outbox_.IsOpen()) outbox_.Log(RecordOfEnded(*app, now));
     }
   }
   Erase(pod, now);
@@ -105,6 +121,7 @@ void PodTable::MarkBound(Pod& pod, TimePoint now) {
     pod.app()->queue->Count(kCounters.at(std::to_underlying(locality)));
   }
   ledger_.MarkBound(pod, now);
+  runtime_limits_.Follow(pod, now);
   pod.pending.reset();
 }
 
@@ -259,12 +276,14 @@ void PodTable::UpdateBound(Pod& pod, PodInfo info, TimePoint now) {
     SetPendingState(pod, std::move(info));
     ChargeUnrecorded(pod, since, now);
   }
+  runtime_limits_.Follow(pod, now);
   lost_pods_.Review(pod, now);
   handoff_.RevokeOvercommit(*pod.node());
 }
 
 // Notes when a bound pod will be gone.
 void PodTable::NoteEnd(Pod& pod, const PodInfo& info, TimePoint now) {
+  pod.ends_by = kNever;
   if (info.active_deadline) {
     pod.ends_by = info.started.value_or(now) + *info.active_deadline + info.termination_grace;
   }
@@ -348,6 +367,7 @@ void PodTable::ChargeUnrecorded(Pod& pod, TimePoint since, TimePoint now) {
                  info.spec.topology,
                  since,
                  since});
+  runtime_limits_.Follow(pod, now);
   lost_pods_.Review(pod, now);
   if (outbox_.IsOpen() && node.known && cluster_.namespaces.Find(info.ref.ns) != nullptr) {
     outbox_.Send(pod, action::RecordCharge{RecordOf(pod)});
@@ -362,6 +382,7 @@ void PodTable::Detach(Pod& pod, TimePoint now) {
       pod.state() == kGranted || (pod.state() == kBinding && pod.pod_set() != nullptr);
   if (has_grant) handoff_.Revoke(pod);
   if (pod.pending) Handoff::Conclude(pod);
+  pod.runtime_limit.reset();
   if (pod.state() != kUnassigned) ledger_.Remove(pod, now);
 }
 

@@ -13,6 +13,7 @@
 #include "pkg/core/explain/event_recorder.h"
 #include "pkg/core/gang/lifecycle.h"
 #include "pkg/core/handoff/handoff.h"
+#include "pkg/core/handoff/runtime_limits.h"
 #include "pkg/core/ledger/ledger.h"
 #include "pkg/core/ledger/lost_pods.h"
 #include "pkg/core/model/outbox.h"
@@ -28,14 +29,15 @@ class PodTable {
   enum class Source : uint8_t { kWatch, kDirect };  // Direct: a filter call or a read.
 
   PodTable(Cluster& cluster, Intake& intake, GangSizes& gang_sizes, GangLifecycle& gangs,
-           Ledger& ledger, LostPods& lost_pods, Parking& parking, Handoff& handoff,
-           EventRecorder& event_recorder, Outbox& outbox)
+           Ledger& ledger, LostPods& lost_pods, RuntimeLimits& runtime_limits, Parking& parking,
+           Handoff& handoff, EventRecorder& event_recorder, Outbox& outbox)
       : cluster_(cluster),
         intake_(intake),
         gang_sizes_(gang_sizes),
         gangs_(gangs),
         ledger_(ledger),
         lost_pods_(lost_pods),
+        runtime_limits_(runtime_limits),
         parking_(parking),
         handoff_(handoff),
         event_recorder_(event_recorder),
@@ -95,6 +97,7 @@ class PodTable {
   GangLifecycle& gangs_;
   Ledger& ledger_;
   LostPods& lost_pods_;
+  RuntimeLimits& runtime_limits_;
   Parking& parking_;
   Handoff& handoff_;
   EventRecorder& event_recorder_;

@@ -57,13 +57,13 @@ void Scheduler::Parts::DevicesChanged(const DeviceTable::NodeNames& names, TimeP
 }
 
 void Scheduler::Parts::DeviceClassesChanged(TimePoint now) {
-  DevicesChanged(cluster.devices.Reclassify(), now);
+  At(now).DevicesChanged(cluster.devices.Reclassify(), now);
   ledger.DeviceClassesChanged();
 }
 
 void Scheduler::Parts::ChangeClaim(const std::string& key, std::optional<ResourceClaimInfo> claim,
-                                   TimePoint /*now*/) {
-  for (const std::string& name : ledger.DescribeClaim(key, std::move(claim))) {
+                                   TimePoint now) {
+  for (const std::string& name : At(now).ledger.DescribeClaim(key, std::move(claim))) {
     if (Node* node = nodes.Find(name)) handoff.RevokeOvercommit(*node);
   }
 }

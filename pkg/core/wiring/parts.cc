@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "pkg/core/explain/budgets.h"
+
 namespace fairlead {
 namespace {
 
@@ -14,6 +16,7 @@ constexpr Duration kReviewInterval = std::chrono::milliseconds(500);
 
 void Scheduler::Parts::SetActive(bool on, TimePoint now) {
   if (on == active()) return;
+  usage.SetTime(now);
   outbox.SetOpen(on);
   preemptor.DisownWarnings();
   if (on) {
@@ -33,15 +36,20 @@ void Scheduler::Parts::SetActive(bool on, TimePoint now) {
       now);
   ReassignQueues(now);
   handoff.NodesChanged(now);
+  if (on) runtime_limits.FollowAll(cluster.pods, /*warn_again=*/true, now);
 }
 
 std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
   latest = now;
+  usage.SetTime(now);
   const bool queues_go = tree.NextRemoval() <= now;
   tree.RemoveIdle(now);
   if (queue_inputs_changed || queues_go) ReassignQueues(now);
   lost_pods.RunTimers(now);
+  if (now >= ledger.next_usage_review()) CaughtUp().ledger.ReviewUsage();
+  ReportBudgets();
   if (!active()) return {};
+  runtime_limits.RunTimers(now);
 
   pods.RunTimers(now);
   handoff.RunTimers(now);
@@ -55,14 +63,17 @@ std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
   allocator.Run(Allocator::Writes::kAtOnce, now);
   while (Pod* pod = ledger.PopReshaped()) event_recorder.Follow(*pod, now);
   if (reviews && waiting_events == WaitingEvents::kOn) event_recorder.Run(now);
+  ReportBudgets();
   return outbox.Take();
 }
 
 TimePoint Scheduler::Parts::NextDeadline() const {
-  const TimePoint of_accounts = std::min(tree.NextRemoval(), lost_pods.NextDeadline());
+  const TimePoint of_accounts =
+      std::min({tree.NextRemoval(), lost_pods.NextDeadline(), NextUsageReview()});
   if (!active()) return of_accounts;
   return std::min({of_accounts, pods.NextDeadline(), handoff.NextDeadline(), parking.NextDeadline(),
                    lifecycle.NextDeadline(), gang_evictions.NextDeadline(), delays.NextDeadline(),
+                   runtime_limits.NextDeadline(),
                    NeedsReview() ? last_review + kReviewInterval : kNever});
 }
 
@@ -88,6 +99,29 @@ void Scheduler::Parts::Review(TimePoint now) {
   preemptor.Review(lanes, now);
   holds.ServeAll(now);
   last_review = now;
+}
+
+// The queue's tenants hear of it through one of their running pods.
+void Scheduler::Parts::ReportBudgets() {
+  for (BudgetNotice& notice : ledger.TakeBudgetNotices()) {
+    const Pod* running = nullptr;
+    QueueFor(notice.queue, tree).Walk([&](const Queue& queue) {
+      for (auto app = queue.apps.begin(); running == nullptr && app != queue.apps.end(); ++app) {
+        if (app->second.accounts->running_pods == 0) continue;
+        running = app->second.pods.Find(
+            [](const Pod& pod) { return pod.state() == Pod::State::kRunning; });
+      }
+    });
+    if (running != nullptr) outbox.Send(*running, EventFor(notice));
+    outbox.Log(std::move(notice));
+  }
+}
+
+// The order matters only while pods wait, and a budget also while they run.
+TimePoint Scheduler::Parts::NextUsageReview() const {
+  const Accounts& all = *tree.root().accounts;
+  const bool matters = all.pending_pods > 0 || (ledger.HasBudgets() && all.running_pods > 0);
+  return matters ? ledger.next_usage_review() : kNever;
 }
 
 bool Scheduler::Parts::NeedsReview() const {

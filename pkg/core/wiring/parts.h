@@ -31,6 +31,11 @@ struct Scheduler::Parts {
   [[nodiscard]] bool active() const { return outbox.IsOpen(); }
   [[nodiscard]] std::vector<Action> Advance(TimePoint now);
   [[nodiscard]] TimePoint NextDeadline() const;
+  // For whoever may change a running pod, whose usage counts up to `now`.
+  Parts& At(TimePoint now) {
+    usage.SetTime(now);
+    return *this;
+  }
   // For whoever reads shapes, demand or limits, which the ledger brings up to date only when asked.
   Parts& CaughtUp();
 
@@ -50,6 +55,8 @@ struct Scheduler::Parts {
 
   void ReassignQueues(TimePoint now);
   void Review(TimePoint now);
+  void ReportBudgets();
+  [[nodiscard]] TimePoint NextUsageReview() const;
   [[nodiscard]] bool NeedsReview() const;
 
   Settings settings;
@@ -65,7 +72,9 @@ struct Scheduler::Parts {
   Fit fit{quota, nodes, cluster.counts};
   ShapeTable shapes{settings, cluster, fit, backlog};
   GangLifecycle lifecycle{settings};
-  Ledger ledger{cluster, tree, shapes, backlog, app_limits, masters, lifecycle};
+  UsageMeter usage{settings, tree};
+  Ledger ledger{settings, cluster, tree, shapes, backlog, app_limits, masters, lifecycle, usage};
+  RuntimeLimits runtime_limits{settings, outbox};
   LostPods lost_pods{cluster.pods, ledger};
 
   Parking parking{backlog, ledger};
@@ -88,8 +97,8 @@ struct Scheduler::Parts {
   EventRecorder event_recorder{explainer, outbox};
   Intake intake{settings, cluster.namespaces, tree};
   GangSizes gang_sizes{settings, outbox};
-  PodTable pods{cluster,   intake,  gang_sizes, lifecycle,      ledger,
-                lost_pods, parking, handoff,    event_recorder, outbox};
+  PodTable pods{cluster,        intake,  gang_sizes, lifecycle,      ledger, lost_pods,
+                runtime_limits, parking, handoff,    event_recorder, outbox};
   Listings listings{nodes, tree, quota, ledger.holders(), pods, explainer};
 
   FilterVerb filter{nodes, fit, diagnoser, ledger, handoff, allocator};

@@ -19,7 +19,7 @@ void ClearTuning(QueueRules& rules) {
   clear(&QueueRules::guaranteed, &QueueRules::max, &QueueRules::capacity, &QueueRules::max_capacity,
         &QueueRules::lending_limit, &QueueRules::pools);
   clear(&QueueRules::max_running_apps, &QueueRules::max_apps, &QueueRules::max_apps_per_user,
-        &QueueRules::max_master_share, &QueueRules::user_limits);
+        &QueueRules::max_master_share, &QueueRules::user_limits, &QueueRules::budget);
 }
 
 void ClearTuning(QueueSettings& queue) {
@@ -39,6 +39,7 @@ Settings WithoutTuning(Settings settings) {
   settings.max_running_apps_by_user.clear();
   settings.autoscaler_visible_pods = 0;
   settings.gang_timeout = {};
+  settings.history = {};
   return settings;
 }
 
@@ -76,8 +77,7 @@ class CarriedState {
       Application* app = kept.member->app();
       if (app == nullptr) continue;
       // Two applications can have become one.
-      app->history.completed_pods += kept.history.completed_pods;
-      app->history.consumed += kept.history.consumed;
+      app->history.Merge(kept.history);
       if (app->accounts->pending.pods > 0) app->starved_since = kept.starved_since;
     }
   }
@@ -106,6 +106,7 @@ class CarriedState {
 
 void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
   queue_inputs_changed = true;
+  At(now).usage.Collect();  // At the old half-life, and into the old queues.
   if (WithoutTuning(next) == WithoutTuning(settings)) {
     pods.RevokeGrants();
     settings = std::move(next);
@@ -120,13 +121,17 @@ void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
   const bool classes_change = next.device_classes != settings.device_classes;
   settings = std::move(next);
   nodes.Rerate();
-  if (pools_change) ledger.ResetPools();
+  if (pools_change) {
+    ledger.ResetPools();
+    usage.Reprice();
+  }
   tree.Reshape();
   if (classes_change) DeviceClassesChanged(now);
   intake.ReviewDraining();
   ledger.Reassess();
   pods.ReassignUnbound([](const Pod&) { return true; }, now);
   carried.Restore(tree);
+  runtime_limits.FollowAll(cluster.pods, /*warn_again=*/false, now);
 }
 
 }  // namespace fairlead

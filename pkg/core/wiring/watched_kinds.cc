@@ -84,13 +84,15 @@ void Scheduler::UpsertPod(PodInfo pod, TimePoint now) {
   parts_->NoteSeen(Kind::kPod, pod.ref.uid);
   const std::optional<TimePoint> preempt_at = pod.preempt_at;
   const uint64_t version = pod.version;
-  Pod& known = *parts_->pods.Upsert(std::move(pod), PodTable::Source::kWatch, now);
+  Pod& known = *parts_->At(now).pods.Upsert(std::move(pod), PodTable::Source::kWatch, now);
   if (version >= known.version && known.state() == Pod::State::kRunning) {
     parts_->preemptor.SawWarning(known, preempt_at);
   }
 }
 
-void Scheduler::RemovePod(std::string_view uid, TimePoint now) { parts_->pods.Remove(uid, now); }
+void Scheduler::RemovePod(std::string_view uid, TimePoint now) {
+  parts_->At(now).pods.Remove(uid, now);
+}
 
 void Scheduler::UpsertVolumeClaim(VolumeClaimInfo claim, TimePoint /*now*/) {
   const std::string key = claim.ns + '/' + claim.name;
@@ -188,6 +190,7 @@ void Scheduler::Parts::SetAvailable(Kind kind, bool available, TimePoint now) {
 }
 
 void Scheduler::Parts::ChangeNode(Node& node, std::optional<NodeInfo> info, TimePoint now) {
+  usage.SetTime(now);
   const bool was_known = node.known;
   const bool is_relabelled = info && info->labels != node.info.labels;
   node.advertised = info ? info->allocatable.others : OtherAmounts{};

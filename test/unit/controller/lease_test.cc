@@ -14,7 +14,7 @@
 namespace fairlead::test {
 namespace {
 
-using controller::LeaseName;
+using controller::ObjectName;
 using controller::Tenure;
 using std::chrono::seconds;
 using testing::HasSubstr;
@@ -63,10 +63,10 @@ TEST(Tenure, TakesNoSimilarNameForOurs) {
   }
 }
 
-TEST(LeaseName, NeedsBothParts) {
-  EXPECT_EQ(LeaseName::Parse("a/b").value().ToString(), "a/b");
+TEST(ObjectName, NeedsBothParts) {
+  EXPECT_EQ(ObjectName::Parse("a/b").value().ToString(), "a/b");
   for (const char* text : {"", "b", "a/", "/b", "a/b/c"}) {
-    EXPECT_THAT(LeaseName::Parse(text).error().message, HasSubstr("NAMESPACE/NAME"));
+    EXPECT_THAT(ObjectName::Parse(text).error().message, HasSubstr("NAMESPACE/NAME"));
   }
 }
 

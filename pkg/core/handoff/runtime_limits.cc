@@ -1,0 +1,86 @@
+#include "pkg/core/handoff/runtime_limits.h"
+
+#include <algorithm>
+#include <format>
+#include <memory>
+
+#include "pkg/core/model/application.h"
+#include "pkg/core/model/queue.h"
+
+namespace fairlead {
+namespace {
+
+// A disruption budget may refuse an eviction, and nothing else would ask again.
+constexpr Duration kOverrunRetryPause = std::chrono::seconds(10);
+
+// None if it has no limit.
+std::optional<TimePoint> RuntimeEnds(const Pod& pod) {
+  if (pod.state() != Pod::State::kRunning || !pod.app()->queue->rules.max_runtime)
+    return std::nullopt;
+  const bool with_gang = pod.gang_member() && !pod.gone_by();
+  return (with_gang ? pod.app()->gang.bound_at() : pod.bound_at()) +
+         *pod.app()->queue->rules.max_runtime;
+}
+
+}  // namespace
+
+void RuntimeLimits::Follow(Pod& pod, TimePoint now) {
+  if (!pod.runtime_limit && RuntimeEnds(pod)) Schedule(pod, now);
+}
+
+void RuntimeLimits::FollowAll(const PodIndex& pods, bool warn_again, TimePoint now) {
+  for (Pod* pod :
+       pods.Select([](const Pod& each) { return each.runtime_limit || RuntimeEnds(each); })) {
+    const std::optional<TimePoint> ends = RuntimeEnds(*pod);
+    if (pod->HasOverrun() && !warn_again) {
+      if (ends && *ends <= pod->runtime_limit->evict_at) continue;
+      outbox_.Send(*pod, action::Mark{});
+    }
+    pod->runtime_limit.reset();
+    Follow(*pod, now);
+  }
+}
+
+void RuntimeLimits::Schedule(Pod& pod, TimePoint now) {
+  const Duration warning = settings_.preemption.warning;
+  pod.runtime_limit = std::make_unique<RuntimeLimit>();
+  pod.runtime_limit->evict_at = std::max(*RuntimeEnds(pod), now + warning);
+  timers_.Add(pod, pod.runtime_limit->timer, pod.runtime_limit->evict_at - warning);
+}
+
+void RuntimeLimits::RunTimers(TimePoint now) {
+  using enum RuntimeLimit::Stage;
+  while (Pod* pod = timers_.Pop(now)) {
+    if (!RuntimeEnds(*pod) || pod->gone_by()) {
+      // It is going anyway, unless that eviction is refused.
+      timers_.Add(*pod, pod->runtime_limit->timer, now + kOverrunRetryPause);
+      continue;
+    }
+    RuntimeLimit& limit = *pod->runtime_limit;
+    Queue& queue = *pod->app()->queue;
+    const std::string why = std::format(
+        "queue {} lets {} run for {}", queue.path, pod->gang_member() ? "a gang" : "a pod",
+        std::chrono::ceil<std::chrono::seconds>(*queue.rules.max_runtime));
+    if (limit.stage == kRunning) {
+      limit.stage = kWarned;
+      limit.evict_at = std::max(limit.evict_at, now + settings_.preemption.warning);
+      timers_.Add(*pod, limit.timer, limit.evict_at);
+      outbox_.Send(*pod, action::Mark{limit.evict_at});
+      outbox_.Send(
+          *pod,
+          action::Notify{
+              "MaxRuntimeWarning",
+              std::format("it will be evicted in {}, as {}",
+                          std::chrono::ceil<std::chrono::seconds>(limit.evict_at - now), why)});
+      continue;
+    }
+    timers_.Add(*pod, limit.timer, now + kOverrunRetryPause);
+    outbox_.Send(*pod, action::Evict{.has_overrun = true});
+    if (std::exchange(limit.stage, kEvicted) == kEvicted) continue;
+    queue.Count(&QueueCounters::overrun_pods);
+    outbox_.Send(*pod,
+                 action::Notify{"MaxRuntimeExceeded", "its eviction is requested, as " + why});
+  }
+}
+
+}  // namespace fairlead

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "pkg/base/timer_queue.h"
+#include "pkg/core/cluster/pod_index.h"
+#include "pkg/core/model/outbox.h"
+#include "pkg/core/settings.h"
+
+namespace fairlead {
+
+// Evicts the pods that have run for their queue's maxRuntime, after the same warning as for
+// preemption. A pod's time runs from its bind, and a gang's from that of its first member.
+class RuntimeLimits {
+ public:
+  RuntimeLimits(const Settings& settings, Outbox& outbox) : settings_(settings), outbox_(outbox) {}
+
+  void Follow(Pod& pod, TimePoint now);  // After news of a pod that runs.
+  // After a reload or a takeover. Warnings that may not have been written are then given again.
+  void FollowAll(const PodIndex& pods, bool warn_again, TimePoint now);
+
+  void RunTimers(TimePoint now);
+  [[nodiscard]] TimePoint NextDeadline() const { return timers_.NextTime(); }
+
+ private:
+  void Schedule(Pod& pod, TimePoint now);
+
+  const Settings& settings_;
+  Outbox& outbox_;
+  TimerQueue<Pod> timers_;
+};
+
+}  // namespace fairlead
