@@ -111,14 +111,10 @@ Day Parameters::Date(std::string_view name, std::string_view if_absent, TimePoin
   if (text.empty()) text = if_absent;
   if (const Result<Day> day = kube::ParseDay(text)) return *day;
   if (const Result<Duration> ago = config::ParseDuration(text)) return DayOf(now - *ago);
-  const std::optional<uint16_t> days =
-      text.ends_with('d') ? ParseNumber<uint16_t>(std::string_view(text).substr(0, text.size() - 1))
-                          : std::nullopt;
-  if (!days)
-    Reject(name,
-           std::format("\"{}\" is neither a date such as 2026-01-02 nor a time such as 7d or 12h",
-                       text));
-  return DayOf(now) - std::chrono::days(days.value_or(0));
+  Reject(name,
+         std::format("\"{}\" is neither a date such as 2026-01-02 nor a time such as 7d or 12h",
+                     text));
+  return DayOf(now);
 }
 
 size_t Parameters::Limit(size_t if_absent) {

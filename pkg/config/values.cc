@@ -103,10 +103,12 @@ Result<Duration> ParseDuration(std::string_view text) {
     const auto count = ToNumber(TakeUntil(rest, rest.find_first_not_of(kDecimalCharacters)));
     const std::string_view suffix = Trim(TakeUntil(rest, rest.find_first_of(kDecimalCharacters)));
     const auto* unit = std::ranges::find(kTimeUnits, suffix, &TimeUnit::suffix);
-    if (!count || unit == kTimeUnits.end()) {
+    const bool is_days = suffix == "d";  // Read, but never written, as Go has no such unit.
+    if (!count || (unit == kTimeUnits.end() && !is_days)) {
       return Fail("{} is not a duration such as 500ms, 30s or 1h30m", Quote(text));
     }
-    microseconds += *count * static_cast<double>(unit->length.count());
+    microseconds +=
+        *count * static_cast<double>((is_days ? std::chrono::days(1) : unit->length).count());
     if (rest.empty()) break;
   }
   if (microseconds > static_cast<double>(kMaxDuration.count())) {

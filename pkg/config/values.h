@@ -21,7 +21,7 @@ namespace fairlead::config {
 // Takes 1e+06 too, which is how Helm writes a million.
 [[nodiscard]] Result<int64_t> ParseInteger(std::string_view text, int64_t least, int64_t most);
 
-// As in Go: 500ms, 1.5s, 1h30m.
+// As in Go: 500ms, 1.5s, 1h30m. Also days, as in 7d.
 [[nodiscard]] Result<Duration> ParseDuration(std::string_view text);
 [[nodiscard]] std::string FormatDuration(Duration duration);
 

@@ -1,1 +1,2 @@
 fairlead_cluster_test(e2e 1800)
+target_link_libraries(e2e_test PRIVATE fairlead_controller)

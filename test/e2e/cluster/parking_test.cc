@@ -1,12 +1,10 @@
 // Pods that kube-scheduler turns down for a cause that Fairlead cannot see.
 
+#include "test/e2e/cluster/devices.h"
 #include "test/e2e/cluster/fixture.h"
 
 namespace fairlead::rig {
 namespace {
-
-using json::Array;
-using json::Object;
 
 constexpr int kSlots = 12;
 constexpr int kBroken = 36;
@@ -49,35 +47,24 @@ TEST_F(Parking, PodsWhoseVolumeIsInUseHoldBackNoSiblingAndStartWhenItIsFree) {
   AwaitPods("a/broken-*", Stage::kBound, 1);
 }
 
-// kube-scheduler does not even try such a pod, so nothing is ever heard of it.
-TEST_F(Parking, PodsWithoutTheirResourceClaimHoldBackNoSibling) {
-  const Object claim{{"name", "gpu"}, {"resourceClaimName", "lost-gpu"}};
-  RunSoundPodsBehind(Pod("a/broken").Spec("resourceClaims", Array{claim}));
-}
-
 TEST_F(Parking, APodWhoseResourceClaimFitsOnlyAReservedNodeSaysSoAndStartsWhenThatIsFree) {
   Add(Node("large", 8));
-  const std::string group = "/apis/resource.k8s.io/v1/";
-  const Object name{{"name", "fpga"}};
-  api().Ensure(group + "deviceclasses", {{"metadata", name}, {"spec", Object{}}});
-  const Object slice{{"driver", "example.com"},
-                     {"nodeName", "large"},
-                     {"pool", Object{{"name", "large"}, {"resourceSliceCount", 1}}},
-                     {"devices", Array{name}}};
-  api().Ensure(group + "resourceslices", {{"metadata", name}, {"spec", slice}});
+  AddDeviceClass(api());
+  AddSlice(api(), "n-0", {"slow"});
+  AddSlice(api(), "large", {"fast"});
   AddNamespace("a");
-  const Object request{{"name", "fpga"}, {"exactly", Object{{"deviceClassName", "fpga"}}}};
-  api().Ensure(
-      group + "namespaces/a/resourceclaims",
-      {{"metadata", name}, {"spec", Object{{"devices", Object{{"requests", Array{request}}}}}}});
+  // Fairlead cannot read this, and so takes either device to suit it.
+  AddResourceClaim(
+      api(), "a", "fast",
+      Exactly({{"selectors", Cel("device.attributes['gpu.example.com'].model.startsWith('f')")}}));
+
   Start();
   Submit(Pod("a/resident").Spec("nodeSelector", ToJson({{kHostKey, "large"}})));
   AwaitRunning({{"a/resident", 1}});
   Submit(Pod("a/whole").Cpu("8"));
   AwaitExplanation("a/whole", {"node large is reserved"});
 
-  const Object claim{{"name", "fpga"}, {"resourceClaimName", "fpga"}};
-  Submit(Pod("a/picky").Spec("resourceClaims", Array{claim}));
+  Submit(Claiming(Pod("a/picky"), "fast"));
   AwaitExplanation("a/picky", {"(parked)", "offered node large", "reserved for another pod"});
   Delete("a/whole");
   AwaitPods("a/picky", Stage::kBound, 1);

@@ -59,6 +59,7 @@ TEST_F(Failover, AStandbyWithAStaleViewCatchesUpFirstAndHandsBack) {
   proxy.HoldWatches();  // From here on, it believes that the queue is empty.
   Submit(Pod("a/old"), 4);
   AwaitPods("a/*", Stage::kBound, 4);
+  const auto bound = std::chrono::steady_clock::now();
   Submit(Pod("a/new"), 4);
 
   const size_t lists = proxy.Requests("GET /api/v1/pods").size();
@@ -77,6 +78,13 @@ TEST_F(Failover, AStandbyWithAStaleViewCatchesUpFirstAndHandsBack) {
   EXPECT_THAT(proxy.Requests("P*"), IsEmpty());
 
   AwaitActive(second);
+  // It never saw the old pods run, and yet counts the two that are left from their bind.
+  const std::chrono::duration<double> ran = std::chrono::steady_clock::now() - bound;
+  const json::Document usage = Parse(Fetch(second.api_address(), "/api/v1/usage?queue=a").value());
+  for (const json::Value row : usage.root()["rows"].Items()) {
+    EXPECT_GE(row["resourceSeconds"]["vcores"].Number(), 2 * ran.count());
+  }
+  EXPECT_EQ(usage.root()["rows"].Items().size(), 1);
   proxy.ReleaseWatches();
   AwaitPods("a/*", Stage::kBound, 4);
 

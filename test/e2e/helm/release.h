@@ -71,6 +71,7 @@ class Replica {
   [[nodiscard]] bool IsActive() const { return Metrics().contains("\nfairlead_active 1\n"); }
   [[nodiscard]] std::string SchedulerLog() const;
   [[nodiscard]] const http::Address& metrics_address() const { return metrics_; }
+  [[nodiscard]] const http::Address& api_address() const { return api_; }
 
  private:
   [[nodiscard]] json::Value pod() const { return deployment_.root()["spec"]["template"]["spec"]; }

@@ -80,8 +80,9 @@ void Cluster::StartScheduler(const Options& options) {
           std::format("nodeCacheCapable: {}", options.node_cache));
   if (!options.extender) config.resize(config.find("extenders:"));
   files().Write("kube-scheduler.yaml", config);
-  StartProgram("kube-scheduler",
-               {"kube-scheduler", "--config=" + files().PathOf("kube-scheduler.yaml")});
+  Command command = {"kube-scheduler", "--config=" + files().PathOf("kube-scheduler.yaml")};
+  command.insert(command.end(), options.scheduler_flags.begin(), options.scheduler_flags.end());
+  StartProgram("kube-scheduler", command);
 }
 
 void Cluster::StartDefaultScheduler() {
@@ -89,12 +90,11 @@ void Cluster::StartDefaultScheduler() {
                                      "--kubeconfig=" + files().PathOf("kubeconfig")});
 }
 
-void Cluster::StartControllers() {
-  StartProgram("kube-controller-manager",
-               {"kube-controller-manager", "--leader-elect=false",
-                "--kubeconfig=" + files().PathOf("kubeconfig"),
-                "--controllers=job,replicaset,deployment,garbagecollector,disruption,namespace",
-                "--kube-api-qps=500", "--kube-api-burst=1000"});
+void Cluster::StartControllers(std::string_view controllers) {
+  StartProgram("kube-controller-manager", {"kube-controller-manager", "--leader-elect=false",
+                                           "--kubeconfig=" + files().PathOf("kubeconfig"),
+                                           std::format("--controllers={}", controllers),
+                                           "--kube-api-qps=500", "--kube-api-burst=1000"});
 }
 
 void Cluster::StartProgram(const std::string& name, Command command) {

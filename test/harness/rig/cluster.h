@@ -20,13 +20,14 @@ namespace fairlead::rig {
 inline constexpr std::string_view kConfigFile = "queues.yaml";  // In the workspace.
 
 struct Options {
-  std::string config;      // The text of kConfigFile. With none, Fairlead gets no --config.
-  bool webhook = false;    // Served, and registered with the API server.
-  bool proxy = false;      // Fairlead reaches the API server through Cluster::proxy().
-  json::Object user;       // Of Fairlead's kubeconfig; empty is the administrator.
-  Command flags;           // More of them, for `fairlead serve`.
-  bool node_cache = true;  // kube-scheduler's nodeCacheCapable.
-  bool extender = true;    // If false, kube-scheduler decides alone.
+  std::string config;    // The text of kConfigFile. With none, Fairlead gets no --config.
+  bool webhook = false;  // Served, and registered with the API server.
+  bool proxy = false;    // Fairlead reaches the API server through Cluster::proxy().
+  json::Object user;     // Of Fairlead's kubeconfig; empty is the administrator.
+  Command flags;         // More of them, for `fairlead serve`.
+  Command scheduler_flags;
+  bool node_cache = true;                   // kube-scheduler's nodeCacheCapable.
+  bool extender = true;                     // If false, kube-scheduler decides alone.
   std::optional<http::Address> api_server;  // For those two, in place of the control plane's own.
   std::optional<std::string> extender_url;  // For kube-scheduler, in place of Fairlead's.
 };
@@ -43,7 +44,9 @@ class Cluster {
   void StartScheduler(const Options& options = {});  // From deploy/kube-scheduler.yaml.
   void KillScheduler() { programs_.erase("kube-scheduler"); }
   void StartDefaultScheduler();  // The cluster's own, with no extender.
-  void StartControllers();       // For Jobs and Deployments.
+  // By default, those for Jobs and Deployments.
+  void StartControllers(std::string_view controllers =
+                            "job,replicaset,deployment,garbagecollector,disruption,namespace");
 
   // Sends every pod's creation and resize to Fairlead, and lets it pass if Fairlead is not there.
   void RegisterWebhook(const std::string& ca_file) const;

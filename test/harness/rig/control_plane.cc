@@ -68,23 +68,23 @@ void ControlPlane::Start() {
   StartApiServer(api_server_, connection_.server.address);
 }
 
-void ControlPlane::StartApiServer(std::optional<Process>& process,
-                                  const http::Address& address) const {
-  process.emplace(
-      Command{"kube-apiserver", "--etcd-servers=" + etcd_url_, "--bind-address=127.0.0.1",
-              "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
-              std::format("--secure-port={}", address.port),
-              "--tls-cert-file=" + files_.PathOf("server.crt"),
-              "--tls-private-key-file=" + files_.PathOf("server.key"),
-              "--client-ca-file=" + files_.PathOf("ca.crt"),
-              "--token-auth-file=" + files_.PathOf("tokens.csv"), "--authorization-mode=RBAC",
-              "--service-account-issuer=https://kubernetes.default.svc",
-              "--service-account-key-file=" + files_.PathOf("server.crt"),
-              "--service-account-signing-key-file=" + files_.PathOf("server.key"),
-              "--service-cluster-ip-range=10.96.0.0/24",
-              // These two wait for controllers that do not run here.
-              "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"},
-      files_.PathOf("kube-apiserver.log"));
+void ControlPlane::StartApiServer(std::optional<Process>& process, const http::Address& address,
+                                  const Command& flags) const {
+  Command command{"kube-apiserver", "--etcd-servers=" + etcd_url_, "--bind-address=127.0.0.1",
+                  "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+                  std::format("--secure-port={}", address.port),
+                  "--tls-cert-file=" + files_.PathOf("server.crt"),
+                  "--tls-private-key-file=" + files_.PathOf("server.key"),
+                  "--client-ca-file=" + files_.PathOf("ca.crt"),
+                  "--token-auth-file=" + files_.PathOf("tokens.csv"), "--authorization-mode=RBAC",
+                  "--service-account-issuer=https://kubernetes.default.svc",
+                  "--service-account-key-file=" + files_.PathOf("server.crt"),
+                  "--service-account-signing-key-file=" + files_.PathOf("server.key"),
+                  "--service-cluster-ip-range=10.96.0.0/24",
+                  // These two wait for controllers that do not run here.
+                  "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition"};
+  command.insert(command.end(), flags.begin(), flags.end());
+  process.emplace(command, files_.PathOf("kube-apiserver.log"));
   kube::Connection connection = connection_;
   connection.server.address = address;
   const Api api(connection);
@@ -106,6 +106,11 @@ void ControlPlane::Clear() const {
   DeleteAll(api_, "/api/v1", "persistentvolumes");
   api_.Delete("/apis/storage.k8s.io/v1/storageclasses");
   api_.Delete("/api/v1/nodes");
+  if (!api_.Try("GET", "/apis/resource.k8s.io/v1")) return;
+  for (const char* resource :
+       {"resourceclaims", "resourceclaimtemplates", "resourceslices", "deviceclasses"}) {
+    DeleteAll(api_, "/apis/resource.k8s.io/v1", resource);
+  }
 }
 
 Output ControlPlane::Kubectl(Command arguments) const {

@@ -20,11 +20,13 @@ class ControlPlane {
  public:
   ControlPlane();
 
-  // Deletes all webhooks, Jobs, ReplicaSets, pods, storage and nodes. Namespaces and the like stay.
+  // Deletes all webhooks, Jobs, ReplicaSets, pods, storage, devices and nodes. Namespaces and the
+  // like stay.
   void Clear() const;
 
   // Starts one more API server on the same etcd, and waits until it is ready.
-  void StartApiServer(std::optional<Process>& process, const http::Address& address) const;
+  void StartApiServer(std::optional<Process>& process, const http::Address& address,
+                      const Command& flags = {}) const;
 
   [[nodiscard]] Output Kubectl(Command arguments) const;
 

@@ -118,6 +118,7 @@ void ModelCluster::Restart() {
   for (const auto& [name, node] : nodes_) core_->UpsertNode(node, now_);
   for (const auto& [name, ns] : namespaces_) core_->UpsertNamespace(ns, now_);
   PublishVolumes();
+  if (before_activation) before_activation(*core_);
   core_->SetActive(true, now_);
 }
 
@@ -207,6 +208,7 @@ Resources ModelCluster::RoomOn(const std::string& node) const {
 }
 
 QueueView ModelCluster::Queue(const std::string& path) {
+  core_->CountUsage(now_);
   for (const QueueView& queue : core_->View().queues) {
     if (queue.path == path) return queue;
   }
@@ -261,7 +263,11 @@ void ModelCluster::RequeueAll() {
 bool ModelCluster::Perform() {
   const std::vector<Action> actions = core_->Advance(now_);
   for (const Action& action : actions) {
-    if (const auto pod = pods_.find(action.pod.uid); pod != pods_.end()) {
+    if (const auto* log = std::get_if<action::Log>(&action.what)) {
+      std::visit(Overloaded{[&](const ApplicationRecord& record) { ended.push_back(record); },
+                            [&](const BudgetNotice& notice) { budget_notices.push_back(notice); }},
+                 *log->entry);
+    } else if (const auto pod = pods_.find(action.pod.uid); pod != pods_.end()) {
       Perform(pod->second, action);
     } else {
       core_->Verified(action.pod.uid, std::nullopt, now_);
@@ -306,7 +312,7 @@ void ModelCluster::Perform(Pod& pod, const Action& action) {
                           core_->GangRead(info.ref.ns, read.source, source->second, now_);
                         },
                         [&](const action::Notify& event) { pod.events.push_back(event); },
-                        [&](action::Evict) { Evict(pod); }},
+                        [&](action::Evict) { Evict(pod); }, [](const action::Log&) {}},
              action.what);
 }
 
@@ -333,8 +339,8 @@ void ModelCluster::Attempt(Pod& pod) {
   if (std::vector<std::string_view> sample = Sample(pod, filters); !sample.empty())
     offers.push_back(sample);
 
-  const bool some_are_full = std::ranges::any_of(
-      nodes_, [&](const auto& node) { return !pod.info.request.FitsIn(RoomOn(node.first)); });
+  const bool some_are_full =
+      std::ranges::any_of(nodes_, [&](const auto& node) { return !HasRoom(pod.info, node.first); });
   using enum SchedulerReport::Kind;
   SchedulerReport report{.kind = some_are_full || nodes_.empty() ? kNoRoom : kElsewhere};
   for (const std::vector<std::string_view>& offer : offers) {
@@ -349,9 +355,13 @@ void ModelCluster::Attempt(Pod& pod) {
   Report(pod, report);
 }
 
+bool ModelCluster::HasRoom(const PodInfo& pod, const std::string& node) const {
+  return pod.request.FitsIn(RoomOn(node)) && (!has_devices || has_devices(pod, node));
+}
+
 bool ModelCluster::IsFeasible(const Pod& pod, const NodeInfo& node,
                               const ModelFilters& filters) const {
-  return pod.info.request.FitsIn(RoomOn(node.name)) && filters.Allow(pod.info, node) &&
+  return HasRoom(pod.info, node.name) && filters.Allow(pod.info, node) &&
          (!pod.hidden_check || pod.hidden_check(node));
 }
 
@@ -371,6 +381,7 @@ std::vector<std::string_view> ModelCluster::Sample(const Pod& pod, const ModelFi
 
 void ModelCluster::Bind(Pod& pod, const std::string& node) {
   const std::string& uid = pod.info.ref.uid;
+  if (before_bind) before_bind(pod.info, node);
   const std::expected<BindPermit, Refusal> permit = core_->BeginBind(uid, node, now_);
   if (!permit) {
     pod.queued = true;

@@ -90,6 +90,12 @@ class ModelCluster {
   std::vector<std::string> evictions;
   std::function<void(const PodInfo&)> on_bound;
   std::function<void(const PodInfo&)> on_gone;
+  std::function<bool(const PodInfo&, const std::string& node)>
+      has_devices;  // Free, for its claims.
+  std::function<void(const PodInfo&, const std::string& node)> before_bind;
+  std::function<void(Scheduler&)> before_activation;  // Of a new core.
+  std::vector<ApplicationRecord> ended;
+  std::vector<BudgetNotice> budget_notices;
 
  private:
   void Publish(const Pod& pod);
@@ -100,6 +106,7 @@ class ModelCluster {
   void Perform(Pod& pod, const Action& action);
   void Evict(Pod& pod);
   void Attempt(Pod& pod);
+  [[nodiscard]] bool HasRoom(const PodInfo& pod, const std::string& node) const;
   [[nodiscard]] bool IsFeasible(const Pod& pod, const NodeInfo& node,
                                 const ModelFilters& filters) const;
   [[nodiscard]] std::vector<std::string_view> Sample(const Pod& pod, const ModelFilters& filters);

@@ -54,7 +54,7 @@ TEST_F(Order, EveryFairPolicyIsStrictAndWeak) {
       std::vector<Rank> ranks(kItems);
       for (Rank& rank : ranks) {
         rank = RankBy(policy,
-                      {AnyCharge(), AnyCharge(), Pick(3), Real(3), static_cast<int32_t>(Pick(2)),
+                      {AnyCharge(), AnyCharge(), Pick(3), Real(3), Real(2), static_cast<int32_t>(Pick(2)),
                        kStart + Duration(Pick(2)), AnyName()},
                       cluster);
       }
@@ -68,7 +68,7 @@ TEST_F(Order, BothCapacityPoliciesAreStrictAndWeak) {
     std::vector<Rank> ranks(kItems);
     for (Rank& rank : ranks) {
       rank = RankByCapacity(policy,
-                            {Real(4), Real(3), Real(3), static_cast<int32_t>(Pick(3)), Pick(2)});
+                            {Real(4), Real(3), Real(3), Real(2), static_cast<int32_t>(Pick(3)), Pick(2)});
     }
     ExpectStrictWeakOrder(ranks, std::less{});
   }
