@@ -350,9 +350,8 @@ Outcome Replay(const Scenario& scenario, const ProgressListener& listener) {
        "late, and a stalled reservation can move 50% late."});
   if (UsesTime(scenario.settings)) {
     outcome.assumptions.emplace_back(
-        "It starts at midnight on a Saturday that is the first of a month, with no past usage. A "
-        "pod "
-        "that reaches its maxRuntime is not replaced.");
+        "It starts at midnight on a Saturday that is the first of a month, with no past usage. "
+        "A pod that reaches its maxRuntime is not replaced.");
   }
   return outcome;
 }

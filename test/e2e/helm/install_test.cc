@@ -180,6 +180,21 @@ TEST_F(Installed, UninstallingLeavesNoPodGated) {
       "");
 }
 
+TEST_F(Installed, StoredUsageOutlivesAnUpgradeAndAnUninstall) {
+  const std::string path = "/api/v1/namespaces/fairlead/configmaps/fairlead-state";
+  const Release release(plane(), "{}");
+  {
+    const Replica replica(release, "one");
+    Add(Node("n", 8));
+    Submit(Pod("a/p"), 1);
+    AwaitPods("a/*", Stage::kBound, 1);
+  }
+  const std::string stored = api().Get(path).root()["data"].ToJson();
+  release.Upgrade("config: {history: {enabled: true}}");
+  Succeeded(files().Run(release.Helm({"uninstall", "fairlead", "--no-hooks"})));
+  EXPECT_EQ(api().Get(path).root()["data"].ToJson(), stored);
+}
+
 TEST_F(Installed, ItsOutageStopsNeitherItsOwnPodsNorTheSystems) {
   const Release release(plane(), "{}");
   StartDefaultScheduler();

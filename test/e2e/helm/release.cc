@@ -63,6 +63,7 @@ Release::~Release() {
   std::ignore = plane_.files().Run(Helm({"uninstall", "fairlead", "--no-hooks"}));
   std::ignore =
       plane_.api().Try("DELETE", "/apis/coordination.k8s.io/v1/namespaces/fairlead/leases");
+  std::ignore = plane_.api().Try("DELETE", "/api/v1/namespaces/fairlead/configmaps");
 }
 
 void Release::Upgrade(std::string_view values, const Command& flags) const {

@@ -61,6 +61,32 @@ TEST_F(Simulator, AStageWaitsForTheOneBeforeAndForItsOwnTime) {
   EXPECT_EQ(Replayed("name,stage,submit,duration\na,0,0,10\na,1,100,5\n").seconds, 105);
 }
 
+TEST_F(Simulator, ASpentBudgetHoldsWorkUntilItRenewsAndNothingIsMissed) {
+  const Outcome run = Replayed("queue,pods,duration\na,8,3600\n", kFourCpus,
+                               "queues: [{name: a, budget: {period: day, hours: {vcores: 3}}}]");
+  EXPECT_NEAR(run.seconds, 25 * 3600, 36);
+  EXPECT_EQ(Queue(run, "root.a").pods_finished, 8);
+  EXPECT_NEAR(Queue(run, "root.a").mean.missed, 0, 0.01);
+}
+
+TEST_F(Simulator, APodThatOverrunsIsEndedAndItsApplicationNeverFinishes) {
+  const Outcome run = Replayed("name,queue,duration\nshort,a,500\nlong,a,5000\n", kFourCpus,
+                               "queues: [{name: a, maxRuntime: 10m}]");
+  EXPECT_NEAR(run.seconds, 600, 12);
+  EXPECT_THAT(run.unfinished, ElementsAre(AllOf(Field(&UnfinishedApp::name, "long"),
+                                                Field(&UnfinishedApp::cause, "max_runtime"))));
+}
+
+TEST_F(Simulator, WithHistoryANewcomerFinishesSooner) {
+  const auto newcomer = [&](std::string_view config) {
+    const Outcome run = Replayed("queue,submit,pods,duration\na,0,400,600\nb,36000,20,600\n",
+                                 kFourCpus, std::string(config) + "queues: [{name: a}, {name: b}]");
+    return Queue(run, "root.b").apps.completion.max;
+  };
+  EXPECT_GE(newcomer(""), 6000);                                          // On two of four CPUs.
+  EXPECT_LE(newcomer("history: {enabled: true, halfLife: 5h}\n"), 4200);  // On three or four.
+}
+
 constexpr std::string_view kTwoPools = "cpu,memory,labels\n4,64Gi,disk=ssd\n8,64Gi,\n";
 
 TEST_F(Simulator, APodKeepsToTheNodesThatItSelects) {

@@ -67,7 +67,8 @@ TEST(History, OrderAndSharesAgreeOnFourAndTwelve) {
     cluster.Settle();
     EXPECT_THAT(cluster.Bound("a"), SizeIs(4));
     EXPECT_THAT(cluster.Bound("b"), SizeIs(12));
-    EXPECT_LE(std::abs(cluster.Queue("root.a").fair_share.memory - Charged("memory=4Gi").memory), kMebibyte);
+    EXPECT_LE(std::abs(cluster.Queue("root.a").fair_share.memory - Charged("memory=4Gi").memory),
+              kMebibyte);
     EXPECT_EQ(cluster.Queue("root.a").steady_fair_share.memory, Charged("memory=8Gi").memory);
   }
 }
@@ -157,7 +158,7 @@ TEST(History, QueuesOfWholeClusterJobsTakeTurnsByWeight) {
       if (pod.ref.name.ends_with("-0")) submit(pod.spec.queue);
     };
     for (const char* queue : {"a", "a", "b", "b"}) submit(queue);
-    cluster.RunFor(8 * kHalfLife);
+    cluster.RunFor(16 * kHalfLife);  // 160 turns, so that one more or less does not decide.
     EXPECT_NEAR(PartOf(cluster, "root.b"), 0.25, 0.025) << pods;
   }
 }
