@@ -1,6 +1,7 @@
 #include "pkg/api/usage_table.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <format>
 #include <set>
@@ -48,13 +49,24 @@ std::string Uppercase(std::string text) {
   return text;
 }
 
+// Such as "jan2" or "march-1".
+bool LooksLikeADate(std::string_view lower) {
+  constexpr std::array<std::string_view, 12> kMonths = {
+      "january", "february", "march",     "april",   "may",      "june",
+      "july",    "august",   "september", "october", "november", "december"};
+  const std::string_view word = lower.substr(0, lower.find_last_not_of("0123456789 ,-./") + 1);
+  return word.size() >= 3 && word.size() < lower.size() &&
+         std::ranges::any_of(
+             kMonths, [&](std::string_view month) { return month.starts_with(word); });
+}
+
 // A spreadsheet takes what starts with anything but a letter for a formula, a number or a date,
 // even in quotes, unless an apostrophe comes first.
 std::string TextCell(std::string_view text) {
   const std::string lower = Lowercase(text);
   const bool is_plain = !text.empty() &&
                         std::isalpha(static_cast<unsigned char>(text.front())) != 0 &&
-                        lower != "true" && lower != "false";
+                        lower != "true" && lower != "false" && !LooksLikeADate(lower);
   std::string cell = is_plain ? "\"" : "\"'";
   for (const char letter : Printable(text)) cell.append(letter == '"' ? 2 : 1, letter);
   return cell + '"';

@@ -78,11 +78,12 @@ Duration StateKeeper::Load(uint64_t spell, bool leading) {
                  {{"error", stored.error().message},
                   {"effect", "no budget holds, and nothing is stored, until it can be read"}});
     }
-    if (leading) scheduler_.ProvideUsage(std::nullopt);
+    if (leading || !has_read_) scheduler_.ProvideUsage(std::nullopt);
     return kRetryPause;
   }
   if (leading || !was_readable) log::Info("stored state read", {{"found", stored->has_value()}});
-  if (leading || stored->has_value()) {
+  has_read_ = true;
+  if (leading || !was_readable || stored->has_value()) {
     scheduler_.ProvideUsage(std::move(*stored).value_or(UsageState{.time = scheduler_.Now()}));
   }
   may_save_ = leading;

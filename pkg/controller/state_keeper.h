@@ -42,6 +42,7 @@ class StateKeeper {
 
   // These are the thread's own.
   StateStore store_;
+  bool has_read_ = false;
   bool may_save_ = false;
   int failed_reads_ = 0;
 

@@ -1,5 +1,6 @@
 #include "pkg/controller/state_store.h"
 
+#include <algorithm>
 #include <format>
 #include <random>
 #include <utility>
@@ -48,7 +49,7 @@ Result<std::optional<UsageState>> StateStore::Read() {
     state = std::move(*decoded);
   } else {
     months_.clear();
-    pages_.clear();
+    in_use_.clear();
   }
   version_ = *head ? (*head)->version : "";
   has_read_ = true;
@@ -88,7 +89,10 @@ Result<UsageState> StateStore::Decode(const kube::ConfigMap::Data& head) {
     pages.insert(month.pages.begin(), month.pages.end());
   }
   months_ = std::move(months);
-  pages_ = std::move(pages);
+  // Whoever stopped using a page has deleted it. What is left was made here in vain.
+  std::erase_if(pages_, [&](const std::string& name) { return in_use_.contains(name); });
+  pages_.insert(pages.begin(), pages.end());
+  in_use_ = std::move(pages);
   return state;
 }
 
@@ -107,6 +111,32 @@ Result<UsageState> StateStore::ReadPages(std::string start, const PageNames& nam
 
 Result<StateStore::Written> StateStore::Write(const UsageState& state) {
   if (!has_read_) return Written::kOvertaken;
+  CheckNextPage();
+  last_written_.clear();
+  const Result<Written> written = WriteAll(state);
+  if (written == Written::kOvertaken) return written;
+  // A failed write may yet land, so its pages stay until the next.
+  std::set<std::string> kept = in_use_;
+  if (!written) kept.merge(last_written_);
+  DeletePagesBut(kept);
+  return written;
+}
+
+// A page that someone has deleted or changed can be written again only while its days are in
+// memory.
+void StateStore::CheckNextPage() {
+  if (in_use_.empty()) return;
+  const auto next = in_use_.upper_bound(last_checked_);
+  last_checked_ = next == in_use_.end() ? *in_use_.begin() : *next;
+  const auto page = config_maps_.Get(last_checked_);
+  if (!page || (*page && NameOfPage(TextOf((*page)->data, "usage")) == last_checked_)) return;
+  if (!config_maps_.Delete(last_checked_)) return;
+  std::erase_if(months_, [&](const auto& month) {
+    return std::ranges::contains(month.second.pages, last_checked_);
+  });
+}
+
+Result<StateStore::Written> StateStore::WriteAll(const UsageState& state) {
   const auto today = state.days.lower_bound(DayOf(state.time));
   Result<std::map<std::string, Month>> months = WriteMonths({state.days.begin(), today});
   if (!months) return std::unexpected(months.error());
@@ -131,7 +161,7 @@ Result<StateStore::Written> StateStore::Write(const UsageState& state) {
        {"usage", std::string(start)}});
   if (!written || *written != Written::kYes) return written;
   months_ = std::move(*months);
-  DeletePagesBut(pages);
+  in_use_ = std::move(pages);
   return written;
 }
 
@@ -157,6 +187,7 @@ Result<StateStore::PageNames> StateStore::WritePages(std::string_view text) {
     const std::string_view page = Truncate(text, kPageBytes);
     text.remove_prefix(page.size());
     pages_.insert(names.emplace_back(NameOfPage(page)));
+    last_written_.insert(names.back());
     const auto made = config_maps_.Create(names.back(), {{"usage", std::string(page)}});
     if (!made && made.error().kind != Kind::kConflict) return Fail("{}", made.error().message);
   }
@@ -177,6 +208,7 @@ Result<StateStore::Written> StateStore::WriteHead(const kube::ConfigMap::Data& d
       has_read_ = false;
       return Written::kOvertaken;
     }
+    in_use_ = pages_;  // An earlier write may have landed after all.
     version_ = *head ? (*head)->version : "";
     version = write();
   }

@@ -35,6 +35,8 @@ class StateStore {
 
   [[nodiscard]] Result<UsageState> Decode(const kube::ConfigMap::Data& head);
   [[nodiscard]] Result<UsageState> ReadPages(std::string start, const PageNames& names) const;
+  [[nodiscard]] Result<Written> WriteAll(const UsageState& state);
+  void CheckNextPage();
   [[nodiscard]] Result<PageNames> WritePages(std::string_view text);
   [[nodiscard]] Result<std::map<std::string, Month>> WriteMonths(const UsageDays& past);
   [[nodiscard]] Result<Written> WriteHead(const kube::ConfigMap::Data& data);
@@ -48,6 +50,9 @@ class StateStore {
   std::string version_;                  // Of the first ConfigMap. Empty if there is none.
   std::map<std::string, Month> months_;  // As stored, by "2026-01".
   std::set<std::string> pages_;          // That are stored, or may be.
+  std::set<std::string> in_use_;         // Those that the first ConfigMap may name.
+  std::set<std::string> last_written_;   // Those that the last write made, even if it failed.
+  std::string last_checked_;
 };
 
 }  // namespace fairlead::controller

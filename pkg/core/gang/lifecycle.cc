@@ -64,6 +64,10 @@ void GangLifecycle::Count(const Pod& member, int64_t times) {
   if (!member.master()) CountAt(gang.created_, member.created, times);
   if (member.state() != Pod::State::kRunning) return;
   gang.running_ += times;
+  if (times > 0) {
+    gang.running_since_ = gang.bound_at_.empty() ? member.bound_at()
+                                                 : std::min(gang.running_since_, member.bound_at());
+  }
   CountAt(gang.bound_at_, member.bound_at(), times);
 }
 

@@ -17,9 +17,11 @@ constexpr Duration kOverrunRetryPause = std::chrono::seconds(10);
 std::optional<TimePoint> RuntimeEnds(const Pod& pod) {
   if (pod.state() != Pod::State::kRunning || !pod.app()->queue->rules.max_runtime)
     return std::nullopt;
-  const bool with_gang = pod.gang_member() && !pod.gone_by();
-  return (with_gang ? pod.app()->gang.bound_at() : pod.bound_at()) +
-         *pod.app()->queue->rules.max_runtime;
+  const Duration most = *pod.app()->queue->rules.max_runtime;
+  if (!pod.gang_member() || pod.gone_by()) return pod.bound_at() + most;
+  // A member that is bound after its gang's time was up belongs to the gang's next run.
+  const TimePoint since = pod.app()->gang.running_since();
+  return since + (((pod.bound_at() - since) / most) + 1) * most;
 }
 
 }  // namespace

@@ -76,6 +76,8 @@ class Gang {
   // When the oldest of those was created, masters aside, and when the first was bound.
   [[nodiscard]] std::optional<TimePoint> created() const { return Earliest(created_); }
   [[nodiscard]] TimePoint bound_at() const { return Earliest(bound_at_).value_or(TimePoint{}); }
+  // Since when it has had a running member at every moment, as far as this process has seen.
+  [[nodiscard]] TimePoint running_since() const { return running_since_; }
   [[nodiscard]] const Blocker& blocker() const { return blocker_; }
   [[nodiscard]] TimePoint reserves_until() const { return reserving_.time(); }
   [[nodiscard]] TimePoint next_reservation() const { return next_reservation_; }
@@ -91,6 +93,7 @@ class Gang {
   std::map<int64_t, int64_t> stated_sizes_;  // These three count members.
   std::map<TimePoint, int64_t> created_;
   std::map<TimePoint, int64_t> bound_at_;
+  TimePoint running_since_;
   int64_t size_ = 0;
   int64_t started_size_ = 0;
   PoolSet pools_;

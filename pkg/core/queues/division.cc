@@ -92,6 +92,15 @@ bool Takes(const QueuePart& part, Among among) {
   return part.queue->running_apps > 0 && (!part.scope || part.accounts->IsInUse());
 }
 
+// History gives a queue no more than it asks for. Otherwise nearly idle queues, which have had
+// next to nothing, would leave no share to the busy ones.
+Limit LimitWithHistory(const QueuePart& part, const QueueTree& tree) {
+  const Charge demand = part.accounts->used + part.accounts->pending;
+  Limit limit = AtMost(Most(demand, tree.ShareWithoutHistory(part)), tree.capacity(part.scope));
+  for (const auto& [resource, most] : part.share_limit.bounds()) limit.Tighten(resource, most);
+  return limit;
+}
+
 void DivideShare(QueuePart& part, const Charge& share, const QueueTree& tree, Among among,
                  const std::function<void(QueuePart&, const Charge&)>& assign) {
   assign(part, share);
@@ -99,11 +108,15 @@ void DivideShare(QueuePart& part, const Charge& share, const QueueTree& tree, Am
   if (queue.children.empty()) return;
   std::vector<Shareholder> holders;
   holders.reserve(queue.children.size());
+  std::list<Limit> limits;
   for (const auto& [name, child] : queue.children) {
     const QueuePart& below = child->In(part.scope);
-    holders.push_back({tree.WeightOf(below), &below.entitlement, Takes(below, among), &below.kept,
-                       among == Among::kActiveWithHistory ? below.recent_share : 0,
-                       &below.share_limit});
+    Shareholder& holder =
+        holders.emplace_back(Shareholder{tree.WeightOf(below), &below.entitlement,
+                                         Takes(below, among), &below.kept, 0, &below.share_limit});
+    if (among != Among::kActiveWithHistory || !holder.active) continue;
+    holder.recent_share = below.recent_share;
+    holder.limit = &limits.emplace_back(LimitWithHistory(below, tree));
   }
   const std::vector<Charge> shares =
       DivideFairly(share, queue.rules.policy, holders, tree.capacity(part.scope));

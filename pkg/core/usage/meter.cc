@@ -73,6 +73,9 @@ void UsageMeter::Await() {
 }
 
 void UsageMeter::Restore(const UsageState& stored, const PodIndex& pods) {
+  // Another process has stored what was counted here meanwhile.
+  constexpr Duration kClockSkew = std::chrono::seconds(30);
+  if (!stored.days.empty() && stored.time - kClockSkew > awaited_since_) awaited_since_ = kNever;
   Await();
   Collect();
   const TimePoint until = std::exchange(awaited_since_, kNever);

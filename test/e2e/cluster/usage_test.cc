@@ -76,7 +76,8 @@ TEST_P(Usage, OutlastsAStopAndAKillAndItsRecordsCanBeReplayed) {
   RunAndEnd("b");
   const double of_b = VcoreSeconds("root.b");
   const steady_clock::time_point ended = steady_clock::now();
-  Await("the next write", [&] { return Stored("usage").contains("root.b"); });
+  const std::string time = Parse(Run({"usage", "-o", "json"})).root()["time"].Text();
+  Await("the next write", [&] { return Stored("time") > time; });
   EXPECT_LT(steady_clock::now() - ended, std::chrono::seconds(30));
   fairlead().Kill();
   StartFairlead(Keeping());
@@ -187,6 +188,18 @@ TEST_P(Usage, TheStoreHoldsFiveThousandQueuesAndNeverReplacesWhatItHasNotRead) {
   api().Patch(kConfigMaps + '/' + page, {{"data", Object{{"usage", "{}"}}}});
   EXPECT_THAT(first.Read().error().message,
               HasSubstr(page + ", which it refers to, has been changed"));
+  EXPECT_EQ(second.Write(Busy(1, 2, today)).value(), StateStore::Written::kYes);
+  EXPECT_EQ(first.Read().value().value().days.size(), 2);
+}
+
+TEST_P(Usage, WritesThatKeepFailingLeaveNoHeapOfConfigMaps) {
+  const Day today = std::chrono::year(2026) / 2 / 3;
+  controller::StateStore store(api().client(), {"state", "kept"});
+  std::ignore = store.Read().value();
+  std::ignore = store.Write(Busy(1, 1, today)).value();
+  api().Patch(kConfigMaps + "/kept", {{"immutable", true}});
+  for (int queues = 1; queues <= 5; ++queues) EXPECT_FALSE(store.Write(Busy(queues, 2, today)));
+  EXPECT_EQ(api().Get(kConfigMaps).root()["items"].Items().size(), 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Usage, testing::Values(false));

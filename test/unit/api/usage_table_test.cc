@@ -31,8 +31,8 @@ From the start of 2026-01-01 to the end of 2026-01-08, in UTC.
 
 TEST(UsageCsv, KeepsNamesText) {
   std::string rows;
-  for (const char* name :
-       {"ann", "=1+2", "-2", "@x", "007", "TRUE", R"(a,\"b\")", R"(\t=1)", R"(a\n=1)"}) {
+  for (const char* name : {"ann", "=1+2", "-2", "@x", "007", "TRUE", "sept-2", "mark2",
+                           R"(a,\"b\")", R"(\t=1)", R"(a\n=1)"}) {
     rows += std::format(R"({}{{"key":"{}","resourceSeconds":{{"vcores":1.5,"a.com/x":2}}}})",
                         rows.empty() ? "" : ",", name);
   }
@@ -44,6 +44,8 @@ user,vcore_seconds,memory_byte_seconds,pod_seconds,"a.com/x_seconds"
 "'@x",1.5,0,0,2
 "'007",1.5,0,0,2
 "'TRUE",1.5,0,0,2
+"'sept-2",1.5,0,0,2
+"mark2",1.5,0,0,2
 "a,""b""",1.5,0,0,2
 "'\u0009=1",1.5,0,0,2
 "a\u000a=1",1.5,0,0,2

@@ -222,7 +222,8 @@ TEST(Report, JsonHasThePoolsAndEachQueuesPartOfThem) {
   ASSERT_TRUE(report.has_value());
   EXPECT_THAT(
       report->root()["nodePools"].ToJson(),
-      StartsWith(R"([{"name":"t4","nodeSelector":{"gpu":"T4"},"counted":true,"exclusive":true},)"));
+      StartsWith(
+          R"([{"name":"t4","nodeSelector":{"gpu":"T4"},"counted":true,"exclusive":true,"cost":{}},)"));
   std::vector<std::string> queues;
   for (const json::Value queue : report->root()["queues"].Items()) {
     queues.push_back(std::format("{} {} {} {}", queue["path"].View(),

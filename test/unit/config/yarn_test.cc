@@ -380,9 +380,9 @@ TEST(CapacityScheduler, SaysWhatItIgnores) {
                             "root.a.accessible-node-labels.ssd.maximum-am-resource-percent=1"})),
       ElementsAre(On(1, "set again on line 12"), On(2, R"(root.queues does not list "c")"),
                   On(3, "the nearest property is maximum-capacity"), On(4, "it is for leaves"),
-                  On(5, "activeDeadlineSeconds"), On(6, "YARN 3.3 refuses"),
-                  On(7, "below the capacity"), On(8, "does not create children"),
-                  On(9, "root has the whole cluster"), On(10, "holds in every partition")));
+                  On(5, "importLifetimes"), On(6, "YARN 3.3 refuses"), On(7, "below the capacity"),
+                  On(8, "does not create children"), On(9, "root has the whole cluster"),
+                  On(10, "holds in every partition")));
 }
 
 TEST(Xml, WarnsOfAMasterShareAboveThatOfTheCluster) {

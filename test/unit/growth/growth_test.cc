@@ -62,7 +62,7 @@ class Growth : public testing::Test {
 
   void Idle() {
     std::ignore = core_.Advance(now_);
-    now_ += minutes(2);
+    now_ += std::chrono::seconds(70);  // All within a day, since each day's usage is kept.
     std::ignore = core_.Advance(now_);
     metrics_.Prune(core_.View());
   }

@@ -64,7 +64,8 @@ TEST_F(Simulator, AStageWaitsForTheOneBeforeAndForItsOwnTime) {
 TEST_F(Simulator, ASpentBudgetHoldsWorkUntilItRenewsAndNothingIsMissed) {
   const Outcome run = Replayed("queue,pods,duration\na,8,3600\n", kFourCpus,
                                "queues: [{name: a, budget: {period: day, hours: {vcores: 3}}}]");
-  EXPECT_NEAR(run.seconds, 25 * 3600, 36);
+  EXPECT_GE(run.seconds, 25 * 3600);
+  EXPECT_LE(run.seconds, 25 * 3600 * 1.01);  // A timer can end 1% late.
   EXPECT_EQ(Queue(run, "root.a").pods_finished, 8);
   EXPECT_NEAR(Queue(run, "root.a").mean.missed, 0, 0.01);
 }

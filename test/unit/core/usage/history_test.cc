@@ -1,5 +1,6 @@
 // Fairness with a memory.
 
+#include <cmath>
 #include <map>
 
 #include <gmock/gmock.h>
@@ -158,9 +159,24 @@ TEST(History, QueuesOfWholeClusterJobsTakeTurnsByWeight) {
       if (pod.ref.name.ends_with("-0")) submit(pod.spec.queue);
     };
     for (const char* queue : {"a", "a", "b", "b"}) submit(queue);
-    cluster.RunFor(16 * kHalfLife);  // 160 turns, so that one more or less does not decide.
-    EXPECT_NEAR(PartOf(cluster, "root.b"), 0.25, 0.025) << pods;
+    cluster.RunFor(16 * kHalfLife);  // 160 turns.
+    EXPECT_NEAR(std::round(160 * PartOf(cluster, "root.b")), 40, 4) << pods;
   }
+}
+
+TEST(History, NearlyIdleQueuesLeaveTheBusyOnesAShareToPreemptFor) {
+  Settings settings =
+      Remembering(Preempting({Leaf("b"), Leaf("c"), Leaf("x"), Leaf("y"), Leaf("z")}));
+  settings.root.rules.preemption = {.fair_share_timeout = 1s, .fair_share_threshold = 1};
+  ModelCluster cluster(settings);
+  cluster.AddNodes(1, "cpu=17,memory=16Gi,nvidia.com/gpu=16");
+  for (const char* queue : {"x", "y", "z"}) cluster.AddJob(queue, queue, 1, "cpu=0.1");
+  cluster.AddJob("b", "b", 16, kOneGpu);
+  cluster.Settle();
+  Remember(cluster, {{"root.b", 0.53}, {"root.c", 0.47}});
+  cluster.AddJob("c", "c", 2, kOneGpu);
+  cluster.RunFor(30s);
+  EXPECT_THAT(cluster.Bound("c"), SizeIs(2));
 }
 
 // The newcomer takes all at first, and gives back a pod at a time as the two come level.

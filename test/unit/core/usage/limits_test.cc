@@ -125,6 +125,28 @@ TEST_F(Budgets, StrandNoStartedGangAndNoDriver) {
               ElementsAre("gang-1", "gang-2", "spark-0", "spark-executor", "spender-0"));
 }
 
+TEST_F(Budgets, LetAMasterJoinOnlyWorkersThatSpendAlready) {
+  Spend();
+  cluster_.AddJob("prepare", "a", 1);
+  cluster_.Settle();
+  for (const std::string app : {"prepare", "spender"}) {
+    PodInfo master = MakePod(app + "-master", "a", "cpu=1", app);
+    AsMaster(master);
+    cluster_.Add(master);
+  }
+  cluster_.RunFor(1s);
+  EXPECT_THAT(cluster_.Bound(), ElementsAre("prepare-0", "spender-0", "spender-master"));
+}
+
+TEST_F(Budgets, CountOnceWhatAnotherReplicaStoredWhileTheStateWasUnreadable) {
+  cluster_.AddJob("p", "a", 1, kOneGpu);
+  cluster_.Settle();
+  cluster_.core().AwaitUsage(cluster_.now());
+  cluster_.RunFor(30min);
+  cluster_.core().RestoreUsage(cluster_.core().Usage(cluster_.now()), cluster_.now());
+  EXPECT_NEAR(Spent("root.a"), 0.5, 1e-6);
+}
+
 TEST_F(Budgets, OfAParentCoverQueuesThatComeAndGo) {
   Settings settings = WithQueues({{.name = "p", .rules = WithBudget(1), .parent = true}});
   settings.placement = {{.queue = "p.%specified", .create = true}};
@@ -214,6 +236,27 @@ TEST_F(MaxRuntime, EndsAGangWholeAndOutlastsARestart) {
   cluster_.Restart();
   cluster_.RunFor(4min);
   EXPECT_THAT(cluster_.evictions, testing::UnorderedElementsAre("g-1", "g-2"));
+}
+
+TEST_F(MaxRuntime, EndsAGangWholeThoughAllItsMembersWereReplaced) {
+  const auto add = [&](const std::string& name) {
+    PodInfo member = MakePod(name, "a", "cpu=1", "g");
+    InGangOf(2)(member);
+    cluster_.Add(member);
+  };
+  cluster_.AddJob("g", "a", 2, "cpu=1", InGangOf(2));
+  for (const int old : {0, 1}) {
+    cluster_.RunFor(4min);
+    cluster_.Finish(std::format("g-{}", old));
+    add(std::format("g-{}", old + 2));
+  }
+  cluster_.protected_by_budget = {"g-3"};
+  cluster_.RunFor(3min);
+  EXPECT_THAT(cluster_.evictions, ElementsAre("g-2"));
+  add("g-4");
+  cluster_.protected_by_budget.clear();
+  cluster_.RunFor(5min);
+  EXPECT_THAT(cluster_.evictions, ElementsAre("g-2", "g-3"));
 }
 
 TEST_F(MaxRuntime, ThatIsLoweredStillWarnsAndThatIsRaisedTakesTheWarningBack) {
