@@ -89,6 +89,7 @@ struct ResourceClaimInfo {
   std::string name;
   std::vector<DeviceRequest> requests;
   std::optional<DeviceAllocation> allocation;
+  std::vector<std::string> reserved_for;  // The UIDs of the pods that it is allocated for.
   bool terminating = false;
   // Of a claim that was made for one pod: its UID, and the PodClaim::name that this stands for.
   std::string pod_uid;

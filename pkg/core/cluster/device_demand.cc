@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <iterator>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -31,7 +32,8 @@ class DemandReader {
         pod_(pod),
         is_placed_(is_placed),
         devices_(cluster.devices),
-        claims_(cluster.claims) {}
+        claims_(cluster.claims),
+        pods_(cluster.pods) {}
 
   DeviceDemand Read(std::span<const PodClaim> claims, const OtherAmounts& requested) && {
     demand_.dependencies.emplace_back(kDeviceSupply);
@@ -40,11 +42,13 @@ class DemandReader {
       const std::optional<std::string> device_class = devices_.ClassServing(resource);
       if (!device_class) {
         SetOther(demand_.plain, resource, amount);
-      } else if (!has_extended_claim_) {
-        AddNeed({{.device_class = *device_class, .count = amount}}, resource);
+      } else if (const int64_t left = Uncovered(resource, *device_class, amount); left > 0) {
+        AddNeed({{.device_class = *device_class, .count = left}}, resource);
       }
     }
     AddOthers(demand_.needs.least.charge, demand_.needs.allocated, 1);
+    AddOthers(demand_.needs.most_charge, demand_.needs.allocated, 1);
+    AddOthers(demand_.needs.most_charge, demand_.plain, 1);
     return std::move(demand_);
   }
 
@@ -56,8 +60,10 @@ class DemandReader {
         claims_.claims.available() ? claims_.claims.Find(key) : nullptr;
     if (of_pod.IsForExtendedResources()) {
       // kube-scheduler makes it anew for each attempt, so it says nothing of a pod that waits.
-      has_extended_claim_ = is_placed_ && claim != nullptr && claim->allocation;
-      if (has_extended_claim_) Pay(*claim, key);
+      if (!is_placed_ || claim == nullptr || !claim->allocation) return;
+      Pay(*claim, key);
+      for (const AllocatedDevice& device : claim->allocation->devices)
+        AddOthers(covered_, {{devices_.ResourceOf(device.device_class), 1}}, 1);
     } else if (claim == nullptr) {
       AddMissing(of_pod);
     } else if (!is_placed_) {
@@ -65,6 +71,25 @@ class DemandReader {
     } else if (claims_.UsersOf(key).payer == pod_) {
       Pay(*claim, key);
     }
+  }
+
+  // That claim leaves out what the pod's node advertises.
+  int64_t Uncovered(const std::string& requested, const std::string& device_class, int64_t amount) {
+    if (covered_.empty() || GetOther(pod_->node()->advertised, requested) > 0) return amount;
+    const std::string resource = devices_.ResourceOf(device_class);
+    const int64_t covered = std::min(amount, GetOther(covered_, resource));
+    SetOther(covered_, resource, GetOther(covered_, resource) - covered);
+    return amount - covered;
+  }
+
+  // Its devices are about to come free, perhaps for a pod that has preempted. A new user would keep
+  // them out of turn.
+  bool IsBeingReleased(const ResourceClaimInfo& claim, const Pod* payer) const {
+    if (!claim.allocation) return false;
+    if (payer != nullptr) return payer->gone_by().has_value();
+    return !claim.reserved_for.empty() &&
+           std::ranges::none_of(claim.reserved_for,
+                                [&](const std::string& uid) { return pods_.Find(uid) != nullptr; });
   }
 
   void AddMissing(const PodClaim& of_pod) {
@@ -104,6 +129,11 @@ class DemandReader {
       demand_.allocations.push_back({.affinity = claim.allocation->nodes});
     }
     const ClaimUsers& users = claims_.UsersOf(key);
+    if (IsBeingReleased(claim, users.payer)) {
+      Refuse({claim.name,
+              std::format("its resource claim {} is being released by its last pods", claim.name),
+              "wait for those to end, and check that kube-controller-manager is running"});
+    }
     if (users.payer != nullptr && users.payer != pod_) {
       // Until the other pod is bound, the charge could fall to this one unchecked.
       const bool is_bound =
@@ -118,6 +148,7 @@ class DemandReader {
                users.first_member != nullptr && users.first_member->app() == pod_->app()) {
       if (!claim.allocation) demand_.gang_claims.push_back(key);
       if (users.first_member != pod_) return;
+      demand_.needs.is_for_gang = true;
     }
     Pay(claim, key);
   }
@@ -137,12 +168,26 @@ class DemandReader {
     DeviceNeeds& needs = demand_.needs;
     DeviceNeed need;
     std::optional<DeviceUse> least;
+    OtherAmounts most;
+    std::set<std::string> picked_from;
     for (const DeviceChoice& choice : request) {
       const DeviceUse use = LeastUseOf(need.emplace_back(OptionFor(choice, advertised_as)));
       least = !least ? use
                      : DeviceUse{LeastOfOthers(least->room, use.room),
                                  LeastOfOthers(least->charge, use.charge)};
+      const DeviceOption& option = need.back();
+      if (option.is_admin) continue;
+      const Supply& supply = devices_.SupplyOf(option.resource, option.tests);
+      most =
+          MostOfOthers(std::move(most),
+                       {{option.resource,
+                         option.takes_all ? std::max(option.count, supply.Most()) : option.count}});
+      if (supply.uneven_nodes > 0) picked_from.insert(option.resource);
     }
+    // Two such needs may be after the same devices, which a count does not show.
+    picked_from_.merge(picked_from);
+    needs.is_exact = needs.is_exact && picked_from.empty();
+    AddOthers(needs.most_charge, most, 1);
     if (!least) return;
     needs.varies = needs.varies || need.size() > 1;
     needs.least.Add(*least);
@@ -177,7 +222,7 @@ class DemandReader {
     DeviceNeeds& needs = demand_.needs;
     needs.varies = needs.varies || choice.takes_all || supply.uneven_nodes > 0 || is_renamed;
     needs.is_exact = needs.is_exact && !option.is_untracked && choice.selector.is_exact &&
-                     of_class->selector.is_exact && supply.shareable + supply.partitions == 0;
+                     of_class->selector.is_exact;
     return option;
   }
 
@@ -190,8 +235,10 @@ class DemandReader {
   bool is_placed_;
   const DeviceTable& devices_;
   const ClaimTable& claims_;
+  const PodIndex& pods_;
   DeviceDemand demand_;
-  bool has_extended_claim_ = false;
+  OtherAmounts covered_;  // What kube-scheduler's own claim has allocated for plain requests.
+  std::set<std::string> picked_from_;  // Resources of which some need selects only a part.
 };
 
 }  // namespace

@@ -158,7 +158,6 @@ void DeviceTable::Count(const SupplyKey& key, std::span<const Device> devices, i
       ++selected;
       is_uneven = is_uneven || device.resources.size() != 1;
       if (device.info->is_shareable) supply.shareable += times;
-      if (device.info->is_partition) supply.partitions += times;
     }
   }
   if (selected == 0) return;

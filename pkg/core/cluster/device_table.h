@@ -23,15 +23,18 @@ struct Supply {
   // Nodes on which they are not just all the devices of their resource, and of no other.
   int64_t uneven_nodes = 0;
   int64_t shareable = 0;
-  int64_t partitions = 0;
+
   int64_t remote = 0;  // Devices that several nodes reach.
 
   [[nodiscard]] int64_t Fewest() const {
     return nodes_by_count.empty() ? 1 : nodes_by_count.begin()->first;
   }
+  [[nodiscard]] int64_t Most() const {
+    return nodes_by_count.empty() ? 1 : nodes_by_count.rbegin()->first;
+  }
   // All that a shape depends on.
   [[nodiscard]] auto Summary() const {
-    return std::tuple(Fewest(), uneven_nodes > 0, shareable > 0, partitions > 0, remote > 0);
+    return std::tuple(Fewest(), Most(), uneven_nodes > 0, shareable > 0, remote > 0);
   }
 };
 

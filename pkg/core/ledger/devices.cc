@@ -108,7 +108,10 @@ void Ledger::CountDevices(Pod& pod, const Footprint& before) {
     Pod* const payer = cluster_.claims.UsersOf(key).payer;
     if (was_payer != &pod && payer != &pod) continue;
     Pod* const other = payer == &pod ? was_payer : payer;
-    changed_claims_.emplace_back(key, other == &pod ? nullptr : other);
+    const bool hands_over =
+        was_payer == &pod && payer != &pod && before.state == Pod::State::kRunning;
+    if (hands_over) RecordUse(pod, usage_.now());
+    changed_claims_.emplace_back(key, other == &pod ? nullptr : other, hands_over);
   }
 
   DeviceUse use{devices.requested, devices.requested};
@@ -149,9 +152,13 @@ DeviceUse Ledger::UseOfPlaced(const Pod& pod, const Footprint& before) const {
 
 void Ledger::SettleClaims() {
   while (!changed_claims_.empty()) {
-    const auto [key, other] = std::move(changed_claims_.back());
+    const auto [key, other, inherits] = std::move(changed_claims_.back());
     changed_claims_.pop_back();
-    if (other != nullptr) Change(*other, [] {});
+    if (other != nullptr) {
+      Change(*other, [&] {
+        if (inherits) RecordUse(*other, usage_.now());
+      });
+    }
     ObjectChanged(cluster_.claims.claims.NameOf(key));
     for (const std::string& name : NodesOfClaim(key)) {
       if (Node* node = cluster_.nodes.Find(name)) CountUnusedDevices(*node);

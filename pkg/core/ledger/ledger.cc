@@ -80,11 +80,17 @@ void Ledger::SetGoneBy(Pod& pod, std::optional<TimePoint> gone_by) {
   Change(pod, [&] { pod.gone_by_ = gone_by; });
 }
 
+// Within a Change, before the pod's charge changes: what it has used at the old one.
+void Ledger::RecordUse(Pod& pod, TimePoint now) {
+  if (pod.state_ != kRunning) return;
+  pod.app_->history.Record(pod, now);
+  pod.metered_until_ = now;
+}
+
 void Ledger::SetLost(Pod& running, bool lost, TimePoint now) {
   if (running.lost_ == lost) return;
   Change(running, [&] {
-    running.app_->history.Record(running, now);
-    running.metered_until_ = now;
+    RecordUse(running, now);
     running.lost_ = lost;
   });
 }
@@ -95,8 +101,7 @@ void Ledger::Resize(Pod& running, Node& node, const Resources& request, TimePoin
     return;
   }
   Change(running, [&] {
-    running.app_->history.Record(running, now);  // What it has used at the old charge.
-    running.metered_until_ = now;
+    RecordUse(running, now);
     running.node_ = &node;
     running.request_ = request;
     running.charged_millicores_ = request.cpu;

@@ -155,6 +155,7 @@ class Ledger {
   void Post(Application& app, const Posting& before, const Posting& after);
   void PutOn(Pod& pod, Node& node, Pod::State state);
 
+  static void RecordUse(Pod& pod, TimePoint now);
   static void RecordPool(Pod& pod, std::string_view name);
   [[nodiscard]] PoolId PoolOf(const Pod& bound, const Node& node) const;
   void PostToPools(Application& app, const Posting& before, const Posting& after);
@@ -206,9 +207,12 @@ class Ledger {
   IntrusiveList<Application> with_waiting_slices_;
   IntrusiveList<Pod> to_reshape_;
   IntrusiveList<Pod> reshaped_;
-  // Keys of the claims whose pods have changed, each with a pod that has become or ceased to be
-  // its payer meanwhile, or null.
-  std::vector<std::pair<std::string, Pod*>> changed_claims_;
+  struct ChangedClaim {
+    std::string key;
+    Pod* other = nullptr;   // It has become or ceased to be the payer meanwhile.
+    bool inherits = false;  // From a payer that has run.
+  };
+  std::vector<ChangedClaim> changed_claims_;  // Those whose pods have changed.
   TimePoint next_usage_review_;
   bool has_budgets_ = false;
   bool has_history_ = false;

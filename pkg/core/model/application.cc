@@ -24,7 +24,7 @@ std::vector<const PodSet*> LikeliestFirst(const Application& app) {
   }
   if (pod_sets.size() < 2 || app.ReadyGangMembers() <= app.gang.size()) return pod_sets;
   std::ranges::stable_sort(pod_sets, {}, [](const PodSet* pod_set) {
-    return std::tuple(!pod_set->IsMaster(),
+    return std::tuple(!pod_set->shape().key.devices.is_for_gang, !pod_set->IsMaster(),
                       pod_set->ready.front().hold().kind == NodeHold::Kind::kNone,
                       !pod_set->shape().fits_empty_node, pod_set->shape().full);
   });

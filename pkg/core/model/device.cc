@@ -66,6 +66,15 @@ DeviceUse DeviceNeeds::UseOn(const Node& node, OtherAmounts free) const {
   return total;
 }
 
+bool DeviceNeeds::IsExactOn(const Node& node) const {
+  return std::ranges::none_of(needs | std::views::join, [&](const DeviceOption& option) {
+    const auto is_unsure = [&](const Device& device) {
+      return (device.info->is_shareable || device.info->is_partition) && option.Selects(device);
+    };
+    return !option.IsAdvertisedBy(node) && std::ranges::any_of(node.devices, is_unsure);
+  });
+}
+
 bool DeviceNeeds::MayCost(std::string_view resource) const {
   return std::ranges::any_of(needs | std::views::join, [&](const DeviceOption& option) {
     return !option.is_admin && option.resource == resource;

@@ -58,14 +58,18 @@ using DeviceNeed = std::vector<DeviceOption>;  // The first that has room is tak
 // What a pod has yet to be allocated.
 struct DeviceNeeds {
   std::vector<DeviceNeed> needs;
-  OtherAmounts allocated;  // Charged besides: devices that its claims have taken already.
-  DeviceUse least;         // On any node.
-  bool varies = false;     // So much room is not always enough, or not all that it takes.
-  bool is_exact = true;    // Otherwise kube-scheduler may refuse devices that we take to suit it.
+  OtherAmounts allocated;    // Charged besides: devices that its claims have taken already.
+  DeviceUse least;           // On any node.
+  OtherAmounts most_charge;  // With what it requests plainly.
+  bool is_for_gang = false;  // Other members share its claims, and are planned without them.
+  bool varies = false;       // So much room is not always enough, or not all that it takes.
+  bool is_exact = true;      // Otherwise kube-scheduler may refuse devices that we take to suit it.
 
   // It is charged the most that any option could cost there, as kube-scheduler makes the choice.
   // With no room in `free` for any option, it takes that of the last.
   [[nodiscard]] DeviceUse UseOn(const Node& node, OtherAmounts free) const;
+  // Whether, besides, the node's devices run out by count.
+  [[nodiscard]] bool IsExactOn(const Node& node) const;
   [[nodiscard]] bool MayCost(std::string_view resource) const;
   friend auto operator<=>(const DeviceNeeds&, const DeviceNeeds&) = default;
 };

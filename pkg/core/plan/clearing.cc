@@ -66,6 +66,7 @@ const std::vector<Pod*>& RunningPods::OfGang(const Application& app) {
 }
 
 std::optional<Clearing::Result> Clearing::Run() {
+  if (node_ != nullptr && !claimant_.pod.shape().key.devices.IsExactOn(*node_)) return std::nullopt;
   const std::optional<NoFit> obstacle = check_();
   if (!obstacle) return Result{};
   if (!obstacle->eviction_could_help || !claimant_.claim.takes) return std::nullopt;

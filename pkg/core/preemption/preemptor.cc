@@ -49,6 +49,19 @@ bool MayEvictFor(std::span<Pod* const> pods, const Fit& fit) {
   });
 }
 
+// One eviction serves all the pods of a claim.
+bool SharesClaimWithAny(const Pod& pod, const auto& others) {
+  if (pod.devices() == nullptr) return false;
+  return std::ranges::any_of(pod.devices()->claims, [&](const PodClaim& claim) {
+    const auto has_it = [&](const Pod* other) {
+      return other->devices() != nullptr && other->ref.ns == pod.ref.ns &&
+             std::ranges::contains(other->devices()->claims, claim.claim, &PodClaim::claim);
+    };
+    return claim.MayBeShared() && !pod.shape().key.devices.needs.empty() &&
+           std::ranges::any_of(others, has_it);
+  });
+}
+
 // A gang that starts whole, or else the set's first pods.
 std::vector<Pod*> FirstToStart(const PodSet& pod_set) {
   if (pod_set.StartsGang()) return pod_set.app->FirstGangMembers();
@@ -197,7 +210,9 @@ Preemptor::Outcome Preemptor::PlanFor(const PodSet& pod_set, Round& round) const
   for (const std::span<Pod* const> pods : first | std::views::chunk(together)) {
     if (round.plans.size() >= kPlansPerRound) return Outcome::kNoVictims;
     const Pod* pod = pods.front();
-    if (round.planned.contains(pod) || !MayEvictFor(pods, fit_)) continue;
+    if (round.planned.contains(pod) || !MayEvictFor(pods, fit_) ||
+        SharesClaimWithAny(*pod, round.planned))
+      continue;
     if (const Outcome outcome = PlanFor(pods, round); outcome != Outcome::kPlanned) return outcome;
   }
   return Outcome::kPlanned;

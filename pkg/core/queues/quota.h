@@ -97,8 +97,8 @@ class Quota {
 [[nodiscard]] std::optional<Refusal> OverLargestContainer(const Queue& leaf, const Charge& charge);
 [[nodiscard]] inline std::optional<Refusal> OverLargestContainer(const Queue& leaf,
                                                                  const DeviceNeeds& devices) {
-  if (devices.least.charge.empty()) return std::nullopt;
-  return OverLargestContainer(leaf, Charge{.others = devices.least.charge});
+  if (devices.most_charge.empty()) return std::nullopt;
+  return OverLargestContainer(leaf, Charge{.others = devices.most_charge});
 }
 
 }  // namespace fairlead

@@ -106,6 +106,15 @@ std::optional<Refusal> BindVerb::WhyNot(const Pod& pod, const Node* node) const 
   }
   Trial trial = fit_.NewTrial(granted ? Trial::Usage::kGranted : Trial::Usage::kWithSetAside);
   if (granted) trial.Remove(pod);
+  // Its claims may have come to cost more than when it was granted.
+  if (granted && pod.devices() != nullptr) {
+    const Charge devices{.others = pod.Charged().others};
+    if (const std::optional<OverLimit> over =
+            fit_.quota().OverMaxWith({*app.queue, devices, PoolSet::Only(pod.node_class().pool)},
+                                     [&](const QueuePart& part) { return trial.Counted(part); })) {
+      return over->AsRefusal();
+    }
+  }
   // kube-scheduler allocates devices before it binds, and we may have seen that already.
   if (pod.devices() != nullptr) trial.FreeUnusedDevices(*node);
   // Other grants on the node are only plans, which give way to a pod that kube-scheduler has put

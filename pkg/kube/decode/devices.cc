@@ -135,6 +135,9 @@ Result<ResourceClaimInfo> DecodeResourceClaim(json::Value claim) {
   if (const json::Value allocation = claim["status"]["allocation"]; allocation.Exists()) {
     info.allocation = ReadAllocation(allocation, info.requests);
   }
+  for (const json::Value user : claim["status"]["reservedFor"].Items()) {
+    if (user["resource"].View() == "pods") info.reserved_for.push_back(user["uid"].Text());
+  }
   ReadOwningPod(metadata, info);
   return claim.Checked(std::move(info));
 }

@@ -319,6 +319,23 @@ TEST_F(Claims, APlainRequestUsesADevicePluginOrADriverUnderOneQuota) {
   EXPECT_NE(cluster_.core().PlannedNode("claims-0").value(), "plugin");
 }
 
+TEST_F(Claims, KubeSchedulersOwnCoversOnlyThePlainRequestsThatItServes) {
+  devices_.AddClass({.name = "nic",
+                     .selector = {{{"model", {}, {"nic"}}}},
+                     .extended_resource = "example.com/nic"});
+  cluster_.AddNode(MakeNode("plugin", "cpu=64," + kDevice + "=8"));
+  PodInfo pod = MakePod("p", "a", "cpu=1,example.com/nic=1," + kDevice + "=8");
+  pod.node = "plugin";
+  cluster_.core().UpsertPod(pod, cluster_.now());
+  cluster_.core().UpsertResourceClaim({.ns = pod.ref.ns,
+                                       .name = "made",
+                                       .allocation = DeviceAllocation{{{"pool", "0", "nic"}}},
+                                       .pod_uid = "p"},
+                                      cluster_.now());
+  EXPECT_EQ(devices_.Used(), 8);
+  EXPECT_EQ(cluster_.Queue("root").used.Get("example.com/nic"), 1);
+}
+
 TEST_F(Claims, OnlyTheNewestGenerationOfAPoolCounts) {
   devices_.AddNode("n", {"a100", "a100"});
   const auto capacity = [&] { return cluster_.core().View().capacity.Get(kDevice); };
@@ -374,6 +391,101 @@ TEST_F(Claims, ThePodsOfOneAreEvictedTogetherOrNotAtAll) {
     EXPECT_THAT(cluster.evictions, SizeIs(last_queue == "b" ? 3 : 0));
     EXPECT_THAT(cluster.Bound("owed"), SizeIs(last_queue == "b" ? 1 : 0));
   }
+}
+
+TEST_F(Claims, OneEvictionServesAllThePodsOfOne) {
+  WithGuarantee(3);
+  devices_.AddNode("n", {"a100", "a100", "a100"});
+  devices_.AddJob("p", "b", 3, {Devices(1)});
+  cluster_.RunFor(1s);
+  devices_.AddClaim("shared", {{Devices(1)}});
+  cluster_.AddJob("owed", "a", 3, "cpu=1", Claiming("shared"));
+  cluster_.RunFor(2min);
+  EXPECT_THAT(cluster_.evictions, SizeIs(1));
+  EXPECT_THAT(cluster_.Bound("owed"), SizeIs(3));
+}
+
+TEST_F(Claims, AVictimsReplacementDoesNotTakeItsDevicesBack) {
+  WithGuarantee(1);
+  devices_.AddNode("n", {"a100"});
+  devices_.AddClaim("named", {{Devices(1)}});
+  cluster_.AddJob("p", "b", 1, "cpu=1", Claiming("named"));
+  cluster_.RunFor(1s);
+  devices_.frees_at_once = false;
+  devices_.AddJob("owed", "a", 1, {Devices(1)});
+  while (cluster_.evictions.empty() && cluster_.now() < kStart + 1min) cluster_.RunFor(100ms);
+  cluster_.AddJob("next", "b", 1, "cpu=1", Claiming("named"));
+  cluster_.RunFor(40s);
+  EXPECT_THAT(cluster_.Why("next-0").text, HasSubstr("is being released"));
+  devices_.FreeUnused();
+  cluster_.RunFor(1min);
+  EXPECT_THAT(cluster_.evictions, ElementsAre("p-0"));
+  EXPECT_THAT(cluster_.Bound(), ElementsAre("owed-0"));
+}
+
+TEST_F(Claims, NobodyIsEvictedForTwoRequestsOfTheSameFewDevices) {
+  WithGuarantee(2);
+  devices_.AddNode("n", {"h100", "t4", "t4"});
+  devices_.AddJob("p", "b", 3, {Devices(1)});
+  cluster_.RunFor(1s);
+  devices_.AddClaim("two", {{Devices(1, "h100")}, {Devices(1, "h100")}});
+  cluster_.AddJob("owed", "a", 1, "cpu=1", Claiming("two"));
+  cluster_.RunFor(2min);
+  EXPECT_THAT(cluster_.evictions, IsEmpty());
+}
+
+TEST_F(Claims, PartitionableDevicesStopEvictionsOnlyOnTheirNode) {
+  WithGuarantee(2);
+  devices_.partitions_on = "parted";
+  devices_.AddNode("parted", {"a100"});
+  devices_.AddNode("whole", {"a100"});
+  devices_.AddJob("parted", "b", 1, {Devices(1)}, OnNode("parted"));
+  devices_.AddJob("whole", "b", 1, {Devices(1)}, OnNode("whole"));
+  cluster_.RunFor(1s);
+  devices_.AddJob("owed", "a", 2, {Devices(1)});
+  cluster_.RunFor(2min);
+  EXPECT_THAT(cluster_.evictions, ElementsAre("whole-0"));
+}
+
+TEST_F(Claims, TheLargestContainerIsJudgedByTheMostThatAPodCouldGet) {
+  TwoNodesOfTwo(WithQueues({Leaf("a", {.max_container = Gpus(1)})}));
+  devices_.AddNode("small", {"a100"});
+  devices_.AddJob("all", "a", 1, {AllDevices()});
+  devices_.AddJob("either", "a", 1, {Devices(2), Devices(1)});
+  cluster_.RunFor(10s);
+  EXPECT_EQ(cluster_.Why("all-0").cause, Cause::kTooLarge);
+  EXPECT_EQ(cluster_.Why("either-0").cause, Cause::kTooLarge);
+}
+
+TEST_F(Claims, AGangWithSparePodsDoesNotStartWithoutTheDevicesThatItShares) {
+  TwoNodesOfTwo(WithQueues({Leaf("a"), Leaf("b")}));
+  devices_.AddJob("p", "b", 2, {Devices(2)});
+  cluster_.RunFor(1s);
+  devices_.AddClaim("shared", {{Devices(2)}});
+  cluster_.AddJob("g", "a", 3, "cpu=1", [](PodInfo& pod) {
+    InGangOf(2)(pod);
+    Claiming("shared")(pod);
+  });
+  cluster_.RunFor(10s);
+  EXPECT_EQ(devices_.Used("root.a"), 0);
+  cluster_.Finish("p-0");
+  cluster_.RunFor(1min);
+  EXPECT_THAT(cluster_.Bound("g"), SizeIs(3));
+}
+
+TEST_F(Claims, OneThatGrowsAfterTheGrantIsRefusedAtBind) {
+  WithMaximum(1);
+  devices_.AddClaim("c", {{Devices(1)}});
+  PodInfo pod = MakePod("p", "a", "cpu=1");
+  Claiming("c")(pod);
+  Scheduler& core = cluster_.core();
+  core.UpsertPod(pod, cluster_.now());
+  const std::vector<std::string_view> offered = {"n1"};
+  ASSERT_THAT(core.Filter(pod, offered, cluster_.now()).passed, SizeIs(1));
+  devices_.AddClaim("c", {{Devices(2)}});
+  const auto permit = core.BeginBind("p", "n1", cluster_.now());
+  ASSERT_FALSE(permit);
+  EXPECT_EQ(permit.error().cause, Cause::kQueueMax);
 }
 
 TEST_F(Claims, NobodyIsEvictedForASelectorThatCannotBeRead) {

@@ -32,7 +32,11 @@ ModelDevices::ModelDevices(ModelCluster& cluster) : cluster_(cluster) {
     });
   };
   cluster.before_bind = [this](const PodInfo& pod, const std::string& node) {
-    for (const PodClaim& claim : pod.resource_claims) Allocate(claim.claim, node);
+    for (const PodClaim& claim : pod.resource_claims) {
+      Allocate(claim.claim, node);
+      claims_.at(claim.claim).reserved_for.push_back(pod.ref.uid);
+      Publish(claims_.at(claim.claim));
+    }
   };
   cluster.on_gone = [this](const PodInfo&) {
     if (frees_at_once) FreeUnused();
@@ -53,6 +57,7 @@ void ModelDevices::AddNode(const std::string& name, const std::vector<std::strin
   ResourceSliceInfo& slice = slices_[name] = {.name = name, .pool = name};
   for (const std::string& model : models) {
     slice.devices.push_back({std::to_string(slice.devices.size()), {{"model", model}}, name});
+    slice.devices.back().is_partition = name == partitions_on;
   }
   cluster_.AddNode(MakeNode(name, "cpu=64", 1, std::move(labels)));
   cluster_.core().UpsertResourceSlice(slice, cluster_.now());
@@ -86,6 +91,7 @@ void ModelDevices::FreeUnused() {
     };
     if (!claim.allocation || std::ranges::any_of(cluster_.pods(), uses)) continue;
     claim.allocation.reset();
+    claim.reserved_for.clear();
     Publish(claim);
   }
 }

@@ -38,6 +38,7 @@ class ModelDevices {
   }
 
   bool frees_at_once = true;
+  std::string partitions_on;  // That node's devices are published as partitions.
 
  private:
   [[nodiscard]] std::optional<DeviceAllocation> Plan(const ResourceClaimInfo& claim,
