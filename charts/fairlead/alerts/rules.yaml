@@ -75,7 +75,6 @@ groups:
         annotations:
           summary: "The cluster forbids Fairlead to watch {{ $labels.kind }}, or does not serve them."
 
-      # A cluster with no rated node at all counts plain CPUs, which is a choice and no mistake.
       - alert: FairleadGangEvictedInPart
         expr: |
           max(increase(fairlead_queue_refused_gang_evictions_total{queue="root"}[1h])) > 0
@@ -85,6 +84,7 @@ groups:
         annotations:
           summary: Members of a preempted gang hold their room for nothing, as their eviction is refused.
 
+      # A cluster with no rated node at all counts plain CPUs, which is a choice and no mistake.
       - alert: FairleadUnratedNodes
         expr: |
           max(
@@ -95,3 +95,44 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "Nodes with no CPU speed, unlike the others: {{ $value }}."
+
+      # A standby that cannot read it would take over without budgets.
+      - alert: FairleadStateUnreadable
+        expr: min(fairlead_state_readable) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Fairlead cannot read its stored usage, so no budget holds and no usage is stored.
+
+      # Nothing is stored while the state is unreadable, which has its own alert.
+      - alert: FairleadStateNotStored
+        expr: max(fairlead_state_unsaved_seconds and on (instance) fairlead_state_readable == 1) > 120
+        for: 3m
+        labels: {severity: warning}
+        annotations:
+          summary: "Fairlead has not stored its usage for {{ $value | humanizeDuration }}, and a restart would lose that much."
+
+      - alert: FairleadBudgetNearlySpent
+        expr: |
+          max by (queue, resource) (
+            fairlead_queue_budget_spent_seconds / fairlead_queue_budget_seconds
+            and on (instance) fairlead_active == 1
+            unless on (instance) fairlead_state_readable == 0
+          ) >= 0.8 < 1
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.queue }} has spent {{ $value | humanizePercentage }} of its budget of {{ $labels.resource }}."
+
+      # A budget of zero is spent from the start, on purpose.
+      - alert: FairleadBudgetSpent
+        expr: |
+          max by (queue, resource) (
+            fairlead_queue_budget_spent_seconds >= (fairlead_queue_budget_seconds > 0)
+            and on (instance) fairlead_active == 1
+            unless on (instance) fairlead_state_readable == 0
+          )
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.queue }} has spent its budget of {{ $labels.resource }}, so its new work waits."

@@ -201,3 +201,74 @@ tests:
           - exp_labels: {severity: info}
             exp_annotations: {summary: "Guarantees, pools or selectors that the nodes cannot honour: 2."}
       - {alertname: FairleadConfigExceedsNodes, eval_time: 85m}
+
+  - name: an unreadable state fires until it is mended, and not as unstored too
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_state_readable{instance="a"}', values: 1 0x9 1x5}
+      - {series: 'fairlead_state_readable{instance="b"}', values: 1x16}
+      - {series: 'fairlead_state_unsaved_seconds{instance="a"}', values: 0+60x10 10x5}
+    alert_rule_test:
+      - {alertname: FairleadStateUnreadable, eval_time: 2m}
+      - alertname: FairleadStateUnreadable
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Fairlead cannot read its stored usage, so no budget holds and no usage is stored.
+      - {alertname: FairleadStateNotStored, eval_time: 9m}
+      - {alertname: FairleadStateUnreadable, eval_time: 12m}
+
+  - name: writes that keep failing fire, and a few do not
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_state_readable{instance="a"}', values: 1x20}
+      - {series: 'fairlead_state_unsaved_seconds{instance="a"}', values: 20 80 140 20 0+60x10 15x5}
+    alert_rule_test:
+      - {alertname: FairleadStateNotStored, eval_time: 2m}
+      - {alertname: FairleadStateNotStored, eval_time: 6m}
+      - alertname: FairleadStateNotStored
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Fairlead has not stored its usage for 8m 0s, and a restart would lose that much.
+      - {alertname: FairleadStateNotStored, eval_time: 16m}
+
+  - name: a budget is nearly spent, spent and renewed, by the active replica's count
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_active{instance="a"}', values: 1x40}
+      - {series: 'fairlead_active{instance="b"}', values: 0x40}
+      - {series: 'fairlead_queue_budget_seconds{instance="a",queue="root.ml",resource="vcores"}', values: 100x40}
+      - {series: 'fairlead_queue_budget_spent_seconds{instance="a",queue="root.ml",resource="vcores"}', values: 79x9 80x9 100x9 0x10}
+      - {series: 'fairlead_queue_budget_seconds{instance="b",queue="root.ml",resource="vcores"}', values: 100x40}
+      - {series: 'fairlead_queue_budget_spent_seconds{instance="b",queue="root.ml",resource="vcores"}', values: 90x9 100x30}
+      - {series: 'fairlead_queue_budget_seconds{instance="a",queue="root.shut",resource="vcores"}', values: 0x40}
+      - {series: 'fairlead_queue_budget_spent_seconds{instance="a",queue="root.shut",resource="vcores"}', values: 0x40}
+    alert_rule_test:
+      - {alertname: FairleadBudgetNearlySpent, eval_time: 9m}
+      - alertname: FairleadBudgetNearlySpent
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: info, queue: root.ml, resource: vcores}
+            exp_annotations: {summary: root.ml has spent 80% of its budget of vcores.}
+      - {alertname: FairleadBudgetSpent, eval_time: 19m}
+      - {alertname: FairleadBudgetNearlySpent, eval_time: 29m}
+      - alertname: FairleadBudgetSpent
+        eval_time: 29m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: root.ml, resource: vcores}
+            exp_annotations: {summary: "root.ml has spent its budget of vcores, so its new work waits."}
+      - {alertname: FairleadBudgetSpent, eval_time: 32m}
+
+  - name: suspended budgets hold nothing back, and are quiet
+    interval: 1m
+    input_series:
+      - {series: 'fairlead_active{instance="a"}', values: 1x20}
+      - {series: 'fairlead_state_readable{instance="a"}', values: 0x20}
+      - {series: 'fairlead_queue_budget_seconds{instance="a",queue="root.ml",resource="vcores"}', values: 100x20}
+      - {series: 'fairlead_queue_budget_spent_seconds{instance="a",queue="root.ml",resource="vcores"}', values: 90x9 100x10}
+    alert_rule_test:
+      - {alertname: FairleadBudgetNearlySpent, eval_time: 9m}
+      - {alertname: FairleadBudgetSpent, eval_time: 19m}

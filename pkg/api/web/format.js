@@ -32,6 +32,8 @@ const CAUSES = new Map([
   ["pod_affinity", "Pod affinity"],
   ["pod_anti_affinity", "Pod anti-affinity"],
   ["topology_spread", "Topology spread"],
+  ["resource_claim", "Resource claim"],
+  ["budget", "Budget spent"],
   ["in_line", "In line"],
   ["node_not_offered", "Node not offered"],
 ]);
@@ -49,6 +51,9 @@ export const capitalized = (text) =>
 /** @param {string} resource */
 export const resourceName = (resource) => RESOURCES.get(resource) ?? resource;
 
+/** @param {string} resource */
+export const isInBytes = (resource) => /^(memory$|ephemeral-storage$|hugepages-)/.test(resource);
+
 /** @param {string} cause */
 export const causeName = (cause) => CAUSES.get(cause) ?? capitalized(cause);
 
@@ -63,9 +68,7 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
  * @param {number} [value]
  */
 export function amount(resource, value = 0) {
-  if (value === 0 || !/^(memory$|ephemeral-storage$|hugepages-)/.test(resource)) {
-    return number(value);
-  }
+  if (value === 0 || !isInBytes(resource)) return number(value);
   const power = Math.min(Math.floor(Math.log2(Math.abs(value)) / 10), BYTE_UNITS.length - 1);
   return `${COARSE.format(value / 1024 ** power)}\u00a0${BYTE_UNITS[power]}`;
 }
@@ -92,7 +95,11 @@ export function amounts(all) {
  * @param {string} to
  */
 export function timeBetween(from, to) {
-  const seconds = Math.max(0, Math.round((Date.parse(to) - Date.parse(from)) / 1000));
+  return duration(Math.max(0, Math.round((Date.parse(to) - Date.parse(from)) / 1000)));
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
   if (minutes === 0) return `${seconds}s`;

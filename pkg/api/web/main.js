@@ -6,11 +6,13 @@ import { onKey } from "./keyboard.js";
 import { currentRoute } from "./route.js";
 import { connectionNotice, footer, header, refused } from "./shell.js";
 import { appsView } from "./views/apps.js";
+import { suspensionNotice } from "./views/budgets.js";
 import { explainView } from "./views/explain.js";
 import { nodesView } from "./views/nodes.js";
 import { unplacedView } from "./views/pods.js";
 import { queueView } from "./views/queue.js";
 import { queuesView } from "./views/queues.js";
+import { usageView } from "./views/usage.js";
 import { card, empty, heading } from "./widgets.js";
 
 /**
@@ -26,7 +28,7 @@ import { card, empty, heading } from "./widgets.js";
  *
  * @typedef {object} State
  * @property {"open" | "starting" | "lost"} connection
- * @property {{active: boolean} | null} summary
+ * @property {{active: boolean, cluster: object} | null} summary
  * @property {any} data What the view last loaded. It outlasts a lost connection.
  * @property {Date | null} updated When that was.
  * @property {Refusal | null} refusal In place of `data`.
@@ -44,6 +46,7 @@ const VIEWS = new Map([
   ["explain", explainView],
   ["nodes", nodesView],
   ["unplaced", unplacedView],
+  ["usage", usageView],
 ]);
 
 /** @type {View} */
@@ -83,6 +86,7 @@ function draw() {
       "main",
       { "aria-busy": !data && !refusal },
       connectionNotice(state),
+      connection === "open" && suspensionNotice(state.summary?.cluster),
       view.head(params, data),
       refusal && card(null, refused(refusal)),
       data && h("div.body", { class: connection !== "open" && "stale" }, view.body(params, data)),

@@ -9,6 +9,7 @@ const TABS = [
   ["queues", "Queues"],
   ["apps", "Applications"],
   ["nodes", "Nodes"],
+  ["usage", "Usage"],
 ];
 
 const KEYS = { filter: ["/"], explain: ["e"], rows: ["j", "k"], fold: ["←", "→"] };

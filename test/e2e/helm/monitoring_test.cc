@@ -22,12 +22,14 @@ constexpr std::string_view kEveryRule = R"(
 dashboards: {enabled: true}
 config:
   preemption: {enabled: true, warning: 1s}
+  history: {enabled: true}
   nodePools: [{name: main, nodeSelector: {kubernetes.io/hostname: "n"}}]
   queues:
     - name: a
       guaranteed: {vcores: 1, memory: 1Gi}
       lendingLimit: {vcores: 1, memory: 1Gi}
       max: {vcores: 4, memory: 50%}
+      budget: {period: month, hours: {vcores: 1000}}
       pools: {main: {max: {vcores: 4}}}
     - name: b
       pools: {main: {guaranteed: {vcores: 2}, lendingLimit: {vcores: 2}}}

@@ -1,8 +1,6 @@
 // The web page of the built program, in a browser.
 
 #include <format>
-#include <iostream>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -11,9 +9,8 @@
 #include "pkg/kube/formats.h"
 #include "test/e2e/cluster/fixture.h"
 #include "test/e2e/cluster/gpus.h"
-#include "test/e2e/ui/browser.h"
+#include "test/e2e/ui/tab.h"
 #include "test/harness/support/fake_api_server.h"
-#include "test/harness/support/json_text.h"
 
 namespace fairlead::rig {
 namespace {
@@ -22,38 +19,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::SizeIs;
-
-constexpr const char* kQueueNames = "table.queues tbody a";
-constexpr const char* kFocus = "document.activeElement.innerText";
-
-// Starts before the tests' workspaces, so it holds none open, and ends before any static does.
-struct SharedBrowser : testing::Environment {
-  void SetUp() override {
-    static const Workspace kFiles;  // It must outlast the control plane, which starts later.
-    browser.emplace(kFiles);
-  }
-  void TearDown() override { browser.reset(); }
-
-  static inline std::optional<Browser> browser;
-};
-const auto* const kSharedBrowser = testing::AddGlobalTestEnvironment(new SharedBrowser);
-
-// The one browser, for the length of a test. An error in its console fails the test.
-class Tab {
- public:
-  Tab() { (*this)->Emulate(1280, 720, "light"); }
-  ~Tab() {
-    if (testing::Test::HasFailure()) {
-      std::cout << (*this)->Evaluate("`${location}\n${document.body.innerText}\n`");
-    }
-    (*this)->Open("about:blank");
-    EXPECT_THAT((*this)->TakeErrors(), IsEmpty());
-  }
-  Tab(const Tab&) = delete;
-  Tab& operator=(const Tab&) = delete;
-
-  Browser* operator->() const { return &SharedBrowser::browser.value(); }
-};
 
 class Page : public ClusterTest {
  protected:
@@ -109,22 +74,6 @@ std::string Reach(const Tab& tab, std::string_view queue, std::string_view part)
       R"(((i) => Math.round(100 * (i.offsetLeft + i.offsetWidth) / i.parentNode.offsetWidth))(
           document.querySelector('tr:has(a[href$="{}"]) i.{}')))",
       queue, part));
-}
-
-// Also checks that dark is dark, and that a phone need not scroll sideways.
-void Photograph(const Tab& tab, const std::string& name) {
-  const auto brightness = [&] {
-    return std::stoi(tab->Evaluate("getComputedStyle(document.body).backgroundColor.slice(4)"));
-  };
-  tab->Emulate(390, 844, "light");
-  EXPECT_EQ(tab->Evaluate("document.documentElement.scrollWidth <= innerWidth"), "true") << name;
-  tab->Screenshot(name + "-narrow");
-  tab->Emulate(1280, 800, "dark");
-  EXPECT_LT(brightness(), 64);
-  tab->Screenshot(name + "-dark");
-  tab->Emulate(1280, 800, "light");
-  EXPECT_GT(brightness(), 192);
-  tab->Screenshot(name);
 }
 
 TEST_F(Page, LeadsFromTheTreeToAPodsExplanation) {
@@ -239,10 +188,17 @@ TEST_F(Page, LeadsFromAPodToWhatIsInItsWay) {
               {{"status", json::Object{{"nominatedNodeName", "n1"}}}});
   Submit(Pod("dev/apart").Spec("affinity", avoiding_web));
   Submit(Pod("dev/stateful").Spec("volumes", with_claim));
+  Submit(Pod("dev/device")
+             .Spec("resourceClaims",
+                   json::Encoded::Raw(R"([{"name":"d","resourceClaimName":"gpu"}])")));
 
   tab_->Open(fairlead().api_url() + "/#/explain?namespace=dev&name=stateful");
   tab_->AwaitTexts(".verdict h2", {"VOLUME"});
   tab_->AwaitText(".verdict .facts", "Volume claim data");
+
+  tab_->Open(fairlead().api_url() + "/#/explain?namespace=dev&name=device");
+  tab_->AwaitTexts(".verdict h2", {"RESOURCE CLAIM"});
+  tab_->AwaitText(".verdict .facts", "Resource claim gpu");
 
   tab_->Open(fairlead().api_url() + "/#/explain?namespace=dev&name=apart");
   tab_->AwaitTexts(".verdict h2", {"POD ANTI-AFFINITY"});
@@ -358,30 +314,6 @@ TEST_F(Page, WorksBelowAProxysPrefix) {
                 kPrefix)),
             "[]");
 }
-
-// For sizes and names that a real API server would be slow with, or would refuse.
-class PageOnAFake : public testing::Test {
- protected:
-  void Serve(std::string_view config) {
-    fairlead_.Serve({"--kubeconfig", files_.Write("kubeconfig", api_.Kubeconfig()), "--config",
-                     files_.Write("config.yaml", config)});
-  }
-
-  void Put(const Node& node) { api_.Put(test::Kind::kNode, node.ToJson().ToString()); }
-
-  void Put(const Pod& pod) {
-    const json::Object identity{{"uid", pod.name()},
-                                {"namespace", pod.ns()},
-                                {"creationTimestamp", "2026-01-01T00:00:00Z"}};
-    api_.Put(test::Kind::kPod, test::Merged(pod.ToJson().ToString(),
-                                            json::Object{{"metadata", identity}}.ToString()));
-  }
-
-  Workspace files_;
-  test::FakeApiServer api_;
-  Fairlead fairlead_{files_};
-  Tab tab_;
-};
 
 TEST_F(PageOnAFake, DrawsOnlyWhatIsAskedForAndWhatChangesOfAThousandQueues) {
   std::string config = "queues:\n";

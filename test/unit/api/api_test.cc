@@ -116,6 +116,25 @@ TEST_F(Api, FiltersNodesAsKubectlDoes) {
   EXPECT_THAT(Names("nodes?reserved=true"), IsEmpty());
 }
 
+TEST_F(Api, SumsUsageOverTheDaysAndQueuesThatAreAskedFor) {
+  AddPastUsage();
+  const auto sums = [&](const std::string& query) {
+    Texts rows;
+    const json::Document reply = Ask("usage?until=2d&" + query);
+    for (const json::Value row : reply.root()["rows"].Items()) {
+      rows.push_back(std::format("{} {} in {}", row["key"].View(),
+                                 row["resourceSeconds"]["vcores"].Number(),
+                                 row["days"].Items().size()));
+    }
+    return rows;
+  };
+  EXPECT_THAT(sums(""), ElementsAre("root.data.etl 14400 in 0", "root.ml.train 7200 in 0"));
+  EXPECT_THAT(sums("by=user&daily=true"), ElementsAre("ann 14400 in 2", "bob 7200 in 2"));
+  EXPECT_THAT(sums("by=namespace&since=2d"), ElementsAre("dev 7200 in 0", "lab 3600 in 0"));
+  EXPECT_THAT(sums("queue=ml"), ElementsAre("root.ml.train 7200 in 0"));
+  EXPECT_THAT(sums("queue=root.dat"), IsEmpty());
+}
+
 TEST_F(Api, PagesOfOneAddUpToEachList) {
   AddPod("dev", "lost.2", "pod/lost.2", "nowhere");
   for (const std::string list :
@@ -189,7 +208,7 @@ TEST_F(Api, NamesThePodThatHoldsAHostPortAndCountsNominatedRoom) {
   EXPECT_EQ(reply.root()["explanation"]["cause"].View(), "host_port");
   EXPECT_EQ(reply.root()["explanation"]["obstacle"].ToJson(),
             R"({"node":"n2","pod":{"namespace":"lab","name":"holder"},"hostPort":"TCP/8080",)"
-            R"("topologyKey":"","domain":"","volumeClaim":""})");
+            R"("topologyKey":"","domain":"","volumeClaim":"","resourceClaim":""})");
   EXPECT_THAT(Get("/api/v1/nodes?search=n1").body,
               HasSubstr(R"("nominated":{"cpu":1,"memory":0,"pods":1})"));
 }
@@ -229,6 +248,9 @@ TEST_F(Api, RefusesBadRequestsAndSaysWhy) {
       {"explain?namespace=dev&name=elt-2", 404, "did you mean dev/etl-2?"},
       {"explain?namespace=dev&name=job/etl&kind=pod", 404, "no pod \"job/etl\""},
       {"explain?namespace=x&name=y", 404, R"(no pod or application "y" in namespace "x")"},
+      {"usage?since=soon", 400, "since: \"soon\" is neither a date"},
+      {"usage?since=2026-01-02&until=2026-01-01", 400, "is before since"},
+      {"usage?by=team", 400, "by: \"team\" is not queue or user"},
       {"nothing", 404, "openapi.json"},
   };
   for (const auto& [target, status, text] : cases) {

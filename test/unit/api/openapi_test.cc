@@ -61,6 +61,8 @@ class OpenApi : public ServedCore {
       for (const json::Value item : value.Items()) Validate(item, schema["items"], place + "[]");
     } else if (schema["enum"].Exists()) {
       EXPECT_THAT(TextsOf(schema["enum"]), testing::Contains(value.Text())) << place;
+    } else if (schema["format"].View() == "date") {
+      EXPECT_TRUE(kube::ParseDay(value.View())) << place;
     } else if (schema["format"].Exists()) {
       EXPECT_TRUE(kube::ParseTime(value.View())) << place;
     }
@@ -111,6 +113,10 @@ TEST_F(OpenApi, DescribesEveryReply) {
   }
   ValidateReply("/api/v1/explain", "namespace=dev&name=x", 404);
   ValidateReply("/api/v1/explain", "", 400);
+  AddPastUsage();
+  ValidateReply("/api/v1/usage", "", 200);
+  ValidateReply("/api/v1/usage", "by=user&daily=true", 200);
+  ValidateReply("/api/v1/usage", "since=soon", 400);
 
   // What that cluster leaves null or empty.
   const auto validate = [&](const json::Object& object, const std::string& schema) {
@@ -120,7 +126,11 @@ TEST_F(OpenApi, DescribesEveryReply) {
                         .accelerators = {AcceleratorView()},
                         .warnings = {NodeWarning()}}),
            "Cluster");
-  validate(QueueJson({.pools = {QueuePoolView()}}), "Queue");
+  validate(QueueJson({.recent_share = 0.5,
+                      .budget = BudgetView{.hours = {{"vcores", 10, 2.5}}},
+                      .max_runtime = std::chrono::hours(1),
+                      .pools = {QueuePoolView()}}),
+           "Queue");
   validate(NodeJson({.reserved_for = {PodRef()}}), "Node");
   validate(AppJson({.gang = GangView{.domains = {{"rack", "a/1", 2}}}}), "App");
   validate(AppJson({.reserved_nodes = {"n1"}, .locality = Locality::kRack}), "App");
@@ -169,6 +179,7 @@ TEST_F(OpenApi, ListsEveryValueOfEachEnum) {
   EXPECT_EQ(values("Why", "cause"), NamesUpTo(Cause::kBinding, CauseName));
   EXPECT_EQ(values("Queue", "state"), NamesUpTo(QueueState::kDraining, QueueStateName));
   EXPECT_EQ(values("Queue", "policy"), NamesUpTo(Policy::kCapacityPriority, PolicyName));
+  EXPECT_EQ(values("Budget", "period"), NamesUpTo(BudgetPeriod::kMonth, BudgetPeriodName));
   EXPECT_EQ(values("Pod", "state"), NamesUpTo(PodState::kForeign, PodStateName));
   EXPECT_EQ(values("Node", "speedSource"), NamesUpTo(CpuRating::Source::kClass, SpeedSourceName));
 }

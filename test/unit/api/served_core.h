@@ -1,8 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <format>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <gmock/gmock.h>
@@ -73,6 +76,22 @@ queues:
       }
       core.UpsertPod(pod, now);
       return core.Advance(now);
+    });
+  }
+
+  // On each of the two days before yesterday, ann had 2 vcore-hours in etl, and bob 1 in train.
+  void AddPastUsage() {
+    const auto row = [](UsageKey key, double vcore_seconds) {
+      return UsageRow{std::make_shared<const UsageKey>(std::move(key)), {.vcores = vcore_seconds}};
+    };
+    const auto rows = std::make_shared<const std::vector<UsageRow>>(std::vector{
+        row({"root.data.etl", "ann", "dev"}, 7'200), row({"root.ml.train", "bob", "lab"}, 3'600)});
+    scheduler_.Change([&](Scheduler& core, TimePoint now) {
+      const Day today = DayOf(now);
+      core.RestoreUsage(
+          {.time = now,
+           .days = {{today - std::chrono::days(3), rows}, {today - std::chrono::days(2), rows}}},
+          now);
     });
   }
 

@@ -85,7 +85,8 @@ TEST(QueueJson, GivesVcoresAsExactDecimalsAndMemoryInBytes) {
             R"("runningApps":1,"waitingApps":2,"completedApps":6,"pendingPods":3,)"
             R"("reservingPods":14,"grantedPods":4,"runningPods":5,"completedPods":7,)"
             R"("parkedPods":8,"preemptedPods":9,"dryRunVictims":10,)"
-            R"("refusedGangEvictions":15,"gangs":{},)"
+            R"("refusedGangEvictions":15,"overrunPods":0,"recentShare":null,"budget":null,)"
+            R"("maxRuntimeSeconds":null,"gangs":{},)"
             R"("nodeLocalPods":11,"rackLocalPods":12,"offRackPods":13,"pools":[]})");
 }
 

@@ -62,6 +62,18 @@ Snapshot WithPools() {
   return snapshot;
 }
 
+Snapshot WithPoolsAndUsage() {
+  Snapshot snapshot = WithPools();
+  snapshot.state = {.is_readable = false, .unsaved = seconds(12)};
+  QueueView& queue = snapshot.cluster.value().queues.back();
+  queue.counters.overrun_pods = 3;
+  queue.counters.resource_seconds.vcores = 90;
+  queue.counters.resource_seconds.At("nvidia.com/gpu") = 60;
+  queue.recent_share = 0.25;
+  queue.budget = {.hours = {{.resource = "nvidia.com/gpu", .limit = 10, .spent = 2}}};
+  return snapshot;
+}
+
 // With a series in every family.
 std::string Everything() {
   Metrics metrics("1.2.3");
@@ -69,7 +81,7 @@ std::string Everything() {
   metrics.CountRefusal(Verb::kFilter, Cause::kQueueMax);
   metrics.CountApiRequest("bind", 500);
   metrics.SetConfigFile("{}");
-  return metrics.Render(WithPools());
+  return metrics.Render(WithPoolsAndUsage());
 }
 
 std::map<std::string, std::string> TypesByName(const std::string& exposition) {
@@ -168,6 +180,25 @@ TEST(Metrics, ShowsEachPoolAndTheQueuesThatHaveAPartOfIt) {
   };
   for (const auto& [series, value] : expected) EXPECT_EQ(FindSample(text, series), value) << series;
   EXPECT_THAT(Metrics("").Render(WithQueue("root.a")), Not(HasSubstr("pool")));
+}
+
+TEST(Metrics, ShowsUsageAndBudgetsInSeconds) {
+  const std::string text = Everything();
+  const std::string gpus = R"({queue="root.a",resource="nvidia.com/gpu"})";
+  const std::map<std::string, std::optional<double>> expected = {
+      {R"(fairlead_queue_resource_seconds_total{queue="root.a",resource="vcores"})", 90},
+      {"fairlead_queue_resource_seconds_total" + gpus, 60},
+      {"fairlead_queue_budget_seconds" + gpus, 10 * 3'600},
+      {"fairlead_queue_budget_spent_seconds" + gpus, 2 * 3'600},
+      {R"(fairlead_queue_budget_seconds{queue="root.a",resource="vcores"})", std::nullopt},
+      {R"(fairlead_queue_recent_share{queue="root.a"})", 0.25},
+      {R"(fairlead_queue_recent_share{queue="root"})", std::nullopt},
+      {R"(fairlead_queue_overrun_pods_total{queue="root.a"})", 3},
+      {"fairlead_state_readable", 0},
+      {"fairlead_state_unsaved_seconds", 12},
+  };
+  for (const auto& [series, value] : expected) EXPECT_EQ(FindSample(text, series), value) << series;
+  EXPECT_THAT(Metrics("").Render(WithQueue("root.a")), Not(HasSubstr("fairlead_state")));
 }
 
 TEST(Metrics, WaitsAreCumulativeAndNeverNegative) {

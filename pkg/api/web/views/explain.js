@@ -50,13 +50,14 @@ function limit(figures, cause) {
   );
 }
 
-function obstacleFacts({ pod, node, hostPort, topologyKey, domain, volumeClaim }) {
+function obstacleFacts({ pod, node, hostPort, topologyKey, domain, volumeClaim, resourceClaim }) {
   return [
     pod && ["Pod in the way", podLink(pod)],
     node && ["Node", nodeLink(node)],
     hostPort && ["Host port", hostPort],
     topologyKey && ["Topology", domain ? `${topologyKey}=${domain}` : topologyKey],
     volumeClaim && ["Volume claim", volumeClaim],
+    resourceClaim && ["Resource claim", resourceClaim],
   ];
 }
 
@@ -77,7 +78,7 @@ function whyItWaits({ time, app, pod, explanation }) {
       pool && ["In pool", poolLink(pool)],
       ...(obstacle ? obstacleFacts(obstacle) : []),
       podsAhead !== null && ["Ahead in its queue", counted(podsAhead, "pod")],
-      until && ["Ends in", timeBetween(time, until)],
+      until && [cause === "budget" ? "Renews in" : "Ends in", timeBetween(time, until)],
     ]),
   );
 }

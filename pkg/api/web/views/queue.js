@@ -1,7 +1,10 @@
 // One queue: its shares, the queues below it, and its applications.
 
 import { shareBar, shareLegend } from "../bars.js";
-import { amounts, number, resourceName } from "../format.js";
+import { h } from "../dom.js";
+import { amounts, duration, number, resourceName } from "../format.js";
+import { percentText } from "../hours.js";
+import { href } from "../route.js";
 import {
   ancestry,
   badge,
@@ -15,6 +18,7 @@ import {
   toolbar,
 } from "../widgets.js";
 import { appTable } from "./apps.js";
+import { budgetBadge, budgetTable } from "./budgets.js";
 import { inPool } from "./pools.js";
 import { figureColumns, queueBadges, queueTree, resourcesOf } from "./tree.js";
 
@@ -56,6 +60,9 @@ function details(queue) {
     ["Origin", queue.created ? "Made on demand" : "Declared"],
     ["Steady share", amounts(queue.steadyFairShare)],
     ["Real CPUs in use", number(queue.usedCpus)],
+    queue.recentShare !== null && ["Recent share", `${percentText(queue.recentShare)} of the cluster`],
+    queue.maxRuntimeSeconds !== null && ["Maximum runtime", duration(queue.maxRuntimeSeconds)],
+    ["Usage", h("a", { href: href("usage", { queue: queue.path }) }, "By day")],
     [
       "Applications",
       tally({
@@ -89,9 +96,24 @@ function details(queue) {
         preempted: queue.preemptedPods,
         "in dry runs": queue.dryRunVictims,
         parked: queue.parkedPods,
+        overran: queue.overrunPods,
       }),
     ],
   ]);
+}
+
+/** From its parent up to root. Their budgets hold it back too. */
+function ancestorsOf(queue, get) {
+  const names = queue.path.split(".");
+  const paths = names.slice(1).map((_, i) => names.slice(0, -1 - i).join("."));
+  return Promise.all(
+    paths.map(async (path) => (await get("queues", { queue: path, limit: "1" })).queues[0]),
+  );
+}
+
+function budgets({ queues: [queue], ancestors, cluster }) {
+  const lines = budgetTable([queue, ...ancestors], cluster);
+  return lines && card("Budgets", lines);
 }
 
 /** @type {import("../main.js").View} */
@@ -104,19 +126,20 @@ export const queueView = {
       get("queues", { queue: path }),
       get("apps", { queue: path, waiting, limit: PAGE_SIZE, continue: from }),
     ]);
-    return { ...tree, page };
+    return { ...tree, page, ancestors: await ancestorsOf(tree.queues[0], get) };
   },
 
   head({ path = "root" }, data) {
     const queue = data?.queues[0];
     return heading(queue?.path ?? path, {
       crumbs: ancestry(queue?.parent ?? path.split(".").slice(0, -1).join(".")),
-      badges: queue && queueBadges(queue),
+      badges: queue && [queueBadges(queue), budgetBadge([queue, ...data.ancestors], data.cluster)],
     });
   },
 
   body: (params, data) => [
     card(null, details(data.queues[0]), shares(data.queues[0])),
+    budgets(data),
     data.queues[0].pools.length > 0 && card("In each pool", poolShares(data.queues[0])),
     data.queues.length > 1 && card("Queues", queueTree(data, params)),
     card("Applications", toolbar(toggle("waiting", "Only waiting")), appTable(data.page)),

@@ -15,6 +15,7 @@ import {
   toggle,
   toolbar,
 } from "../widgets.js";
+import { budgetBadge } from "./budgets.js";
 import { inPool, partOf, poolMenu } from "./pools.js";
 
 const FIRST_ROWS = 200;
@@ -77,7 +78,7 @@ function rowsOf(queues, params) {
   return rows;
 }
 
-function nameCell({ queue, depth, key, open, folds }, pool) {
+function nameCell({ queue, depth, key, open, folds }, pool, cluster) {
   const flip = () => {
     opened.set(key, !open);
     requestRedraw();
@@ -94,6 +95,7 @@ function nameCell({ queue, depth, key, open, folds }, pool) {
       : h("span.fold"),
     queueLink(queue.path, queue.path.split(".").at(-1), pool),
     queueBadges(queue),
+    budgetBadge([queue], cluster),
   );
 }
 
@@ -146,7 +148,7 @@ export function queueTree({ queues: inCluster, cluster }, params) {
   const whole = scaled ? ((pool ?? cluster).capacity[resource] ?? 0) : undefined;
   const figures = figureColumns(queues, ({ queue }) => ({ queue, resource }));
   const columns = [
-    { title: "Queue", cell: (row) => nameCell(row, pool?.name) },
+    { title: "Queue", cell: (row) => nameCell(row, pool?.name, cluster) },
     {
       title: resourceName(resource),
       class: "chart",
@@ -158,7 +160,8 @@ export function queueTree({ queues: inCluster, cluster }, params) {
   ];
   const rows = rowsOf(queues, { ...params, pool: pool?.name });
   const shown = params.all ? rows : rows.slice(0, FIRST_ROWS);
-  const stampOf = (row) => JSON.stringify([row, resource, whole, pool?.name, figures.length]);
+  const common = [resource, whole, pool?.name, figures.length, cluster.budgetsSuspended];
+  const stampOf = (row) => JSON.stringify([row, common]);
   const showAll = () => setParams({ all: "true" });
   return [
     toolbar(
