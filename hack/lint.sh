@@ -17,6 +17,13 @@ ruff format --no-cache --check --quiet test/e2e/node
 ruff check --no-cache --quiet test/e2e/node
 mypy --config-file test/e2e/node/pyproject.toml --cache-dir build/node/mypy --no-error-summary test/e2e/node
 
+echo "ESLint"
+eslint_dir=$PWD/build/ui/tools
+sync_environment test/e2e/ui/environment.yml "$eslint_dir" "200 MB"
+eslint=$eslint_dir/lib/node_modules/eslint
+NODE_PATH=$eslint/node_modules "$eslint_dir/bin/node" "$eslint/bin/eslint.js" \
+  --max-warnings 0 --config test/e2e/ui/eslint.config.cjs pkg/api/web
+
 # precompile HEADER. clang-tidy cannot read GCC's precompiled headers, but takes its own
 # kind when that lies beside them.
 precompile() {

@@ -210,6 +210,10 @@ CLI::App* AddNodes(CLI::App& app, ShowOptions& options, Output& output) {
   AddFilter(nodes, "--search", options, "Only those whose name holds this")->type_name("TEXT");
   AddFilter(nodes, "--pool", options, "Only those in this node pool");
   AddSwitch(nodes, "reserved", options, "Only those with a reservation");
+  AddFilter(nodes, "--sort", options,
+            "By name, pool, speed, vcores or pods, or by how full of cpu, memory or a device")
+      ->type_name("KEY");
+  AddSwitch(nodes, "reverse", options, "In the opposite order");
   return &nodes;
 }
 

@@ -96,7 +96,8 @@ Servers MakeServers(const ServeOptions& options, Controller& controller,
       servers.Add("extender", options.extender,
                   {.threads = extender::kThreads, .max_body_bytes = extender::kMaxBodyBytes}),
       controller, metrics);
-  api::AddRoutes(servers.Add("api", options.api, for_readers), controller.scheduler());
+  api::AddRoutes(servers.Add("api", options.api, for_readers), controller.scheduler(),
+                 [&controller] { return controller.CheckStatus(); });
   metrics::AddRoutes(
       servers.Add("metrics", options.metrics, for_readers), metrics,
       [&controller] { return controller.Snapshot(); },
@@ -128,7 +129,8 @@ void ReloadUntilStopped(const Signals& signals, std::optional<ConfigFiles>& file
     if (!files) continue;
     node_warnings.Poll();
     if (auto loaded = signal ? files->Load() : files->Poll()) {
-      controller::Reload(std::move(*loaded), controller.scheduler(), metrics);
+      controller.SetConfigError(
+          controller::Reload(std::move(*loaded), controller.scheduler(), metrics));
       node_warnings.Update();
     }
   }

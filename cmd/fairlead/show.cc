@@ -9,6 +9,7 @@
 
 #include "cmd/fairlead/commands.h"
 #include "pkg/api/client.h"
+#include "pkg/api/parameters.h"
 #include "pkg/api/paths.h"
 #include "pkg/api/queue_table.h"
 #include "pkg/api/tables.h"
@@ -76,7 +77,11 @@ Result<> Apps(const ShowOptions& options, Output output) {
 }
 
 Result<> Nodes(const ShowOptions& options, Output output) {
-  return Show({api::kNodesPath, api::NodeTable}, options, output);
+  ShowOptions paged = options;
+  // Each page is sorted anew, so a node that changes between two could be missed.
+  if (!paged.parameters["sort"].empty())
+    paged.parameters["limit"] = std::to_string(api::kLargestLimit);
+  return Show({api::kNodesPath, api::NodeTable}, paged, output);
 }
 
 Result<> Usage(const ShowOptions& options, Output output) {

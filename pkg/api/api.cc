@@ -61,7 +61,8 @@ http::Response RefuseUnrouted(const http::Request& request) {
 
 }  // namespace
 
-void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler) {
+void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
+               std::function<controller::Status()> check_status) {
   for (const Asset& asset : Assets()) {
     server.Route("GET", PathOf(asset), [&asset](const http::Request&) {
       return Respond(200, ContentTypeOf(asset.name), std::string(asset.content));
@@ -82,8 +83,20 @@ void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler) {
   add(kPodsPath, ListPods);
   add(kUnplacedPath, ListUnplaced);
   add(kNodesPath, ListNodes);
+  add(kNodePath, DescribeNode);
   add(kExplainPath, Explain);
   add(kUsagePath, Usage);
+  // It answers from the start, as it may say why the lists do not end.
+  server.Route("GET", kStatusPath,
+               [&scheduler, check = std::move(check_status)](const http::Request& request) {
+                 if (const auto checked = Parameters(request).Check(); !checked)
+                   return Refuse(checked.error());
+                 const controller::Status status = check();
+                 const json::Object reply{{"synced", scheduler.synced()},
+                                          {"apiServerError", status.api_server_error},
+                                          {"configError", status.config_error}};
+                 return Respond(200, http::kJson, reply.ToString() + '\n');
+               });
   server.RoutePrefix("/api/", RefuseUnrouted);
 }
 

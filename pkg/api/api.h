@@ -2,12 +2,16 @@
 
 // The read-only API, which openapi.json describes, and the web page that shows it.
 
+#include <functional>
+
 #include "pkg/controller/shared_scheduler.h"
+#include "pkg/controller/status.h"
 #include "pkg/http/server.h"
 
 namespace fairlead::api {
 
 // Adds the page at / and everything below /api/. `scheduler` must outlive the server.
-void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler);
+void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
+               std::function<controller::Status()> check_status);
 
 }  // namespace fairlead::api

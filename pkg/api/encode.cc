@@ -1,5 +1,6 @@
 #include "pkg/api/encode.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "pkg/core/names.h"
@@ -250,6 +251,28 @@ json::Object NodeJson(const NodeView& node) {
       {"nominated", AmountsJson(node.nominated)},
       {"reserved", AmountsJson(node.reserved)},
       {"reservedFor", json::Array::Of(node.reserved_for, PodNameJson)},
+  };
+}
+
+json::Object NodeTotalsJson(std::span<const NodeView> nodes) {
+  NodeView sum;
+  for (const NodeView& node : nodes) {
+    sum.allocatable += node.allocatable;
+    sum.used += node.used;
+    sum.used_microvcores += node.used_microvcores;
+    sum.foreign += node.foreign;
+    sum.nominated += node.nominated;
+    sum.reserved += node.reserved;
+  }
+  return {
+      {"nodes", nodes.size()},
+      {"usableNodes", std::ranges::count_if(nodes, &NodeView::usable)},
+      {"allocatable", AmountsJson(sum.allocatable)},
+      {"used", AmountsJson(sum.used)},
+      {"usedVcores", Amount(kVcores, sum.used_microvcores)},
+      {"foreign", AmountsJson(sum.foreign)},
+      {"nominated", AmountsJson(sum.nominated)},
+      {"reserved", AmountsJson(sum.reserved)},
   };
 }
 

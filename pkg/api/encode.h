@@ -2,6 +2,8 @@
 
 // The core's views as the schemas of openapi.json.
 
+#include <span>
+
 #include "pkg/core/inspection.h"
 #include "pkg/core/views.h"
 #include "pkg/json/writer.h"
@@ -13,6 +15,7 @@ namespace fairlead::api {
 [[nodiscard]] json::Object AppJson(const ApplicationView& app);
 [[nodiscard]] json::Object PodJson(const PodView& pod);
 [[nodiscard]] json::Object NodeJson(const NodeView& node);
+[[nodiscard]] json::Object NodeTotalsJson(std::span<const NodeView> nodes);
 [[nodiscard]] json::Object ExplanationJson(const Explanation& explanation);
 
 }  // namespace fairlead::api

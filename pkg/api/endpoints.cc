@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "pkg/api/encode.h"
+#include "pkg/api/node_order.h"
 #include "pkg/base/text.h"
 #include "pkg/base/tree_order.h"
 #include "pkg/kube/formats.h"
@@ -47,8 +48,23 @@ std::string Suggestion(std::string_view typed, Names names, const std::string& p
   return names.empty() ? "" : std::format("; did you mean {}?", FirstFew(std::move(names)));
 }
 
+// The paths that `name` may stand for in some case of its letters. A whole path beats an end of
+// one.
+Names MatchesInAnyCase(const ClusterView& cluster, const std::string& name) {
+  const std::string wanted = Lowercase(name);
+  Names whole;
+  Names ends;
+  for (const QueueView& queue : cluster.queues) {
+    const std::string path = Lowercase(queue.path);
+    if (path == wanted || path == "root." + wanted) whole.push_back(queue.path);
+    if (path.ends_with('.' + wanted)) ends.push_back(queue.path);
+  }
+  return whole.empty() ? ends : whole;
+}
+
 // The full path for `name`, which may leave out "root." or be the unique end of a path.
-std::expected<std::string, Problem> FindQueue(const ClusterView& cluster, const std::string& name) {
+std::expected<std::string, Problem> FindQueue(const ClusterView& cluster, const std::string& name,
+                                              bool ignore_case = false) {
   if (name.empty()) return "root";
   for (const std::string& path : {name, "root." + name}) {
     if (std::ranges::contains(cluster.queues, path, &QueueView::path)) return path;
@@ -59,6 +75,7 @@ std::expected<std::string, Problem> FindQueue(const ClusterView& cluster, const 
     all.push_back(queue.path);
     if (queue.path.ends_with('.' + name)) matches.push_back(queue.path);
   }
+  if (matches.empty() && ignore_case) matches = MatchesInAnyCase(cluster, name);
   if (matches.size() == 1) return matches.front();
   if (matches.empty()) return Refuse(kNotFound, "no queue \"{}\"{}", name, Suggestion(name, all));
   return Refuse(kBadRequest, "queue \"{}\" could be any of {}", name, FirstFew(matches));
@@ -78,9 +95,8 @@ std::expected<void, Problem> CheckPool(const ClusterView& cluster, const std::st
 std::expected<void, Problem> Resolve(ApplicationQuery& query, const Parameters& parameters,
                                      Reader& reader) {
   if (auto checked = parameters.Check(); !checked || query.queue.empty()) return checked;
-  return FindQueue(*reader.Cluster(), query.queue).transform([&](const std::string& path) {
-    query.queue = path;
-  });
+  return FindQueue(*reader.Cluster(), query.queue, query.ignore_case)
+      .transform([&](const std::string& path) { query.queue = path; });
 }
 
 Page<ApplicationView, ApplicationKey> GatherApps(Reader& reader, const ApplicationQuery& query) {
@@ -123,15 +139,42 @@ PodQuery ReadPodPage(Parameters& parameters) {
   return query;
 }
 
-json::Object PodsReply(Reader& reader, const PodQuery& query) {
-  const auto page = reader.Gather(
-      query, [](Scheduler& core, const PodQuery& part, TimePoint) { return core.Pods(part); });
+json::Object PodsJson(TimePoint now, const Page<PodView, PodKey>& page) {
   const auto token = [](const PodKey& key) {
     return ContinueToken("pods", {key.bound ? "b" : "", key.ns, key.name});
   };
-  return {{"time", kube::FormatMicroTime(reader.Now())},
+  return {{"time", kube::FormatMicroTime(now)},
           {"pods", json::Array::Of(page.items, PodJson)},
           {"continue", page.next.transform(token)}};
+}
+
+json::Object PodsReply(Reader& reader, const PodQuery& query) {
+  const auto page = reader.Gather(
+      query, [](Scheduler& core, const PodQuery& part, TimePoint) { return core.Pods(part); });
+  return PodsJson(reader.Now(), page);
+}
+
+Page<NodeView, std::string> GatherNodes(Reader& reader, const NodeQuery& query) {
+  return reader.Gather(
+      query, [](Scheduler& core, const NodeQuery& part, TimePoint) { return core.Nodes(part); });
+}
+
+json::Object NodesReply(Reader& reader, NodeQuery query, const NodeOrder& order, bool with_totals) {
+  Page<NodeView, std::string> page;
+  std::optional<json::Object> totals;
+  if (order.IsByName() && !with_totals) {
+    query.after = order.LastName();
+    page = GatherNodes(reader, query);
+    if (page.next) page.next = ContinueToken("nodes", {*page.next});
+  } else {
+    const size_t limit = std::exchange(query.limit, std::numeric_limits<size_t>::max());
+    std::vector<NodeView> all = GatherNodes(reader, query).items;
+    if (with_totals) totals = NodeTotalsJson(all);
+    page = order.PageOf(std::move(all), limit);
+  }
+  return {{"nodes", json::Array::Of(page.items, NodeJson)},
+          {"totals", totals},
+          {"continue", page.next}};
 }
 
 std::optional<ExplainedPod> FindPod(Reader& reader, std::string_view ns, std::string_view name) {
@@ -204,7 +247,9 @@ Answer ListApps(Parameters& parameters, Reader& reader) {
                          .name = parameters.Text("name"),
                          .user = parameters.Text("user"),
                          .only_waiting = parameters.Flag("waiting"),
+                         .ignore_case = parameters.Flag("ignoreCase"),
                          .limit = parameters.Limit(kDefaultPageSize)};
+  if (query.ignore_case) query.ns = Lowercase(query.ns);  // As every namespace is.
   if (const auto key = parameters.Continue("apps", 3)) {
     query.after = ApplicationKey{.queue = key->at(0), .ns = key->at(1), .name = key->at(2)};
   }
@@ -243,17 +288,29 @@ Answer ListNodes(Parameters& parameters, Reader& reader) {
                   .name_contains = parameters.Text("search"),
                   .pool = parameters.Text("pool"),
                   .only_reserved = parameters.Flag("reserved"),
+                  .ignore_case = parameters.Flag("ignoreCase"),
                   .limit = parameters.Limit(kDefaultPageSize)};
-  if (const auto key = parameters.Continue("nodes", 1)) query.after = key->front();
+  const NodeOrder order(parameters);
+  const bool with_totals = parameters.Flag("totals");
   auto checked = parameters.Check();
   if (checked && !query.pool.empty()) checked = CheckPool(*reader.Cluster(), query.pool);
-  return checked.transform([&] {
-    const auto page = reader.Gather(
-        query, [](Scheduler& core, const NodeQuery& part, TimePoint) { return core.Nodes(part); });
-    const auto token = [](std::string_view name) { return ContinueToken("nodes", {name}); };
-    return json::Object{{"nodes", json::Array::Of(page.items, NodeJson)},
-                        {"continue", page.next.transform(token)}};
+  return checked.transform([&] { return NodesReply(reader, query, order, with_totals); });
+}
+
+Answer DescribeNode(Parameters& parameters, Reader& reader) {
+  const std::string name = parameters.Required("name");
+  const PodQuery query = ReadPodPage(parameters);
+  if (const auto checked = parameters.Check(); !checked) return std::unexpected(checked.error());
+
+  std::optional<NodeDetail> detail;
+  const auto pods = reader.Gather(query, [&](Scheduler& core, const PodQuery& part, TimePoint) {
+    detail = core.DescribeNode(name, part);
+    return detail ? std::move(detail->pods) : Page<PodView, PodKey>();
   });
+  if (!detail) return Refuse(kNotFound, "no node \"{}\"", name);
+  json::Object labels;
+  for (const auto& [key, value] : detail->labels) labels.Add(key, value);
+  return PodsJson(reader.Now(), pods).Add("node", NodeJson(detail->node)).Add("labels", labels);
 }
 
 Answer Explain(Parameters& parameters, Reader& reader) {

@@ -21,6 +21,7 @@ using Answer = std::expected<json::Object, Problem>;
 [[nodiscard]] Answer ListPods(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer ListUnplaced(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer ListNodes(Parameters& parameters, Reader& reader);
+[[nodiscard]] Answer DescribeNode(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer Explain(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer Usage(Parameters& parameters, Reader& reader);  // In usage.cc.
 

@@ -48,12 +48,13 @@ class Parameters {
   [[nodiscard]] std::optional<std::vector<std::string>> Continue(std::string_view list,
                                                                  size_t size);
 
+  // For a check of the caller's own.
+  void Reject(std::string_view name, std::string_view cause);
+
   // Also refuses a parameter that no getter asked for, since a misspelt filter would match all.
   [[nodiscard]] std::expected<void, Problem> Check() const;
 
  private:
-  void Reject(std::string_view name, std::string_view cause);
-
   const http::Fields& query_;
   std::vector<std::string> known_;
   std::optional<Problem> problem_;

@@ -86,6 +86,22 @@ metrics::Snapshot Controller::Snapshot() {
   return snapshot;
 }
 
+Status Controller::CheckStatus() {
+  std::unique_lock lock(mutex_);
+  Status status{.config_error = config_error_};
+  if (!watches_) return status;  // Nor is there a client, before Start.
+  const std::string fault = watches_->Fault();
+  lock.unlock();
+  status.api_server_error = probe_.Error(*reader_);
+  if (status.api_server_error.empty()) status.api_server_error = fault;
+  return status;
+}
+
+void Controller::SetConfigError(std::string error) {
+  const std::scoped_lock lock(mutex_);
+  config_error_ = std::move(error);
+}
+
 void Controller::Run(const std::stop_token& stop) {
   TimePoint next_prune = scheduler_.Now() + kPruneInterval;
   while (!stop.stop_requested()) {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string>
 #include <string_view>
 #include <thread>
 
@@ -11,6 +12,7 @@
 #include "pkg/controller/lease.h"
 #include "pkg/controller/shared_scheduler.h"
 #include "pkg/controller/state_keeper.h"
+#include "pkg/controller/status.h"
 #include "pkg/controller/term.h"
 #include "pkg/controller/watches.h"
 #include "pkg/core/settings.h"
@@ -46,6 +48,10 @@ class Controller {
   [[nodiscard]] Result<> Bind(const PodRef& pod, std::string_view node);
   [[nodiscard]] metrics::Snapshot Snapshot();
 
+  // Thread-safe too. CheckStatus may call the API server, and wait a few seconds for it.
+  [[nodiscard]] Status CheckStatus();
+  void SetConfigError(std::string error);  // What Reload has returned.
+
  private:
   void Run(const std::stop_token& stop);
   void Follow(const std::stop_token& stop);
@@ -58,11 +64,13 @@ class Controller {
   SharedScheduler scheduler_;
   std::unique_ptr<kube::Client> reader_;  // For the watches and the Lease.
   std::optional<LeaseFollower> lease_;
+  ApiServerProbe probe_;
 
-  std::mutex mutex_;                    // Guards the next three.
+  std::mutex mutex_;                    // Guards the next four.
   std::unique_ptr<StateKeeper> state_;  // Or null.
   std::unique_ptr<Watches> watches_;
   std::shared_ptr<Term> term_;
+  std::string config_error_;
 
   std::jthread loop_;
   std::jthread follower_;

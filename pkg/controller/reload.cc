@@ -12,7 +12,8 @@ void LogWarnings(const config::Config& config) {
   }
 }
 
-void Reload(Result<config::Config> loaded, SharedScheduler& scheduler, metrics::Metrics& metrics) {
+std::string Reload(Result<config::Config> loaded, SharedScheduler& scheduler,
+                   metrics::Metrics& metrics) {
   const auto names =
       scheduler.Read([](const Scheduler& core) { return core.settings().scheduler_names; });
   // Whose a pod is gets decided when it is first seen, so those seen already would escape their
@@ -34,6 +35,7 @@ void Reload(Result<config::Config> loaded, SharedScheduler& scheduler, metrics::
                {{"error", loaded.error().message}});
   }
   metrics.CountReload(loaded.has_value());
+  return loaded ? "" : loaded.error().message;
 }
 
 }  // namespace fairlead::controller

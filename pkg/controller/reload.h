@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "pkg/base/result.h"
 #include "pkg/config/config.h"
 #include "pkg/controller/shared_scheduler.h"
@@ -10,6 +12,8 @@ namespace fairlead::controller {
 void LogWarnings(const config::Config& config);
 
 // Puts a loaded configuration in force; after an error nothing changes. Logs and counts either.
-void Reload(Result<config::Config> loaded, SharedScheduler& scheduler, metrics::Metrics& metrics);
+// Returns the error, or an empty text.
+std::string Reload(Result<config::Config> loaded, SharedScheduler& scheduler,
+                   metrics::Metrics& metrics);
 
 }  // namespace fairlead::controller

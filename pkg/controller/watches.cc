@@ -16,6 +16,8 @@ namespace {
 
 using std::chrono::steady_clock;
 
+constexpr std::chrono::minutes kLongestSilence{5};  // As in the alert FairleadWatchStale.
+
 std::string Remedy(const kube::WatchedKind& kind, const kube::ApiError& refusal) {
   if (refusal.kind == kube::ApiError::Kind::kGone) {
     return std::format("have the API server serve {}", kind.Path());
@@ -112,6 +114,19 @@ void Watches::Relist() {
 
 bool Watches::LacksRequiredKind() const {
   return std::ranges::any_of(watches_, &KindWatch::IsRequiredAndRefused);
+}
+
+std::string Watches::Fault() const {
+  for (const auto& watch : watches_) {
+    const metrics::WatchHealth health = watch->Health();
+    if (watch->IsRequiredAndRefused())
+      return std::format("the watch of {} is refused", health.kind);
+    if (health.available && health.staleness > kLongestSilence) {
+      return std::format("nothing has been heard of {} for over {} minutes", health.kind,
+                         kLongestSilence.count());
+    }
+  }
+  return "";
 }
 
 std::vector<metrics::WatchHealth> Watches::Health() const {

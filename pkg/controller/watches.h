@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "pkg/controller/shared_scheduler.h"
@@ -22,6 +23,8 @@ class Watches {
 
   // Whether the cluster refuses a kind that is not optional.
   [[nodiscard]] bool LacksRequiredKind() const;
+  // Names such a kind, or one whose watch has been silent for too long. Empty if there is none.
+  [[nodiscard]] std::string Fault() const;
   [[nodiscard]] std::vector<metrics::WatchHealth> Health() const;
 
  private:

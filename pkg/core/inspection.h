@@ -151,6 +151,7 @@ struct ApplicationQuery {
   std::string name;
   std::string user;
   bool only_waiting = false;  // Those with a waiting pod.
+  bool ignore_case = false;   // Of `name` and `user`.
   std::optional<ApplicationKey> after;
   size_t limit = kDefaultPageSize;
 };
@@ -175,8 +176,15 @@ struct NodeQuery {
   std::string name_contains;
   std::string pool;  // Empty matches all.
   bool only_reserved = false;
+  bool ignore_case = false;  // Of `labels` and `name_contains`.
   std::optional<std::string> after;
   size_t limit = kDefaultPageSize;
+};
+
+struct NodeDetail {
+  NodeView node;
+  Labels labels;
+  Page<PodView, PodKey> pods;  // That take room on it, whoever schedules them.
 };
 
 }  // namespace fairlead

@@ -236,4 +236,8 @@ Page<NodeView, std::string> Scheduler::Nodes(const NodeQuery& query) const {
   return parts_->listings.Nodes(query);
 }
 
+std::optional<NodeDetail> Scheduler::DescribeNode(std::string_view name, const PodQuery& pods) {
+  return parts_->CaughtUp().listings.DescribeNode(name, pods);
+}
+
 }  // namespace fairlead

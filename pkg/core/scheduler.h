@@ -162,6 +162,8 @@ class Scheduler {
                                                                    TimePoint now);
   [[nodiscard]] Page<PodView, PodKey> Pods(const PodQuery& query);  // Unbound ones first.
   [[nodiscard]] Page<NodeView, std::string> Nodes(const NodeQuery& query) const;  // By name.
+  // None for a node that we do not know. `pods` says only which page of its pods is wanted.
+  [[nodiscard]] std::optional<NodeDetail> DescribeNode(std::string_view name, const PodQuery& pods);
 
  private:
   struct Parts;

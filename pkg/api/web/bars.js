@@ -1,7 +1,7 @@
 // Amounts drawn to scale.
 
 import { h } from "./dom.js";
-import { amount, resourceName } from "./format.js";
+import { amount, exactAmount, resourceName } from "./format.js";
 
 const percent = (value, whole) => `${whole > 0 ? Math.min(100, (100 * value) / whole) : 0}%`;
 
@@ -77,7 +77,7 @@ export function nodeBar(node, resource) {
 
 /** How a pod's request stands against the limit that holds it back. */
 export function limitBar({ resource, used, asked, limit }) {
-  const show = (value) => amount(resource, value);
+  const show = (value) => exactAmount(resource, value);
   return bar(
     `${show(used)} used and ${show(asked)} asked for, against a limit of ${show(limit)}`,
     Math.max(used + asked, limit),

@@ -2,8 +2,9 @@
 
 /** @typedef {Record<string, number>} Amounts By resource, in vcores, CPUs, bytes or units. */
 
-const FINE = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
-const COARSE = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
+// One precision for any size, so that an amount reads the same wherever it is shown.
+const USUAL = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+const EXACT = new Intl.NumberFormat("en", { maximumFractionDigits: 6 });
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 
 const RESOURCES = new Map([
@@ -39,7 +40,7 @@ const CAUSES = new Map([
 ]);
 
 /** @param {number} value */
-export const number = (value) => (Math.abs(value) < 10 ? FINE : COARSE).format(value);
+export const number = (value) => USUAL.format(value);
 
 /**
  * A name such as root.etl or kube-scheduler keeps its case.
@@ -70,8 +71,12 @@ export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ?
 export function amount(resource, value = 0) {
   if (value === 0 || !isInBytes(resource)) return number(value);
   const power = Math.min(Math.floor(Math.log2(Math.abs(value)) / 10), BYTE_UNITS.length - 1);
-  return `${COARSE.format(value / 1024 ** power)}\u00a0${BYTE_UNITS[power]}`;
+  return `${number(value / 1024 ** power)}\u00a0${BYTE_UNITS[power]}`;
 }
+
+/** For beside one of Fairlead's own sentences, in which vcores are not rounded. */
+export const exactAmount = (resource, value) =>
+  isInBytes(resource) ? amount(resource, value) : EXACT.format(value);
 
 /**
  * Such as "2 vcores · 4 GiB". Pods are counted elsewhere.

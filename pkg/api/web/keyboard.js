@@ -1,10 +1,14 @@
 // Shortcuts. Everything is also a link or a button, and so in reach of the Tab key.
 
-const focusRow = (row) => (row?.querySelector("a") ?? row?.querySelector("button"))?.focus();
+function focusRow(row) {
+  const link = row?.querySelector("a");
+  if (row && !link) row.tabIndex = -1;
+  (link ?? row)?.focus();
+}
 
-/** Moves to the nearest row in that direction that can take the focus. */
+/** Moves to the next row in that direction. */
 function step(direction) {
-  const rows = [...document.querySelectorAll("main tbody tr:has(a)")];
+  const rows = [...document.querySelectorAll("main tbody tr")];
   const at = rows.indexOf(document.activeElement.closest("tr"));
   focusRow(rows[at < 0 ? 0 : at + direction]);
 }
@@ -13,16 +17,25 @@ function fold(row, open) {
   row.querySelector(`button[aria-expanded="${!open}"]`)?.click();
 }
 
+function onKeyInBox(event) {
+  if (event.key === "Escape") {
+    event.preventDefault(); // Or a filter would be cleared.
+    event.target.blur();
+  } else if (event.key === "ArrowDown" && event.target.type !== "date") {
+    step(1);
+  }
+}
+
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches("input, select")) {
-    if (event.key === "ArrowDown") step(1);
+    onKeyInBox(event);
     return;
   }
   const row = event.target.closest("tbody tr");
   const action = {
-    "/": () => document.querySelector("main input")?.focus(),
+    "/": () => document.querySelector("main input.filter")?.focus(),
     e: () => document.querySelector("header input").focus(),
     j: () => step(1),
     k: () => step(-1),
@@ -30,6 +43,9 @@ export function onKey(event) {
     ...(row && {
       ArrowDown: () => step(1),
       ArrowUp: () => step(-1),
+    }),
+    // In a row that does not fold, these scroll its table.
+    ...(row?.querySelector("button.fold") && {
       ArrowRight: () => fold(row, true),
       ArrowLeft: () => fold(row, false),
     }),

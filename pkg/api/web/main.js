@@ -4,10 +4,12 @@ import { client, Refusal } from "./api.js";
 import { h, patch } from "./dom.js";
 import { onKey } from "./keyboard.js";
 import { currentRoute } from "./route.js";
-import { connectionNotice, footer, header, refused } from "./shell.js";
+import { enterEntry, restoreScroll } from "./scroll.js";
+import { footer, header, notApplied, notices, refused } from "./shell.js";
 import { appsView } from "./views/apps.js";
 import { suspensionNotice } from "./views/budgets.js";
 import { explainView } from "./views/explain.js";
+import { nodeView } from "./views/node.js";
 import { nodesView } from "./views/nodes.js";
 import { unplacedView } from "./views/pods.js";
 import { queueView } from "./views/queue.js";
@@ -23,12 +25,16 @@ import { card, empty, heading } from "./widgets.js";
  * @property {string} section The tab that it belongs to.
  * @property {(params: Params) => string} title
  * @property {(get: import("./api.js").Get, params: Params) => Promise<any>} load
+ * @property {string[]} asks The parameters that `load` uses. The others only change what is drawn.
+ * @property {(data: any) => number} [lastsMs] How long what was loaded serves, if beyond a refresh.
  * @property {(params: Params, data: any) => Content} head Also drawn while `data` is null.
  * @property {(params: Params, data: any) => Content} body
  *
  * @typedef {object} State
  * @property {"open" | "starting" | "lost"} connection
  * @property {{active: boolean, cluster: object} | null} summary
+ * @property {{apiServerError: string, configError: string} | null} health
+ * @property {string | null} question What `data` or `refusal` answers.
  * @property {any} data What the view last loaded. It outlasts a lost connection.
  * @property {Date | null} updated When that was.
  * @property {Refusal | null} refusal In place of `data`.
@@ -45,6 +51,7 @@ const VIEWS = new Map([
   ["apps", appsView],
   ["explain", explainView],
   ["nodes", nodesView],
+  ["node", nodeView],
   ["unplaced", unplacedView],
   ["usage", usageView],
 ]);
@@ -53,6 +60,7 @@ const VIEWS = new Map([
 const unknownView = {
   section: "",
   title: () => "Not found",
+  asks: [],
   load: async () => ({}),
   head: () => heading("Not found"),
   body: () => card(null, empty("There is no such view", "Choose one of the tabs above.")),
@@ -62,6 +70,8 @@ const unknownView = {
 const state = {
   connection: "open",
   summary: null,
+  health: null,
+  question: null,
   data: null,
   updated: null,
   refusal: null,
@@ -69,38 +79,55 @@ const state = {
 };
 let loading = new AbortController();
 let timer;
+let asked = null; // The question of the latest refresh.
 
 function current() {
-  const { view, params } = currentRoute();
-  return { view: VIEWS.get(view) ?? unknownView, params };
+  const { view: name, params } = currentRoute();
+  const view = VIEWS.get(name) ?? unknownView;
+  const question = JSON.stringify([name, ...view.asks.map((param) => params[param] || null)]);
+  return { view, params, question };
 }
 
 function draw() {
-  const { view, params } = current();
-  const { data, refusal, connection } = state;
+  const { view, params, question } = current();
+  const { data, refusal, connection, health } = state;
+  // The answer to other filters stays for the moment that the new one takes, and no longer.
+  const outdated = Boolean(data || refusal) && state.question !== question;
+  const withheld = outdated && connection !== "open";
+  const stale = connection !== "open" || health?.apiServerError;
+  const body = () => (refusal ? card(null, refused(refusal)) : view.body(params, data));
   document.title = `${view.title(params)} · Fairlead`;
   patch(
     document.getElementById("page"),
     header(state, view.section, togglePause),
     h(
       "main",
-      { "aria-busy": !data && !refusal },
-      connectionNotice(state),
+      { "aria-busy": outdated || (!data && !refusal) },
+      notices(state, Boolean(data) && !withheld),
       connection === "open" && suspensionNotice(state.summary?.cluster),
       view.head(params, data),
-      refusal && card(null, refused(refusal)),
-      data && h("div.body", { class: connection !== "open" && "stale" }, view.body(params, data)),
+      withheld && card(null, notApplied()),
+      (data || refusal) &&
+        !withheld &&
+        h("div.body", { class: outdated ? "outdated" : stale && "stale" }, body()),
     ),
     footer(),
   );
+  if (data || refusal) restoreScroll();
 }
 
 /** @returns {Promise<Partial<State>>} */
 async function load(get) {
-  const { view, params } = current();
-  const loaded = { connection: "open", data: null, refusal: null, updated: new Date() };
+  const { view, params, question } = current();
+  const lasts =
+    state.data &&
+    state.connection === "open" &&
+    state.question === question &&
+    Date.now() - state.updated < view.lastsMs?.(state.data);
+  const loaded = { connection: "open", question, data: null, refusal: null, updated: new Date() };
   try {
-    loaded.data = await view.load(get, params);
+    if (lasts) Object.assign(loaded, { data: state.data, updated: state.updated });
+    else loaded.data = await view.load(get, params);
   } catch (error) {
     if (!(error instanceof Refusal) || error.status >= 500) throw error;
     loaded.refusal = error;
@@ -111,12 +138,18 @@ async function load(get) {
 
 async function refresh() {
   stopRefreshing();
+  asked = current().question;
   const { signal } = (loading = new AbortController());
-  const news = await load(client(signal)).catch((error) => ({
-    connection: error.status === 503 ? "starting" : "lost",
-  }));
+  const get = client(signal);
+  const [news, health] = await Promise.all([
+    load(get).catch((error) => ({
+      // A proxy's own 503 is no word from Fairlead.
+      connection: error instanceof Refusal && error.status === 503 ? "starting" : "lost",
+    })),
+    get("status").catch(() => null),
+  ]);
   if (signal.aborted) return;
-  Object.assign(state, news);
+  Object.assign(state, news, { health }, !health && { connection: "lost" });
   if (!state.paused && !document.hidden) timer = setTimeout(refresh, REFRESH_MS);
   draw();
 }
@@ -129,12 +162,13 @@ function stopRefreshing() {
 function togglePause() {
   state.paused = !state.paused;
   if (!state.paused) refresh();
-  else if (state.data) stopRefreshing();
+  else if (state.question === current().question || state.connection !== "open") stopRefreshing();
   draw();
 }
 
 function navigate() {
-  state.data = state.refusal = null;
+  enterEntry();
+  state.data = state.refusal = state.question = null;
   draw();
   scrollTo(0, 0);
   document.querySelector("h1").focus();
@@ -142,10 +176,12 @@ function navigate() {
 }
 
 addEventListener("hashchange", navigate);
-addEventListener("redraw", draw);
 addEventListener("paramschange", () => {
-  stopRefreshing();
-  timer = setTimeout(refresh, TYPING_MS);
+  if (current().question !== asked) {
+    stopRefreshing();
+    asked = null;
+    timer = setTimeout(refresh, TYPING_MS);
+  }
   draw();
 });
 addEventListener("keydown", onKey);
@@ -153,5 +189,6 @@ document.addEventListener("visibilitychange", () => {
   if (!document.hidden && !state.paused) refresh();
 });
 
+enterEntry();
 draw();
 refresh();

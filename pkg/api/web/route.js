@@ -39,11 +39,9 @@ export function hrefWith(changes) {
  * @param {Params} changes
  */
 export function setParams(changes) {
-  history.replaceState(null, "", hrefWith(changes));
+  history.replaceState(history.state, "", hrefWith(changes));
   dispatchEvent(new Event("paramschange"));
 }
 
-/** For state that a view keeps outside the route. */
-export function requestRedraw() {
-  dispatchEvent(new Event("redraw"));
-}
+/** A switch is on only if it says so. */
+export const isOn = (value) => value === "true";

@@ -12,7 +12,13 @@ const TABS = [
   ["usage", "Usage"],
 ];
 
-const KEYS = { filter: ["/"], explain: ["e"], rows: ["j", "k"], fold: ["←", "→"] };
+const KEYS = {
+  filter: ["/"],
+  explain: ["e"],
+  "leave a box": ["Esc"],
+  rows: ["j", "k"],
+  fold: ["←", "→"],
+};
 
 /** @typedef {import("./main.js").State} State */
 
@@ -25,8 +31,9 @@ function explain(event) {
 }
 
 /** @param {State} state */
-function status({ connection, summary, paused }) {
+function status({ connection, health, summary, paused }) {
   if (connection === "lost") return badge("Unreachable", "bad");
+  if (health?.apiServerError) return badge("Cut off", "bad");
   if (connection === "starting") return badge("Starting", "warn");
   if (!summary) return badge("Connecting");
   if (paused) return badge("Paused");
@@ -66,14 +73,17 @@ export function header(state, section, togglePause) {
 }
 
 /** @param {State} state */
-export function connectionNotice({ connection, summary, data, updated }) {
-  const stale = data ? ` What follows is from ${updated.toLocaleTimeString()}.` : "";
+function connectionNotice({ connection, summary, paused, updated }, showsData) {
+  const stale = showsData ? ` What follows is from ${updated.toLocaleTimeString()}.` : "";
+  const resume = "The page is paused, and will not ask again until you resume it.";
   if (connection === "lost") {
-    const advice = "Still trying. A port-forward ends with its pod, so you may need a new one.";
-    return notice("bad", "Fairlead does not answer.", advice + stale);
+    const advice = "A port-forward ends with its pod, so you may need a new one.";
+    const trying = paused ? resume : "Still trying.";
+    return notice("bad", "Fairlead does not answer.", `${trying} ${advice}${stale}`);
   }
   if (connection === "starting") {
-    return notice("warn", "Fairlead is starting.", `It is still reading the cluster.${stale}`);
+    const reading = paused ? resume : "It is still reading the cluster.";
+    return notice("warn", "Fairlead is starting.", reading + stale);
   }
   return (
     summary?.active === false &&
@@ -85,6 +95,31 @@ export function connectionNotice({ connection, summary, data, updated }) {
     )
   );
 }
+
+/**
+ * @param {State} state
+ * @param {boolean} showsData Whether the view's figures follow.
+ */
+export function notices(state, showsData) {
+  const { apiServerError, configError } = state.health ?? {};
+  const cause = (error) => h("code.line", {}, error);
+  return [
+    apiServerError &&
+      notice("bad", "Fairlead has lost the API server.", [
+        "Its figures are what it last heard, and may be out of date.",
+        cause(apiServerError),
+      ]),
+    connectionNotice(state, showsData),
+    configError &&
+      notice("bad", "The configuration was refused.", [
+        "The previous one stays in force, but a replica that restarts now will not come up.",
+        cause(configError),
+      ]),
+  ];
+}
+
+export const notApplied = () =>
+  empty("These filters are not applied", "That takes an answer from Fairlead.");
 
 /** @param {import("./api.js").Refusal} refusal */
 export const refused = (refusal) =>

@@ -2,7 +2,7 @@
 
 import { h, stamped } from "./dom.js";
 import { causeName } from "./format.js";
-import { currentRoute, href, hrefWith, setParams } from "./route.js";
+import { currentRoute, href, hrefWith, isOn, setParams } from "./route.js";
 
 /** @typedef {import("./dom.js").Content} Content */
 
@@ -31,7 +31,7 @@ export const aside = (...content) => h("span.aside", {}, content);
 export const queueLink = (path, text = path, pool = undefined) =>
   h("a", { href: href("queue", { path, pool }) }, text);
 
-export const nodeLink = (name) => h("a", { href: href("nodes", { search: name }) }, name);
+export const nodeLink = (name) => h("a", { href: href("node", { name }) }, name);
 
 export const poolLink = (pool) => h("a", { href: href("queues", { pool }) }, pool);
 
@@ -84,8 +84,8 @@ export function facts(pairs) {
   return h("dl.facts", {}, pairs.filter(Boolean).map(fact));
 }
 
-/** A text box that is bound to a parameter of the route. */
-export function filterBox(param, label) {
+/** A text box that is bound to a parameter of the route. Typing in it also sets `resets`. */
+export function filterBox(param, label, resets = {}) {
   return h("input.filter", {
     key: param,
     type: "search",
@@ -95,7 +95,7 @@ export function filterBox(param, label) {
     autocomplete: "off",
     spellcheck: "false",
     value: currentRoute().params[param] ?? "",
-    oninput: (event) => setParams({ [param]: event.target.value.trim() }),
+    oninput: (event) => setParams({ ...resets, [param]: event.target.value.trim() }),
   });
 }
 
@@ -104,7 +104,7 @@ export const button = (label, pressed, onclick, key = label) =>
 
 /** Sets a parameter of the route to "true", or clears it. */
 export function toggle(param, label) {
-  const on = currentRoute().params[param] === "true";
+  const on = isOn(currentRoute().params[param]);
   return button(label, on, () => setParams({ [param]: on ? null : "true" }), param);
 }
 
@@ -147,11 +147,31 @@ export function menu(param, options) {
  * @typedef {object} Column
  * @property {string} title
  * @property {(item: T) => Content} cell
- * @property {string} [class] Such as "number", or "minor" if a narrow window can do without it.
+ * @property {string} [class] Such as "number".
+ * @property {Sort} [sort] If the server can sort by it.
  */
 
 /**
- * The first column names the row.
+ * @typedef {object} Sort
+ * @property {string} key For the parameter `sort`.
+ * @property {boolean} [ascends] Unless it is reversed.
+ */
+
+function headCell({ title, class: kind, sort }, usualKey) {
+  if (!sort) return h("th", { scope: "col", class: kind }, title);
+  const { params } = currentRoute();
+  const [chosen, reversed] = [(params.sort || usualKey) === sort.key, isOn(params.reverse)];
+  const direction = Boolean(sort.ascends) === reversed ? "descending" : "ascending";
+  const onclick = () => setParams({ sort: sort.key, reverse: chosen && !reversed ? "true" : null });
+  return h(
+    "th",
+    { scope: "col", class: kind, "aria-sort": chosen ? direction : null },
+    h("button.sort", { type: "button", name: sort.key, onclick }, title),
+  );
+}
+
+/**
+ * The first column names the row, and gives the usual order.
  * @template T
  * @param {string} name
  * @param {Column<T>[]} columns
@@ -160,7 +180,7 @@ export function menu(param, options) {
  * @param {(item: T) => string} [stampOf] All that a row depends on, to spare a long table work.
  */
 export function table(name, columns, items, keyOf, stampOf = undefined) {
-  const head = (column) => h("th", { scope: "col", class: column.class }, column.title);
+  const head = (column) => headCell(column, columns[0].sort?.key);
   const row = (item) =>
     stamped("tr", keyOf(item), stampOf?.(item), () =>
       columns.map((column, i) =>
@@ -169,7 +189,8 @@ export function table(name, columns, items, keyOf, stampOf = undefined) {
     );
   return h(
     "div.scroller",
-    {},
+    // So that the keyboard can scroll it too.
+    { tabindex: 0, role: "group", "aria-label": name },
     h(
       "table",
       { class: name, "aria-label": name },

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "pkg/base/text.h"
 #include "pkg/base/tree_order.h"
 #include "pkg/core/inspect/gang_view.h"
 #include "pkg/core/policy/headroom.h"
@@ -40,14 +41,17 @@ using PodOrder = std::tuple<bool, std::string_view, std::string_view>;
 PodOrder OrderOf(const Pod* pod) { return {pod->state() == kRunning, pod->ref.ns, pod->ref.name}; }
 
 bool Matches(const Application& app, const ApplicationQuery& query) {
-  return (query.name.empty() || app.name == query.name) &&
-         (query.user.empty() || app.user->name == query.user) &&
+  const auto is = [&](std::string_view text, std::string_view wanted) {
+    return wanted.empty() || text == wanted ||
+           (query.ignore_case && Lowercase(text) == Lowercase(wanted));
+  };
+  return is(app.name, query.name) && is(app.user->name, query.user) &&
          (!query.only_waiting || app.accounts->pending_pods + app.accounts->granted_pods > 0);
 }
 
 // The applications of one queue that are in the query's namespace and not on an earlier page.
 auto Remaining(const Queue& queue, const ApplicationQuery& query) {
-  if (!query.ns.empty() && !query.name.empty() && !query.after) {
+  if (!query.ns.empty() && !query.name.empty() && !query.after && !query.ignore_case) {
     const auto [named, next] = queue.apps.equal_range({query.ns, query.name});
     return std::ranges::subrange(named, next);
   }
@@ -89,6 +93,29 @@ std::map<PoolId, Charge> FreeOutside(const NodeSet& node_set, const NodeTable& n
     }
   }
   return free;
+}
+
+Selector InLowerCase(Selector selector) {
+  for (Requirement& requirement : selector) {
+    requirement.key = Lowercase(requirement.key);
+    for (std::string& value : requirement.values) value = Lowercase(value);
+  }
+  return selector;
+}
+
+// Adds what it costs beyond a plain look at the node to `effort`.
+bool HasNameAndLabels(const Node& node, const NodeQuery& query, size_t& effort) {
+  if (!query.ignore_case) {
+    return node.name().contains(query.name_contains) &&
+           fairlead::Matches(query.labels, node.info.labels);
+  }
+  if (!Lowercase(node.name()).contains(Lowercase(query.name_contains))) return false;
+  if (query.labels.empty()) return true;
+  Labels labels;
+  for (const auto& [key, value] : node.info.labels)
+    labels.emplace(Lowercase(key), Lowercase(value));
+  effort += labels.size();
+  return fairlead::Matches(InLowerCase(query.labels), labels);
 }
 
 NodeView ViewOfNode(const Node& node, std::string_view pool) {
@@ -146,6 +173,10 @@ Page<PodView, PodKey> Listings::Pods(const PodQuery& query) const {
     const auto app = queue->apps.find({query.application->ns, query.application->name});
     if (app != queue->apps.end()) pods = app->second.pods.Items();
   }
+  return PageOf(std::move(pods), query);
+}
+
+Page<PodView, PodKey> Listings::PageOf(std::vector<Pod*> pods, const PodQuery& query) const {
   if (query.after) {
     const PodOrder after(query.after->bound, query.after->ns, query.after->name);
     std::erase_if(pods, [&](const Pod* pod) { return OrderOf(pod) <= after; });
@@ -272,15 +303,22 @@ Page<NodeView, std::string> Listings::Nodes(const NodeQuery& query) const {
     }
     const Node& node = *at->second;
     ++effort;
-    if (node.known && node.name().contains(query.name_contains) &&
-        (query.pool.empty() || query.pool == nodes_.NameOf(node.pool)) &&
-        fairlead::Matches(query.labels, node.info.labels) &&
-        !(query.only_reserved && node.holders().empty())) {
+    if (node.known && (query.pool.empty() || query.pool == nodes_.NameOf(node.pool)) &&
+        !(query.only_reserved && node.holders().empty()) && HasNameAndLabels(node, query, effort)) {
       page.items.push_back(ViewOfNode(node, nodes_.NameOf(node.pool)));
       effort += node.pods().size();
     }
   }
   return page;
+}
+
+std::optional<NodeDetail> Listings::DescribeNode(std::string_view name,
+                                                 const PodQuery& pods) const {
+  const Node* node = nodes_.Find(name);
+  if (node == nullptr || !node->known) return std::nullopt;
+  return NodeDetail{.node = ViewOfNode(*node, nodes_.NameOf(node->pool)),
+                    .labels = node->info.labels,
+                    .pods = PageOf(node->pods(), pods)};
 }
 
 }  // namespace fairlead

@@ -3,6 +3,8 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "pkg/core/explain/explainer.h"
 #include "pkg/core/inspection.h"
@@ -27,8 +29,11 @@ class Listings {
   [[nodiscard]] Page<ApplicationView, ApplicationKey> Applications(const ApplicationQuery& query,
                                                                    TimePoint now) const;
   [[nodiscard]] Page<NodeView, std::string> Nodes(const NodeQuery& query) const;
+  [[nodiscard]] std::optional<NodeDetail> DescribeNode(std::string_view name,
+                                                       const PodQuery& pods) const;
 
  private:
+  [[nodiscard]] Page<PodView, PodKey> PageOf(std::vector<Pod*> pods, const PodQuery& query) const;
   [[nodiscard]] ApplicationView ViewOf(const Application& app, TimePoint now) const;
   [[nodiscard]] Charge HeadroomOf(const Application& app,
                                   std::map<PoolId, Charge>& free_outside) const;

@@ -13,6 +13,7 @@ namespace fairlead::rig {
 // WebDriver's codes for keys that type nothing.
 namespace key {
 inline constexpr const char* kEnter = "\uE007";
+inline constexpr const char* kEscape = "\uE00C";
 inline constexpr const char* kLeft = "\uE012";
 inline constexpr const char* kRight = "\uE014";
 inline constexpr const char* kDown = "\uE015";

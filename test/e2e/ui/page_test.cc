@@ -210,6 +210,10 @@ TEST_F(Page, LeadsFromAPodToWhatIsInItsWay) {
   tab_->Back();
   tab_->AwaitTexts("h1", {"dev/apart"});
   tab_->Follow("n1");
+  tab_->AwaitText("table.pods", "web/front Another scheduler's");
+  tab_->AwaitText("table.labels", "topology.kubernetes.io/zone zone-a");
+  Photograph(tab_, "node");
+  tab_->Follow(kZone);
   tab_->AwaitText("table.nodes", "2 of 8, 4 nominated");
   EXPECT_EQ(tab_->Evaluate("(({left, right}) => [left, right])("
                            "document.querySelector('table.nodes i.nominated').style)"),
@@ -390,6 +394,9 @@ TEST_F(PageOnAFake, NamesFromTheClusterStayText) {
   shows("h1", "ns/pod" + markup);
   EXPECT_THAT(tab_->Evaluate("document.title"), HasSubstr(markup));
   tab_->Follow("node" + markup);
+  shows("table.labels", script);
+  shows("table.pods", "ns/pod" + markup);
+  tab_->Follow("Nodes");
   shows("table.nodes", std::format("node{} {}", markup, script));
   tab_->Open(fairlead_.api_url() + "/#/unplaced");
   shows("table.pods", script);

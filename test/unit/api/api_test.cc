@@ -39,7 +39,10 @@ TEST_F(ServedCore, ServesThePageAtOnceAndDataOnlyWhenTheListsAreComplete) {
   EXPECT_THAT(Get("/").body, HasSubstr("<title>Fairlead</title>"));
   EXPECT_EQ(Get("/api/v1/nodes").status, 503);
   EXPECT_THAT(Fetch(url(), kQueuesPath).error().message, HasSubstr("starting"));
+  EXPECT_EQ(Ask("status").root().ToJson(),
+            R"({"synced":false,"apiServerError":"","configError":"line 3"})");
   Fill();
+  EXPECT_TRUE(Ask("status").root()["synced"].Bool());
   EXPECT_TRUE(Fetch(url(), kQueuesPath).value().root()["active"].Bool());
 }
 
@@ -116,6 +119,61 @@ TEST_F(Api, FiltersNodesAsKubectlDoes) {
   EXPECT_THAT(Names("nodes?reserved=true"), IsEmpty());
 }
 
+TEST_F(Api, SortsNodesByHowFullTheyAreAndThoseWithoutTheResourceLast) {
+  scheduler_.Change([](Scheduler& core, TimePoint now) {
+    core.UpsertNode(
+        {.name = "gpu", .allocatable = {.cpu = 2'000, .pods = 9, .others = {{"a.io/gpu", 4}}}},
+        now);
+  });
+  AddPod("lab", "fit-1", "fit", "root.ml.train", "gpu");
+  // Of their CPUs, gpu has 2 of 2 taken, n1 4 of 8 and n2 2 of 8.
+  EXPECT_THAT(Names("nodes?sort=cpu"), ElementsAre("gpu", "n1", "n2"));
+  EXPECT_THAT(Names("nodes?sort=cpu&reverse=true"), ElementsAre("n2", "n1", "gpu"));
+  EXPECT_THAT(Names("nodes?sort=vcores"), ElementsAre("n1", "gpu", "n2"));
+  EXPECT_THAT(Names("nodes?sort=memory"), ElementsAre("n1", "n2", "gpu"));
+  EXPECT_THAT(Names("nodes?sort=memory&reverse=true"), ElementsAre("n2", "n1", "gpu"));
+  EXPECT_THAT(Names("nodes?sort=a.io/gpu&reverse=true"), ElementsAre("gpu", "n1", "n2"));
+  EXPECT_THAT(Names("nodes?reverse=true"), ElementsAre("n2", "n1", "gpu"));
+}
+
+TEST_F(Api, TotalsTheNodesThatMatchOnEveryPage) {
+  AddNode("other");
+  const json::Document reply = Ask("nodes?selector=pool&totals=true&limit=1");
+  const json::Value totals = reply.root()["totals"];
+  EXPECT_EQ(totals["usableNodes"].Int(), 2);
+  EXPECT_EQ(totals["allocatable"]["cpu"].Number(), 16);
+  EXPECT_EQ(totals["used"].ToJson(), R"({"cpu":6,"memory":3221225472,"pods":3})");
+  EXPECT_FALSE(Ask("nodes").root()["totals"].Exists());
+}
+
+TEST_F(Api, DescribesANodeWithItsLabelsAndEverySchedulersPods) {
+  scheduler_.Change([](Scheduler& core, TimePoint now) {
+    core.UpsertPod({.ref = {.uid = "u", .ns = "sys", .name = "agent"},
+                    .scheduler_name = "other",
+                    .node = "n2"},
+                   now);
+  });
+  const json::Document reply = Ask("node?name=n2");
+  EXPECT_EQ(reply.root()["node"]["name"].View(), "n2");
+  EXPECT_EQ(reply.root()["labels"].ToJson(), R"({"pool":"gpu","spot":""})");
+  EXPECT_THAT(NamesIn(reply.root()), ElementsAre("agent", "fit-0"));
+}
+
+TEST_F(Api, FiltersIgnoreCaseOnlyWhenAskedTo) {
+  AddNode("n3", {{"Model", "H100"}});
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"nodes?search=N2", "n2"},         {"nodes?selector=model=h100", "n3"},
+      {"nodes?selector=POOL=Gpu", "n2"}, {"apps?user=LAB", "fit"},
+      {"apps?namespace=Lab", "fit"},     {"apps?namespace=lab&name=FIT", "fit"}};
+  for (const auto& [target, name] : cases) {
+    EXPECT_THAT(Names(target), IsEmpty()) << target;
+    EXPECT_THAT(Names(target + "&ignoreCase=true"), ElementsAre(name)) << target;
+  }
+  EXPECT_EQ(Get("/api/v1/apps?queue=Train").status, 404);
+  EXPECT_THAT(Names("apps?queue=Train&ignoreCase=true"), ElementsAre("fit"));
+  EXPECT_THAT(Names("apps?queue=ROOT.Data&ignoreCase=true"), ElementsAre("job/etl"));
+}
+
 TEST_F(Api, SumsUsageOverTheDaysAndQueuesThatAreAskedFor) {
   AddPastUsage();
   const auto sums = [&](const std::string& query) {
@@ -139,7 +197,8 @@ TEST_F(Api, PagesOfOneAddUpToEachList) {
   AddPod("dev", "lost.2", "pod/lost.2", "nowhere");
   for (const std::string list :
        {"queues?busy=false", "queues?busy=true", "apps?waiting=false", "nodes?reserved=false",
-        "pods?namespace=dev&app=job/etl", "unplaced?"}) {
+        "nodes?totals=true", "nodes?reverse=true", "nodes?sort=cpu&reverse=true",
+        "nodes?sort=speed", "node?name=n1", "pods?namespace=dev&app=job/etl", "unplaced?"}) {
     Texts paged;
     std::string token;
     do {
@@ -166,6 +225,8 @@ TEST_F(Api, FillsAPageFromManyOfTheCoresAndTheClientFollowsThemAll) {
   EXPECT_THAT(Names("nodes"), SizeIs(200));
   EXPECT_THAT(Names("nodes?limit=450"), SizeIs(450));
   EXPECT_THAT(Names("nodes?selector=pool=gpu"), ElementsAre("n2"));
+  EXPECT_THAT(Names("nodes?sort=pods&limit=3"), ElementsAre("n1", "n2", "m0000"));
+  EXPECT_EQ(Ask("nodes?totals=true&limit=1").root()["totals"]["nodes"].Int(), 3'002);
 
   const json::Document all = Fetch(url(), kNodesPath, {{"search", "m0"}}).value();
   EXPECT_THAT(NamesIn(all.root()), SizeIs(1'000));
@@ -239,6 +300,11 @@ TEST_F(Api, RefusesBadRequestsAndSaysWhy) {
       {"nodes?continue=nodes.zz", 400, "continue: it is not a token"},
       {"apps?continue=apps.61", 400, "continue: it is not a token"},
       {"nodes?selector=a+b", 400, "selector: \"a b\" is not a label selector"},
+      {"nodes?sort=spede", 400, "sort: \"spede\" is not name, pool"},
+      {"nodes?sort=cpu&continue=nodes.61", 400, "continue: it is not a token"},
+      {"nodes?sort=cpu&continue=" + Ask("nodes?sort=pods&limit=1").root()["continue"].Text(), 400,
+       "not a token of this order"},
+      {"node?name=n3", 404, "no node \"n3\""},
       {"pods?namespace=dev", 400, "app: it is required"},
       {"explain?name=etl-2", 400, "namespace: it is required"},
       {"queues?queue=adhoc", 400, "could be any of root.data.adhoc, root.ml.adhoc"},

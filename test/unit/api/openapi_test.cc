@@ -96,7 +96,7 @@ class OpenApi : public ServedCore {
 
 TEST_F(OpenApi, DescribesEveryReply) {
   for (const json::Value path : spec_.root()["paths"].Members()) {
-    ValidateReply(std::string(path.Key()), "", 503);
+    ValidateReply(std::string(path.Key()), "", path.Key() == "/api/v1/status" ? 200 : 503);
   }
   Fill();
   ValidateReply("/api/v1/queues", "limit=4", 200);
@@ -108,6 +108,10 @@ TEST_F(OpenApi, DescribesEveryReply) {
   ValidateReply("/api/v1/unplaced", "", 200);
   ValidateReply("/api/v1/nodes", "", 200);
   ValidateReply("/api/v1/nodes", "pool=x", 404);
+  ValidateReply("/api/v1/nodes", "sort=cpu&totals=true&limit=1", 200);
+  ValidateReply("/api/v1/node", "name=n2", 200);
+  ValidateReply("/api/v1/node", "name=x", 404);
+  ValidateReply("/api/v1/status", "x=1", 400);
   for (const std::string name : {"etl-0", "etl-2", "lost", "job/etl"}) {
     ValidateReply("/api/v1/explain", "namespace=dev&name=" + name, 200);
   }

@@ -30,7 +30,7 @@ queues:
 
   explicit ServedCore(std::string_view config = kConfig)
       : scheduler_(config::LoadText(config, {.file = "test.yaml"}).config.value().settings) {
-    AddRoutes(server_, scheduler_);
+    AddRoutes(server_, scheduler_, [] { return controller::Status{.config_error = "line 3"}; });
     server_.Start().value();
   }
 

@@ -45,16 +45,16 @@ export function appTable(page) {
   const columns = [
     { title: "Application", cell: (app) => [appLink(app), aside(app.namespace)] },
     { title: "State", cell: stateCell },
-    { title: "Queue", class: "minor", cell: (app) => queueLink(app.queue) },
+    { title: "Queue", cell: (app) => queueLink(app.queue) },
     { title: "Pods +waiting", class: "number", cell: podsCell },
-    { title: "Used", class: "number minor", cell: (app) => amounts(app.used) },
-    { title: "Headroom", class: "number minor", cell: (app) => amounts(app.headroom) },
+    { title: "Used", class: "number", cell: (app) => amounts(app.used) },
+    { title: "Headroom", class: "number", cell: (app) => amounts(app.headroom) },
     {
       title: "Consumed",
-      class: "number minor",
+      class: "number",
       cell: (app) => [consumption(app)[0], aside(consumption(app)[1])],
     },
-    { title: "Age", class: "number minor", cell: (app) => timeBetween(app.started, page.time) },
+    { title: "Age", class: "number", cell: (app) => timeBetween(app.started, page.time) },
   ];
   return [
     page.apps.length > 0
@@ -73,8 +73,17 @@ export function appTable(page) {
 export const appsView = {
   section: "apps",
   title: () => "Applications",
+  asks: ["queue", "namespace", "user", "waiting", "continue"],
   load: (get, { queue, namespace, user, waiting, continue: from }) =>
-    get("apps", { queue, namespace, user, waiting, limit: PAGE_SIZE, continue: from }),
+    get("apps", {
+      queue,
+      namespace,
+      user,
+      waiting,
+      ignoreCase: "true",
+      limit: PAGE_SIZE,
+      continue: from,
+    }),
   head: () => [
     heading("Applications"),
     toolbar(

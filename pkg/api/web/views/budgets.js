@@ -15,7 +15,7 @@ function levelOf(spent, limit) {
   return spent >= limit * NEARLY_SPENT ? NEARLY : null;
 }
 
-/** One for each resource in the queue's own budget. While budgets are suspended none has a level. */
+/** One for each resource in its own budget. While budgets are suspended none has a level. */
 function linesOf({ path, budget }, { budgetsSuspended }) {
   return Object.entries(budget?.hours ?? {}).map(([resource, limit]) => {
     const spent = budget.spentHours[resource] ?? 0;

@@ -3,12 +3,12 @@
 import { legend, limitBar } from "../bars.js";
 import { h } from "../dom.js";
 import {
-  amount,
   amounts,
   capitalized,
   causeName,
   consumption,
   counted,
+  exactAmount,
   number,
   resourceName,
   timeBetween,
@@ -33,7 +33,7 @@ import { podBadges, podTable } from "./pods.js";
 const sentence = (text) => text && `${capitalized(text)}.`;
 
 function limit(figures, cause) {
-  const show = (value) => amount(figures.resource, value);
+  const show = (value) => exactAmount(figures.resource, value);
   const [used, asked, most] =
     cause === "gang"
       ? ["Pods present", "Missing", "Gang size"]
@@ -148,6 +148,7 @@ function podFacts(pod, now) {
 export const explainView = {
   section: "apps",
   title: ({ namespace = "", name = "" }) => `${namespace}/${name}`,
+  asks: ["kind", "queue", "namespace", "name", "continue"],
 
   async load(get, { kind, queue, namespace, name, continue: from }) {
     const reply = await get("explain", { kind, queue, namespace, name });

@@ -2,7 +2,7 @@
 
 import { legend, nodeBar } from "../bars.js";
 import { h } from "../dom.js";
-import { amount, number } from "../format.js";
+import { amount, counted, number, resourceName } from "../format.js";
 import {
   aside,
   badge,
@@ -10,6 +10,7 @@ import {
   empty,
   filterBox,
   heading,
+  nodeLink,
   PAGE_SIZE,
   pager,
   podHref,
@@ -32,7 +33,7 @@ const taken = (node, resource) => (node.used[resource] ?? 0) + (node.foreign[res
 const takenOf = (node, resource) =>
   `${amount(resource, taken(node, resource))} of ${amount(resource, node.allocatable[resource])}`;
 
-function useCell(node, resource) {
+export function useCell(node, resource) {
   const nominated = node.nominated[resource];
   return [
     nodeBar(node, resource),
@@ -40,21 +41,12 @@ function useCell(node, resource) {
   ];
 }
 
-const useColumn = (title, resource, kind) => ({
-  title,
-  class: kind,
-  cell: (node) => node.allocatable[resource] > 0 && useCell(node, resource),
-});
+export const unusableBadge = (node) =>
+  !node.usable && badge("unusable", "warn", "Cordoned, not ready or unreachable");
 
-function nameCell(node) {
-  return [
-    node.name,
-    !node.usable && badge("unusable", "warn", "Cordoned, not ready or unreachable"),
-    aside(node.rack),
-  ];
-}
+const nameCell = (node) => [nodeLink(node.name), unusableBadge(node), aside(node.rack)];
 
-function speedCell({ speed, speedSource }) {
+export function speedCell({ speed, speedSource }) {
   const title = Object.entries(speed).map(([profile, ratio]) => `${profile} ${number(ratio)}`);
   return [
     h("span", { title: title.join(", ") }, `${number(speed.integer)}×`),
@@ -62,44 +54,74 @@ function speedCell({ speed, speedSource }) {
   ];
 }
 
-function reservationsCell(node) {
+export function reservationsCell(node) {
   const link = (pod) => h("a.line", { href: podHref(pod) }, `${pod.namespace}/${pod.name}`);
   return node.reservedFor.length > 0 ? node.reservedFor.map(link) : h("span.faint", {}, "–");
 }
 
-function nodeTable(nodes) {
-  const offered = new Set(nodes.flatMap((node) => Object.keys(node.allocatable)));
-  const devices = [...offered].filter((resource) => resource.includes("/")).sort();
-  const columns = [
-    { title: "Node", cell: nameCell },
-    ...(nodes[0].pool ? [{ title: "Pool", cell: (node) => poolLink(node.pool) }] : []),
-    { title: "Speed", cell: speedCell },
-    useColumn("CPUs", "cpu", "chart"),
-    useColumn("Memory", "memory", "chart minor"),
-    ...devices.map((device) => useColumn(device, device, "chart minor")),
-    { title: "Vcores", class: "number minor", cell: (node) => number(node.usedVcores) },
-    { title: "Pods", class: "number minor", cell: (node) => number(taken(node, "pods")) },
-    { title: "Reserved for", cell: reservationsCell },
-  ];
+export const nodeLegend = () =>
+  legend({
+    used: "Fairlead's pods",
+    foreign: "Other schedulers' pods",
+    nominated: "Nominated by other schedulers",
+    reserved: "Reserved",
+  });
+
+/** The totals are over every page, so the columns are the same on each. */
+function useColumns(totals, sortable) {
+  const devices = Object.keys(totals.allocatable).filter((resource) => resource.includes("/"));
+  const sort = (key) => sortable && { key };
+  const figure = (key, read) => ({
+    title: resourceName(key),
+    class: "number",
+    sort: sort(key),
+    cell: (node) => number(read(node)),
+  });
   return [
-    table("nodes", columns, nodes, (node) => node.name),
-    legend({
-      used: "Fairlead's pods",
-      foreign: "Other schedulers' pods",
-      nominated: "Nominated by other schedulers",
-      reserved: "Reserved",
-    }),
+    ...["cpu", "memory", ...devices.sort()].map((resource) => ({
+      title: resourceName(resource),
+      class: "chart",
+      sort: sort(resource),
+      cell: (node) => node.allocatable[resource] > 0 && useCell(node, resource),
+    })),
+    figure("vcores", (node) => node.usedVcores),
+    figure("pods", (node) => taken(node, "pods")),
   ];
 }
+
+function totalsTable(totals) {
+  const count = () => [
+    counted(totals.nodes, "node"),
+    aside(`${number(totals.usableNodes)} usable`),
+  ];
+  const columns = [{ title: "In all", cell: count }, ...useColumns(totals, false)];
+  return table("totals", columns, [totals], () => "totals");
+}
+
+function nodeTable({ nodes, totals }) {
+  const byText = (title, key, cell) => ({ title, sort: { key, ascends: true }, cell });
+  const columns = [
+    byText("Node", "name", nameCell),
+    ...(nodes[0].pool ? [byText("Pool", "pool", (node) => poolLink(node.pool))] : []),
+    { title: "Speed", sort: { key: "speed" }, cell: speedCell },
+    ...useColumns(totals, true),
+    { title: "Reserved for", cell: reservationsCell },
+  ];
+  return [table("nodes", columns, nodes, (node) => node.name), nodeLegend()];
+}
+
+const ASKS = ["search", "selector", "pool", "reserved", "sort", "reverse", "continue"];
 
 /** @type {import("../main.js").View} */
 export const nodesView = {
   section: "nodes",
   title: () => "Nodes",
-  async load(get, { search, selector, pool, reserved, continue: from }) {
+  asks: ASKS,
+  async load(get, params) {
+    const asked = Object.fromEntries(ASKS.map((name) => [name, params[name]]));
     const [{ active, cluster }, page] = await Promise.all([
       get("queues", { limit: "1" }),
-      get("nodes", { search, selector, pool, reserved, limit: PAGE_SIZE, continue: from }),
+      get("nodes", { ...asked, ignoreCase: "true", totals: "true", limit: PAGE_SIZE }),
     ]);
     return { ...page, active, cluster };
   },
@@ -112,12 +134,14 @@ export const nodesView = {
       toggle("reserved", "Only reserved"),
     ),
   ],
-  body: (params, page) =>
+  body: (params, page) => [
+    page.totals.nodes > 0 && h("section.card", { key: "totals" }, totalsTable(page.totals)),
     card(
       null,
       page.nodes.length > 0
-        ? nodeTable(page.nodes)
+        ? nodeTable(page)
         : empty("No nodes", "The cluster has none, or none matches the filters."),
       pager(page),
     ),
+  ],
 };

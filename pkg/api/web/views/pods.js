@@ -13,6 +13,7 @@ import {
   PAGE_SIZE,
   pager,
   podHref,
+  queueLink,
   table,
 } from "../widgets.js";
 
@@ -21,28 +22,32 @@ export const podBadges = (pod) => [
   pod.gated && badge("gated", "plain", "It waits behind Fairlead's scheduling gate"),
 ];
 
+const queueCell = ({ queue }) => (queue ? queueLink(queue) : "–");
+
 const nodeCell = ({ node, pool }) => (node ? [nodeLink(node), pool && aside(`pool ${pool}`)] : "–");
 
-/** @param {{pods: object[], time: string, continue: string | null}} page */
-export function podTable(page) {
+const stateBadge = ({ state }) =>
+  state === "foreign" ? badge("Another scheduler's") : badge(capitalized(state), "good");
+
+/**
+ * @param {{pods: object[], time: string, continue: string | null}} page
+ * @param {boolean} [ofNode] They share a node, rather than an application.
+ */
+export function podTable(page, ofNode = false) {
+  const nameOf = (pod) => (pod.queue && !ofNode ? pod.name : `${pod.namespace}/${pod.name}`);
   const columns = [
     {
       title: "Pod",
-      cell: (pod) => [
-        h("a", { href: podHref(pod) }, pod.queue ? pod.name : `${pod.namespace}/${pod.name}`),
-        podBadges(pod),
-      ],
+      cell: (pod) => [h("a", { href: podHref(pod) }, nameOf(pod)), podBadges(pod)],
     },
     {
       title: "State",
       cell: (pod) =>
-        pod.why
-          ? [causeBadge(pod.why), !pod.queue && aside(pod.why.message)]
-          : badge(capitalized(pod.state), "good"),
+        pod.why ? [causeBadge(pod.why), !pod.queue && aside(pod.why.message)] : stateBadge(pod),
     },
-    { title: "Node", class: "minor", cell: nodeCell },
-    { title: "Request", class: "number minor", cell: (pod) => amounts(pod.request) },
-    { title: "Charge", class: "number minor", cell: (pod) => amounts(pod.charge) },
+    ofNode ? { title: "Queue", cell: queueCell } : { title: "Node", cell: nodeCell },
+    { title: "Request", class: "number", cell: (pod) => amounts(pod.request) },
+    { title: "Charge", class: "number", cell: (pod) => amounts(pod.charge) },
     { title: "Age", class: "number", cell: (pod) => timeBetween(pod.created, page.time) },
   ];
   return [
@@ -57,6 +62,7 @@ export function podTable(page) {
 export const unplacedView = {
   section: "queues",
   title: () => "Pods in no queue",
+  asks: ["continue"],
   load: (get, params) => get("unplaced", { limit: PAGE_SIZE, continue: params.continue }),
   head: () => heading("Pods in no queue"),
   body: (params, page) => card(null, podTable(page)),

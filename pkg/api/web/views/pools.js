@@ -20,7 +20,11 @@ const NO_PART = {
 export const partOf = (queue, pool) => queue.pools.find(({ name }) => name === pool);
 
 /** The queue with its figures in a pool, in place of those in the cluster. */
-export const inPool = (queue, pool) => ({ ...queue, ...(partOf(queue, pool) ?? NO_PART) });
+export const inPool = (queue, pool) => ({
+  ...queue,
+  ...(partOf(queue, pool) ?? NO_PART),
+  inCluster: queue,
+});
 
 export const poolMenu = ({ pools }) =>
   pools.length > 0 &&
@@ -51,7 +55,7 @@ export function poolTable(pools) {
   const devices = [...named].filter((resource) => resource.includes("/")).sort();
   const useColumn = (resource) => ({
     title: resourceName(resource),
-    class: resource === "vcores" ? "chart" : "chart minor",
+    class: "chart",
     cell: (pool) => useCell(pool, resource),
   });
   const columns = [

@@ -60,7 +60,10 @@ function details(queue) {
     ["Origin", queue.created ? "Made on demand" : "Declared"],
     ["Steady share", amounts(queue.steadyFairShare)],
     ["Real CPUs in use", number(queue.usedCpus)],
-    queue.recentShare !== null && ["Recent share", `${percentText(queue.recentShare)} of the cluster`],
+    queue.recentShare !== null && [
+      "Recent share",
+      `${percentText(queue.recentShare)} of the cluster`,
+    ],
     queue.maxRuntimeSeconds !== null && ["Maximum runtime", duration(queue.maxRuntimeSeconds)],
     ["Usage", h("a", { href: href("usage", { queue: queue.path }) }, "By day")],
     [
@@ -120,6 +123,7 @@ function budgets({ queues: [queue], ancestors, cluster }) {
 export const queueView = {
   section: "queues",
   title: ({ path = "root" }) => path,
+  asks: ["path", "waiting", "continue"],
 
   async load(get, { path, waiting, continue: from }) {
     const [tree, page] = await Promise.all([

@@ -74,6 +74,7 @@ function tiles({ cluster, queues: [root] }) {
 export const queuesView = {
   section: "queues",
   title: () => "Queues",
+  asks: [],
   load: (get) => get("queues"),
   head: () => heading("Queues"),
   body: (params, reply) => [

@@ -3,7 +3,7 @@
 import { shareBar, shareLegend, sharesOf } from "../bars.js";
 import { h } from "../dom.js";
 import { amount, number, resourceName } from "../format.js";
-import { requestRedraw, setParams } from "../route.js";
+import { currentRoute, isOn, setParams } from "../route.js";
 import {
   badge,
   button,
@@ -16,14 +16,13 @@ import {
   toolbar,
 } from "../widgets.js";
 import { budgetBadge } from "./budgets.js";
+import { openness, setOpen } from "./folds.js";
+import { maximumBadges } from "./maxima.js";
 import { inPool, partOf, poolMenu } from "./pools.js";
 
 const FIRST_ROWS = 200;
 // In a larger tree, most queues would be too small to see on the cluster's scale.
 const SMALL_TREE = 40;
-
-/** @type {Map<string, boolean>} By path, whether the reader has opened or closed a parent. */
-const opened = new Map();
 
 const depthOf = (queue) => queue.path.split(".").length;
 const podsOf = (queue) => queue.runningPods + queue.grantedPods + queue.pendingPods;
@@ -53,7 +52,7 @@ function matching(queues, { search = "", busy, pool }) {
   for (const queue of queues.toReversed()) {
     const matches =
       queue.path.toLowerCase().includes(search.toLowerCase()) &&
-      (!busy || podsOf(queue) > 0) &&
+      (!isOn(busy) || podsOf(queue) > 0) &&
       (!pool || partOf(queue, pool));
     if (matches || kept.has(queue.path)) kept.add(queue.path).add(queue.parent);
   }
@@ -64,25 +63,23 @@ function matching(queues, { search = "", busy, pool }) {
 function rowsOf(queues, params) {
   const shown = matching(queues, params);
   const parents = new Set(shown.map((queue) => queue.parent));
-  const startsOpen = Boolean(params.search || params.busy) || shown.length <= SMALL_TREE;
+  const allOpen = Boolean(params.search) || isOn(params.busy) || shown.length <= SMALL_TREE;
+  const isOpen = openness(params);
   const hidden = new Set();
   const rows = [];
   for (const queue of shown) {
     const depth = depthOf(queue) - depthOf(shown[0]);
-    const key = `${params.search ?? ""} ${queue.path}`;
-    const open = opened.get(key) ?? (startsOpen || depth === 0);
+    const startsOpen = allOpen || depth === 0;
+    const open = isOpen(queue.path, startsOpen);
     if (!hidden.has(queue.parent))
-      rows.push({ queue, depth, key, open, folds: parents.has(queue.path) });
+      rows.push({ queue, depth, startsOpen, open, folds: parents.has(queue.path) });
     if (hidden.has(queue.parent) || !open) hidden.add(queue.path);
   }
   return rows;
 }
 
-function nameCell({ queue, depth, key, open, folds }, pool, cluster) {
-  const flip = () => {
-    opened.set(key, !open);
-    requestRedraw();
-  };
+function nameCell({ queue, depth, startsOpen, open, folds }, resource, pool, cluster) {
+  const flip = () => setOpen(currentRoute().params, queue.path, startsOpen, !open);
   return h(
     "span.branch",
     { title: queue.path, style: { paddingLeft: `${depth * 1.1}rem` } },
@@ -93,18 +90,23 @@ function nameCell({ queue, depth, key, open, folds }, pool, cluster) {
           onclick: flip,
         })
       : h("span.fold"),
-    queueLink(queue.path, queue.path.split(".").at(-1), pool),
-    queueBadges(queue),
-    budgetBadge([queue], cluster),
+    h(
+      "span.name",
+      {},
+      queueLink(queue.path, queue.path.split(".").at(-1), pool),
+      queueBadges(queue),
+      budgetBadge([queue], cluster),
+      maximumBadges(queue, resource, pool),
+    ),
   );
 }
 
 /** A column for each figure that the queues have. `read` gives a row's queue and resource. */
 export function figureColumns(queues, read) {
   const lends = queues.some((queue) => Object.keys(queue.lendingLimit).length > 0);
-  const column = (title, field, kind) => ({
+  const column = (title, field) => ({
     title,
-    class: kind,
+    class: "number",
     cell: (row) => {
       const { queue, resource } = read(row);
       const value = sharesOf(queue, resource)[field];
@@ -116,12 +118,12 @@ export function figureColumns(queues, read) {
     },
   });
   return [
-    column("Used", "used", "number"),
-    column("Fair share", "fairShare", "number minor"),
-    column("Guaranteed", "guaranteed", "number minor"),
-    ...(lends ? [column("Lending limit", "lendingLimit", "number minor")] : []),
-    column("Maximum", "max", "number minor"),
-    column("Pending", "pending", "number minor"),
+    column("Used", "used"),
+    column("Fair share", "fairShare"),
+    column("Guaranteed", "guaranteed"),
+    ...(lends ? [column("Lending limit", "lendingLimit")] : []),
+    column("Maximum", "max"),
+    column("Pending", "pending"),
   ];
 }
 
@@ -148,7 +150,7 @@ export function queueTree({ queues: inCluster, cluster }, params) {
   const whole = scaled ? ((pool ?? cluster).capacity[resource] ?? 0) : undefined;
   const figures = figureColumns(queues, ({ queue }) => ({ queue, resource }));
   const columns = [
-    { title: "Queue", cell: (row) => nameCell(row, pool?.name, cluster) },
+    { title: "Queue", cell: (row) => nameCell(row, resource, pool?.name, cluster) },
     {
       title: resourceName(resource),
       class: "chart",
@@ -159,13 +161,13 @@ export function queueTree({ queues: inCluster, cluster }, params) {
     ...(pool ? [] : [{ title: "Pods +waiting", class: "number pods", cell: podsCell }]),
   ];
   const rows = rowsOf(queues, { ...params, pool: pool?.name });
-  const shown = params.all ? rows : rows.slice(0, FIRST_ROWS);
+  const shown = isOn(params.all) ? rows : rows.slice(0, FIRST_ROWS);
   const common = [resource, whole, pool?.name, figures.length, cluster.budgetsSuspended];
   const stampOf = (row) => JSON.stringify([row, common]);
   const showAll = () => setParams({ all: "true" });
   return [
     toolbar(
-      filterBox("search", "Filter queues"),
+      filterBox("search", "Filter queues", { folded: null }),
       toggle("busy", "With pods"),
       poolMenu(cluster),
       choice(

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { counted, number, resourceName } from "../format.js";
 import { hoursName, hoursText, inUnits, percentText } from "../hours.js";
 import { plotByDay, swatch } from "../plot.js";
-import { href, hrefWith, setParams } from "../route.js";
+import { href, hrefWith, isOn, setParams } from "../route.js";
 import {
   button,
   card,
@@ -20,6 +20,7 @@ import {
 
 const PLOTTED = 6; // As many as usage.css has colours.
 const LISTED = 20;
+const LONGEST_KEPT_MS = 30_000;
 const DAY_MS = 86_400_000;
 const MOST_DAYS = 430; // More than is kept.
 
@@ -146,6 +147,9 @@ function spanChoice({ since = USUAL_SPAN, until }) {
 export const usageView = {
   section: "usage",
   title: () => "Usage",
+  asks: ["since", "until", "by", "queue"],
+  // A large reply is dear to make, so it serves a millisecond for each figure of a day in it.
+  lastsMs: ({ rows }) => Math.min(rows.flatMap((row) => row.days).length, LONGEST_KEPT_MS),
   load: (get, { since, until, by, queue }) =>
     get("usage", { since: since || USUAL_SPAN, until, by, queue, daily: "true" }),
 
@@ -174,7 +178,7 @@ export const usageView = {
     const rows = reply.rows
       .filter((row) => row.key.toLowerCase().includes(search))
       .sort((a, b) => hoursOf(b, resource) - hoursOf(a, resource));
-    const listed = params.all === "true" ? rows.length : LISTED;
+    const listed = isOn(params.all) ? rows.length : LISTED;
     return [
       !reply.complete &&
         notice(
