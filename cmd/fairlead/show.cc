@@ -88,7 +88,7 @@ Result<> Usage(const ShowOptions& options, Output output) {
   const auto warn_and_write = [](json::Value reply) {
     // A bill must not pass for complete.
     if (!reply["complete"].Bool(true))
-      std::cerr << "fairlead: the stored usage cannot be read, so this is only what has been "
+      std::cerr << "fairlead: the stored usage has not been read, so this is only what has been "
                    "counted since\n";
     return api::UsageCsv(reply);
   };

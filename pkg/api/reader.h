@@ -26,6 +26,8 @@ class Reader {
 
   [[nodiscard]] TimePoint Now() const { return scheduler_.Now(); }
 
+  [[nodiscard]] bool ExpectsUsage() const { return scheduler_.expects_usage(); }
+
   // Returns read(core, now), whose work must be bounded.
   auto Read(const auto& read) {
     const std::scoped_lock turn(turn_);

@@ -49,8 +49,8 @@ Answer Usage(Parameters& parameters, Reader& reader) {
   }
 
   // The days that are over are shared, so the lock is held for a copy of today's rows alone.
-  const auto [usage, is_complete] = reader.Read([](Scheduler& core, TimePoint time) {
-    return std::pair(core.Usage(time), !core.IsAwaitingUsage());
+  const auto [usage, is_complete] = reader.Read([&](Scheduler& core, TimePoint time) {
+    return std::pair(core.Usage(time), !core.IsAwaitingUsage() && !reader.ExpectsUsage());
   });
   std::map<std::string_view, Sums> rows;
   for (const auto& [day, of_day] :

@@ -99,7 +99,8 @@ std::string UsageTable(json::Value reply) {
                       Printable(reply["since"].View()), Printable(reply["until"].View()));
   if (!reply["complete"].Bool(true))
     text +=
-        "Warning: the stored usage cannot be read, so this is only what has been counted since.\n";
+        "Warning: the stored usage has not been read, so this is only what has been counted "
+        "since.\n";
   return text;
 }
 

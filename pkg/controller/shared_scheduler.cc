@@ -84,6 +84,7 @@ void SharedScheduler::ProvideUsage(std::optional<UsageState> stored) {
 
 void SharedScheduler::TakeUp(const std::optional<UsageState>& stored, TimePoint now) {
   has_stored_usage_ = stored.has_value();
+  expects_usage_ = false;
   if (stored) {
     scheduler_.RestoreUsage(*stored, now);
   } else {

@@ -51,6 +51,9 @@ class SharedScheduler {
   bool EndList(Scheduler::Kind kind);
   bool SetUnavailable(Scheduler::Kind kind);
 
+  // From this call until ProvideUsage has had its effect, the core's usage is incomplete.
+  void ExpectUsage() { expects_usage_ = true; }
+  [[nodiscard]] bool expects_usage() const { return expects_usage_; }
   // The stored usage, or none if it cannot be read. An activation that waits takes it up last, when
   // all running pods are known.
   void ProvideUsage(std::optional<UsageState> stored);
@@ -83,6 +86,7 @@ class SharedScheduler {
 
   Clock clock_;
   std::atomic<bool> synced_ = false;
+  std::atomic<bool> expects_usage_ = false;
 
   std::mutex mutex_;  // Guards everything below.
   std::condition_variable_any wake_;

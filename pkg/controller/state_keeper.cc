@@ -46,6 +46,7 @@ metrics::StateHealth StateKeeper::Health() {
 }
 
 void StateKeeper::Run(const std::stop_token& stop) {
+  scheduler_.ExpectUsage();
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
     const uint64_t spell = spell_;
@@ -82,8 +83,7 @@ Duration StateKeeper::Load(uint64_t spell, bool leading) {
     return kRetryPause;
   }
   if (leading || !was_readable) log::Info("stored state read", {{"found", stored->has_value()}});
-  has_read_ = true;
-  if (leading || !was_readable || stored->has_value()) {
+  if (!std::exchange(has_read_, true) || leading || !was_readable || stored->has_value()) {
     scheduler_.ProvideUsage(std::move(*stored).value_or(UsageState{.time = scheduler_.Now()}));
   }
   may_save_ = leading;
