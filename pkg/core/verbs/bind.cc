@@ -117,6 +117,11 @@ std::optional<Refusal> BindVerb::WhyNot(const Pod& pod, const Node* node) const 
   }
   // kube-scheduler allocates devices before it binds, and we may have seen that already.
   if (pod.devices() != nullptr) trial.FreeUnusedDevices(*node);
+  // The charge for a claim can move between its pods after their grants, and their shapes stay.
+  if (granted && pod.devices() != nullptr && node == pod.node()) {
+    const Charge moved{.others = (pod.Charged() - pod.shape().ChargeOn(*node)).others};
+    trial.AddCharge(app, moved, 1, pod.node_class().pool);
+  }
   // Other grants on the node are only plans, which give way to a pod that kube-scheduler has put
   // there. They keep their quota, as they may be planned again elsewhere.
   for (const Pod* other : node->pods()) {
