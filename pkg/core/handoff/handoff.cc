@@ -249,7 +249,9 @@ void Handoff::Passed(Pod& pod, TimePoint now) {
   pending.handoff.phase = HandoffPhase::kPassed;
   pending.handoff.refused_node.clear();
   pending.backoff.awaits_room.Leave();
-  const bool has_claims = pending.info.spec.has_claims || pod.devices() != nullptr;
+  // Devices are allocated at once, and are too scarce to keep for a pass that was lost.
+  const SchedulingSpec& spec = pending.info.spec;
+  const bool has_claims = pod.devices() != nullptr ? !spec.volume_claims.empty() : spec.has_claims;
   timers_.Add(pod, pending.handoff.timer,
               now + (has_claims ? kBindPatienceWithClaims : kBindPatience));
 }
