@@ -1,24 +1,33 @@
 #include "pkg/core/cluster/claim_table.h"
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <tuple>
 #include <utility>
+
+#include "pkg/core/model/application.h"
 
 namespace fairlead {
 namespace {
 
 // Among bound pods it goes by what is stored on them, so a restart finds the same payer. A pod of
 // ours is charged even if it shares the claim with another scheduler's.
-bool PaysBefore(const Pod* a, const Pod* b) {
-  const auto order = [](const Pod* pod) {
-    return std::tuple(pod->IsForeign(), pod->state() != Pod::State::kRunning,
-                      pod->gone_by().has_value());
+bool PaysBefore(const ClaimUsers& users, const Pod* a, const Pod* b) {
+  const auto order = [&](const Pod* pod) {
+    const bool is_bound = pod->state() == Pod::State::kRunning;
+    return std::tuple(pod->IsForeign(), !is_bound, pod->gone_by().has_value(),
+                      !is_bound && !std::ranges::contains(users.first_members, pod));
   };
   return order(a) != order(b) ? order(a) < order(b) : IsOlder(a, b);
 }
 
 }  // namespace
+
+const Pod* ClaimUsers::FirstInGangOf(const Pod& pod) const {
+  const auto first = std::ranges::find(first_members, pod.app(), &Pod::app);
+  return pod.gang_member() && first != first_members.end() ? *first : nullptr;
+}
 
 void ClaimTable::Change(const std::string& key, std::optional<ResourceClaimInfo> claim) {
   if (const ResourceClaimInfo* known = claims.Find(key); known != nullptr && known->allocation) {
@@ -67,29 +76,38 @@ std::vector<Pod*> ClaimTable::SharersWith(const Pod& payer) const {
   return sharers;
 }
 
+bool ClaimTable::WillTakeOver(std::string_view key, const Pod& pod) const {
+  const Pod* payer = UsersOf(key).payer;
+  return payer != nullptr && payer->state() == Pod::State::kRunning && pod.app() != nullptr &&
+         pod.state() != Pod::State::kRunning && pod.app()->queue != payer->app()->queue &&
+         (payer->gone_by() || IsOlder(&pod, payer));
+}
+
 void ClaimTable::SetPlaced(const std::string& key, Pod& pod, bool is_placed) {
   ClaimUsers& users = users_[key];
   std::erase(users.placed, &pod);
   if (is_placed) users.placed.push_back(&pod);
-  users.payer = users.placed.empty() ? nullptr : std::ranges::min(users.placed, PaysBefore);
+  users.payer = users.placed.empty()
+                    ? nullptr
+                    : std::ranges::min(users.placed, std::bind_front(PaysBefore, std::cref(users)));
   DropIfUnused(key);
 }
 
 void ClaimTable::MemberWaits(const std::string& key, const Pod& member) {
   ClaimUsers& users = users_[key];
-  if (users.first_member == nullptr) users.first_member = &member;
+  if (users.FirstInGangOf(member) == nullptr) users.first_members.push_back(&member);
 }
 
 bool ClaimTable::MemberLeaves(const std::string& key, const Pod& member) {
-  if (UsersOf(key).first_member != &member) return false;
-  users_[key].first_member = nullptr;
+  if (!std::ranges::contains(UsersOf(key).first_members, &member)) return false;
+  std::erase(users_[key].first_members, &member);
   DropIfUnused(key);
   return true;
 }
 
 void ClaimTable::DropIfUnused(const std::string& key) {
   const ClaimUsers& users = UsersOf(key);
-  if (users.placed.empty() && users.first_member == nullptr) users_.erase(key);
+  if (users.placed.empty() && users.first_members.empty()) users_.erase(key);
 }
 
 }  // namespace fairlead

@@ -17,8 +17,10 @@ namespace fairlead {
 struct ClaimUsers {
   std::vector<Pod*> placed;  // On a node.
   Pod* payer = nullptr;      // One of those.
-  // The first gang member that waits with the claim. It is planned as the payer for its gang.
-  const Pod* first_member = nullptr;
+  // Of each gang, the first member that waits with the claim. It is planned as the payer.
+  std::vector<const Pod*> first_members;
+
+  [[nodiscard]] const Pod* FirstInGangOf(const Pod& pod) const;  // Or null.
 };
 
 // The ResourceClaims and their templates, who uses each claim, and which has each device. Keys are
@@ -39,6 +41,9 @@ class ClaimTable {
   [[nodiscard]] const Pod* PayerFor(const Device& device) const;         // Or null.
   // The other pods of the claims that it pays for. Its devices stay taken until they go too.
   [[nodiscard]] std::vector<Pod*> SharersWith(const Pod& payer) const;
+
+  // Whether the claim's charge will move to the pod's queue, from another, when the pod is bound.
+  [[nodiscard]] bool WillTakeOver(std::string_view key, const Pod& pod) const;
 
   // After any change to a pod that uses the claim. Chooses the payer anew.
   void SetPlaced(const std::string& key, Pod& pod, bool is_placed);

@@ -12,12 +12,6 @@ namespace {
 
 constexpr int64_t kMostDevicesOfAClaim = 32;  // Kubernetes allocates no more.
 
-OtherAmounts LeastOfOthers(const OtherAmounts& a, const OtherAmounts& b) {
-  OtherAmounts least;
-  for (const auto& [name, amount] : a) SetOther(least, name, std::min(amount, GetOther(b, name)));
-  return least;
-}
-
 DeviceUse LeastUseOf(const DeviceOption& option) {
   if (option.is_admin) return {};
   const OtherAmounts devices = {{option.resource, option.count}};
@@ -70,6 +64,8 @@ class DemandReader {
       AddWaiting(*claim, key, of_pod.MayBeShared());
     } else if (claims_.UsersOf(key).payer == pod_) {
       Pay(*claim, key);
+    } else if (claim->allocation && claims_.WillTakeOver(key, *pod_) && !FollowsInGang(key)) {
+      ChargeFor(*claim->allocation);
     }
   }
 
@@ -143,11 +139,12 @@ class DemandReader {
                 std::format("its resource claim {} is being allocated for another pod", claim.name),
                 "wait a moment; if this lasts, see why that pod waits"});
       }
-      if (!users.payer->IsForeign()) return;
-    } else if (may_be_shared && pod_ != nullptr && pod_->gang_member() &&
-               users.first_member != nullptr && users.first_member->app() == pod_->app()) {
+      const bool takes_over =
+          pod_ != nullptr && claims_.WillTakeOver(key, *pod_) && !FollowsInGang(key);
+      if (!takes_over && (!users.payer->IsForeign() || FollowsInGang(key))) return;
+    } else if (may_be_shared && pod_ != nullptr && users.FirstInGangOf(*pod_) != nullptr) {
       if (!claim.allocation) demand_.gang_claims.push_back(key);
-      if (users.first_member != pod_) return;
+      if (FollowsInGang(key)) return;
       demand_.needs.is_for_gang = true;
     }
     Pay(claim, key);
@@ -159,9 +156,19 @@ class DemandReader {
       return;
     }
     demand_.paid_claims.push_back(key);
-    for (const AllocatedDevice& device : claim.allocation->devices) {
+    ChargeFor(*claim.allocation);
+  }
+
+  void ChargeFor(const DeviceAllocation& allocation) {
+    for (const AllocatedDevice& device : allocation.devices) {
       AddOthers(demand_.needs.allocated, {{devices_.ResourceOf(device.device_class), 1}}, 1);
     }
+  }
+
+  // Whether another member of its gang is planned as the one that pays.
+  bool FollowsInGang(const std::string& key) const {
+    const Pod* first = pod_ == nullptr ? nullptr : claims_.UsersOf(key).FirstInGangOf(*pod_);
+    return first != nullptr && first != pod_;
   }
 
   void AddNeed(const DeviceRequest& request, const std::string& advertised_as = "") {
@@ -216,13 +223,14 @@ class DemandReader {
     const bool is_renamed = !advertised_as.empty() && advertised_as != option.resource &&
                             !advertised_as.ends_with('/' + choice.device_class);
     option.may_take_no_room = option.is_untracked || supply.shareable > 0 || is_renamed;
-    if (choice.takes_all)
-      option.count = option.is_untracked ? kMostDevicesOfAClaim : supply.Fewest();
+    option.is_exact =
+        choice.selector.is_exact && of_class != nullptr && of_class->selector.is_exact;
+    if (choice.takes_all) option.count = option.is_exact ? supply.Fewest() : 1;
+    if (choice.takes_all && option.is_untracked) option.count = kMostDevicesOfAClaim;
 
     DeviceNeeds& needs = demand_.needs;
     needs.varies = needs.varies || choice.takes_all || supply.uneven_nodes > 0 || is_renamed;
-    needs.is_exact = needs.is_exact && !option.is_untracked && choice.selector.is_exact &&
-                     of_class->selector.is_exact;
+    needs.is_exact = needs.is_exact && !option.is_untracked && option.is_exact;
     return option;
   }
 

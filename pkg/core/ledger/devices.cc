@@ -69,7 +69,11 @@ DeviceTable::NodeNames Ledger::DescribeClaim(const std::string& key,
   for (Pod* pod : std::vector(cluster_.claims.UsersOf(key).placed)) CountDevicesAgain(*pod);
   ObjectChanged(cluster_.claims.claims.NameOf(key));
   for (const std::string& name : nodes) {
-    if (Node* node = cluster_.nodes.Find(name)) CountUnusedDevices(*node);
+    Node* node = cluster_.nodes.Find(name);
+    if (node == nullptr) continue;
+    CountUnusedDevices(*node);
+    // Even if as many are free as before, they may now be those that some pod waits for.
+    cluster_.nodes.Take(*node, {}, -1);
   }
   return nodes;
 }
@@ -158,6 +162,10 @@ void Ledger::SettleClaims() {
       Change(*other, [&] {
         if (inherits) RecordUse(*other, usage_.now());
       });
+    }
+    // One that was to take the claim over may no longer be.
+    for (Pod* user : std::vector(cluster_.claims.UsersOf(key).placed)) {
+      if (user->pending && user != cluster_.claims.UsersOf(key).payer) Change(*user, [] {});
     }
     ObjectChanged(cluster_.claims.claims.NameOf(key));
     for (const std::string& name : NodesOfClaim(key)) {

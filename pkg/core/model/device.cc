@@ -39,8 +39,9 @@ std::optional<DeviceUse> DeviceOption::UseOn(const Node& node) const {
   DeviceUse use{.charge = {{resource, taken}}};
   if (takes_no_room) return use;
   // It is sure to take from another class only what it cannot get outside that class.
+  const int64_t fewest = is_exact ? taken : count;
   for (const auto& [name, devices] : counted_as) {
-    SetOther(use.room, name, std::max<int64_t>(taken - (selected - devices), 0));
+    SetOther(use.room, name, std::max<int64_t>(fewest - (selected - devices), 0));
   }
   return use;
 }
@@ -50,12 +51,13 @@ DeviceUse DeviceNeeds::UseOn(const Node& node, OtherAmounts free) const {
   for (const DeviceNeed& need : needs) {
     DeviceUse chosen;
     bool has_room = false;
+    const OtherAmounts room = RoomFor(need, node, free);
     for (const DeviceOption& option : need) {
       std::optional<DeviceUse> use = option.UseOn(node);
       if (!use) continue;
       chosen.charge = MostOfOthers(std::move(chosen.charge), use->charge);
       if (has_room) continue;
-      has_room = OthersFit(use->room, free);
+      has_room = OthersFit(use->room, room);
       chosen.room = std::move(use->room);
     }
     AddOthers(free, chosen.room, -1);
@@ -75,6 +77,20 @@ bool DeviceNeeds::IsExactOn(const Node& node) const {
   });
 }
 
+OtherAmounts DeviceNeeds::RoomFor(const DeviceNeed& need, const Node& node,
+                                  OtherAmounts free) const {
+  if (need.size() == 1) return free;
+  for (auto later = needs.rbegin(); &*later != &need; ++later) {
+    std::optional<OtherAmounts> fewest;
+    for (const DeviceOption& option : *later) {
+      const std::optional<DeviceUse> use = option.UseOn(node);
+      if (use) fewest = LeastOfOthers(use->room, fewest.value_or(use->room));
+    }
+    if (fewest) AddOthers(free, *fewest, -1);
+  }
+  return free;
+}
+
 bool DeviceNeeds::MayCost(std::string_view resource) const {
   return std::ranges::any_of(needs | std::views::join, [&](const DeviceOption& option) {
     return !option.is_admin && option.resource == resource;
@@ -84,6 +100,12 @@ bool DeviceNeeds::MayCost(std::string_view resource) const {
 OtherAmounts MostOfOthers(OtherAmounts a, const OtherAmounts& b) {
   for (const auto& [name, amount] : b) SetOther(a, name, std::max(GetOther(a, name), amount));
   return a;
+}
+
+OtherAmounts LeastOfOthers(const OtherAmounts& a, const OtherAmounts& b) {
+  OtherAmounts least;
+  for (const auto& [name, amount] : a) SetOther(least, name, std::min(amount, GetOther(b, name)));
+  return least;
 }
 
 }  // namespace fairlead

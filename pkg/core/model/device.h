@@ -42,6 +42,7 @@ struct DeviceOption {
   Selector tests;        // The class's and its own.
   int64_t count = 1;     // With `takes_all`, the fewest on any node.
   bool takes_all = false;
+  bool is_exact = true;  // Otherwise it selects more devices than the request does.
   bool is_admin = false;
   bool is_untracked = false;  // It may get devices that we count on no node.
   bool may_take_no_room = false;
@@ -70,6 +71,9 @@ struct DeviceNeeds {
   [[nodiscard]] DeviceUse UseOn(const Node& node, OtherAmounts free) const;
   // Whether, besides, the node's devices run out by count.
   [[nodiscard]] bool IsExactOn(const Node& node) const;
+  // What one of `needs` may take of `free`, and still leave room for those after it.
+  [[nodiscard]] OtherAmounts RoomFor(const DeviceNeed& need, const Node& node,
+                                     OtherAmounts free) const;
   [[nodiscard]] bool MayCost(std::string_view resource) const;
   friend auto operator<=>(const DeviceNeeds&, const DeviceNeeds&) = default;
 };
@@ -81,7 +85,8 @@ struct PodDevices {
   OtherAmounts surcharge;  // What it is charged, less what Pod::request has.
 };
 
-// The larger of the two in each resource.
+// The larger and the smaller of the two in each resource.
 [[nodiscard]] OtherAmounts MostOfOthers(OtherAmounts a, const OtherAmounts& b);
+[[nodiscard]] OtherAmounts LeastOfOthers(const OtherAmounts& a, const OtherAmounts& b);
 
 }  // namespace fairlead

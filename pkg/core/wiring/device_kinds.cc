@@ -63,7 +63,19 @@ void Scheduler::Parts::DeviceClassesChanged(TimePoint now) {
 
 void Scheduler::Parts::ChangeClaim(const std::string& key, std::optional<ResourceClaimInfo> claim,
                                    TimePoint now) {
-  for (const std::string& name : At(now).ledger.DescribeClaim(key, std::move(claim))) {
+  const ResourceClaimInfo* known = cluster.claims.claims.Find(key);
+  // That for extended resources is made anew for each attempt, and no plan goes by it.
+  const bool is_freed = known != nullptr && known->allocation && !(claim && claim->allocation) &&
+                        (known->pod_uid.empty() || !known->pod_claim.empty());
+  const DeviceTable::NodeNames names = At(now).ledger.DescribeClaim(key, std::move(claim));
+  // These were planned for the devices that it had. The next may be elsewhere, or cost more.
+  for (Pod* pod : is_freed ? cluster.claims.UsersOf(key).placed : std::vector<Pod*>{}) {
+    if (pod->state() == Pod::State::kGranted &&
+        pod->pending->handoff.phase != HandoffPhase::kPassed) {
+      handoff.Revoke(*pod);
+    }
+  }
+  for (const std::string& name : names) {
     if (Node* node = nodes.Find(name)) handoff.RevokeOvercommit(*node);
   }
 }

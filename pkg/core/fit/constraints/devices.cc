@@ -57,21 +57,44 @@ class FreeDevices final : public Constraint {
   std::string_view reason() const override { return "the devices that it claims are taken"; }
 
  private:
+  struct Chosen {
+    const DeviceOption* option;
+    int64_t count;
+  };
+
   // The first need for which no option has enough free devices. Or null.
   const DeviceNeed* Unmet(const Node& node, const Trial& trial) const {
     OtherAmounts room = trial.Free(node).others;
-    const auto takes = [&](const DeviceOption& option) {
-      const std::optional<DeviceUse> use = option.UseOn(node);
-      if (!use || !OthersFit(use->room, room)) return false;
-      const int64_t wanted = option.IsAdvertisedBy(node) ? 0 : GetOther(use->room, option.resource);
-      if (wanted > 0 && FreeFor(option, node, trial) < wanted) return false;
-      AddOthers(room, use->room, -1);
-      return true;
-    };
+    std::vector<Chosen> chosen;
     for (const DeviceNeed& need : devices_.needs) {
+      const OtherAmounts its_room = devices_.RoomFor(need, node, room);
+      const auto takes = [&](const DeviceOption& option) {
+        const std::optional<DeviceUse> use = option.UseOn(node);
+        if (!use || !OthersFit(use->room, its_room)) return false;
+        const int64_t wanted =
+            option.IsAdvertisedBy(node) ? 0 : GetOther(use->room, option.resource);
+        if (wanted > 0 && FreeFor(option, node, trial) < wanted + TakenFrom(option, node, chosen))
+          return false;
+        AddOthers(room, use->room, -1);
+        chosen.push_back({&option, wanted});
+        return true;
+      };
       if (std::ranges::none_of(need, takes)) return &need;
     }
     return nullptr;
+  }
+
+  // How many of the option's devices the pod's earlier needs are sure to take.
+  static int64_t TakenFrom(const DeviceOption& option, const Node& node,
+                           const std::vector<Chosen>& chosen) {
+    int64_t taken = 0;
+    for (const Chosen& earlier : chosen) {
+      const auto is_outside = [&](const Device& device) {
+        return earlier.option->Selects(device) && !option.Selects(device);
+      };
+      if (std::ranges::none_of(node.devices, is_outside)) taken += earlier.count;
+    }
+    return taken;
   }
 
   // A pod that has yet to be allocated its devices is taken to leave these alone if it can.
