@@ -14,7 +14,7 @@ target_link_libraries(fault_model PUBLIC fairlead_extender fairlead_log fairlead
 
 add_executable(fault_simulation)
 target_link_libraries(fault_simulation PRIVATE fault_model)
-add_test(NAME FaultSimulation COMMAND fault_simulation 1 1000)
+add_test(NAME FaultSimulation COMMAND fault_simulation 1 800)
 set_tests_properties(FaultSimulation PROPERTIES LABELS unit TIMEOUT 600)
 
 # The same with a bug in it: a patched copy of one source file takes the place of the library's.

@@ -42,6 +42,11 @@ std::optional<Kind> KindOf(std::string_view target) {
   if (target.starts_with("/api/v1/persistentvolumeclaims?")) return Kind::kClaims;
   if (target.starts_with("/api/v1/persistentvolumes?")) return Kind::kVolumes;
   if (target.starts_with("/apis/storage.k8s.io/v1/storageclasses?")) return Kind::kStorageClasses;
+  if (!target.starts_with("/apis/resource.k8s.io/v1/")) return std::nullopt;
+  if (target.contains("/deviceclasses?")) return Kind::kDeviceClasses;
+  if (target.contains("/resourceslices?")) return Kind::kSlices;
+  if (target.contains("/resourceclaims?")) return Kind::kDeviceClaims;
+  if (target.contains("/resourceclaimtemplates?")) return Kind::kTemplates;
   return std::nullopt;
 }
 
@@ -75,6 +80,9 @@ http::Reply ApiServer::Handle(const http::Call& call) {
 }
 
 http::Reply ApiServer::List(Kind kind, std::string_view token) {
+  if (!serves_devices && std::ranges::contains(kDeviceKinds, kind)) {
+    return ErrorReply(404, "no such kind");
+  }
   if (kind == forbidden) {
     journal_.Note("forbidden list");
     return ErrorReply(403, "cannot list this resource");
@@ -119,6 +127,8 @@ std::vector<std::string> ApiServer::Items(Kind kind) const {
     case Kind::kStorageClasses:
       items = {StorageClassToJson(true), StorageClassToJson(false)};
       break;
+    default:
+      return DeviceItems(kind);
   }
   return items;
 }
@@ -229,9 +239,10 @@ void ApiServer::Create(Pod pod) {
   Publish(entry->second, "ADDED");
 }
 
-void ApiServer::BindToNominatedNode(const Pod& pod) {
+void ApiServer::BindForeign(const Pod& pod, std::string node) {
   Pod& stored = pods_.at(pod.name);
-  stored.node = std::exchange(stored.nominated_node, "");
+  stored.node = std::move(node);
+  stored.nominated_node.clear();
   ++changes_.arrivals;
   Publish(stored);
 }

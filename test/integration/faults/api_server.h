@@ -5,20 +5,37 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "pkg/http/client.h"
 #include "pkg/json/reader.h"
+#include "test/integration/faults/device_objects.h"
 #include "test/integration/faults/journal.h"
 #include "test/integration/faults/objects.h"
 
 namespace fairlead::faults {
 
-enum class Kind : uint8_t { kPods, kNodes, kNamespaces, kClaims, kVolumes, kStorageClasses };
-inline constexpr std::array kKinds = {Kind::kPods,   Kind::kNodes,   Kind::kNamespaces,
-                                      Kind::kClaims, Kind::kVolumes, Kind::kStorageClasses};
+enum class Kind : uint8_t {
+  kPods,
+  kNodes,
+  kNamespaces,
+  kClaims,
+  kVolumes,
+  kStorageClasses,
+  kDeviceClasses,
+  kSlices,
+  kDeviceClaims,
+  kTemplates
+};
+inline constexpr std::array kKinds = {Kind::kPods,          Kind::kNodes,   Kind::kNamespaces,
+                                      Kind::kClaims,        Kind::kVolumes, Kind::kStorageClasses,
+                                      Kind::kDeviceClasses, Kind::kSlices,  Kind::kDeviceClaims,
+                                      Kind::kTemplates};
+inline constexpr std::array kDeviceKinds = {Kind::kDeviceClasses, Kind::kSlices,
+                                            Kind::kDeviceClaims, Kind::kTemplates};
 inline constexpr std::array kStorageKinds = {Kind::kClaims, Kind::kVolumes, Kind::kStorageClasses};
 
 // The kind that a list or a watch is for. None for other calls.
@@ -37,6 +54,7 @@ struct Changes {
   int64_t openings = 0;  // Room has come free, or a node has changed.
   int64_t arrivals = 0;  // A pod was bound, or a node was deleted.
   int64_t volumes = 0;
+  int64_t devices = 0;  // Some have come free, or a slice or a class was written.
 };
 
 // A model of the API server, which answers every call rightly and at once. Faults are the
@@ -58,9 +76,17 @@ class ApiServer {
   void DeleteNode(const std::string& name);
   void Put(Claim claim);  // With its volume.
   void Create(Pod pod);
-  void BindToNominatedNode(const Pod& pod);
+  void BindForeign(const Pod& pod, std::string node);
   void Delete(const Pod& pod);
   void Report(const Pod& pod, std::string reason, std::string message);
+  void Put(GpuClass gpu_class);
+  void Delete(GpuClass gpu_class);
+  void Put(Slice slice);
+  void DeleteSlice(const std::string& name);
+  void Put(ClaimTemplate claim_template);
+  void Put(DeviceClaim claim);
+  void DeleteDeviceClaim(const std::string& name);
+  void NameClaim(const Pod& pod, std::string Pod::* field, const std::string& claim);
   void Compact() { compacted_ = ++version_; }  // No earlier watch or list can be resumed.
 
   [[nodiscard]] const Pods& pods() const { return pods_; }
@@ -68,6 +94,13 @@ class ApiServer {
   [[nodiscard]] const std::map<std::string, Node>& nodes() const { return nodes_; }
   [[nodiscard]] const Node* FindNode(const std::string& name) const;
   [[nodiscard]] const std::map<std::string, Claim>& claims() const { return claims_; }  // By name.
+  [[nodiscard]] const std::set<GpuClass>& gpu_classes() const { return gpu_classes_; }
+  [[nodiscard]] const std::map<std::string, Slice>& slices() const { return slices_; }
+  [[nodiscard]] const std::map<std::string, ClaimTemplate>& templates() const { return templates_; }
+  [[nodiscard]] const std::map<std::string, DeviceClaim>& device_claims() const {
+    return device_claims_;
+  }
+  [[nodiscard]] const DeviceClaim* FindDeviceClaim(const std::string& name) const;
   [[nodiscard]] const std::vector<std::string>& our_uids() const { return our_uids_; }  // Ever.
   [[nodiscard]] const Changes& changes() const { return changes_; }
 
@@ -78,6 +111,7 @@ class ApiServer {
 
   Lease lease;
   bool serves_resize = true;                 // As from Kubernetes 1.33.
+  bool serves_devices = false;               // As from 1.34.
   std::optional<Kind> forbidden;             // To Fairlead.
   std::function<void(const Pod&)> on_bound;  // By Fairlead.
 
@@ -89,6 +123,7 @@ class ApiServer {
 
   [[nodiscard]] http::Reply List(Kind kind, std::string_view token);
   [[nodiscard]] std::vector<std::string> Items(Kind kind) const;
+  [[nodiscard]] std::vector<std::string> DeviceItems(Kind kind) const;
   [[nodiscard]] http::Reply Write(Pod& pod, std::string_view subresource, json::Value body);
   [[nodiscard]] http::Reply Bind(Pod& pod, json::Value binding);
   [[nodiscard]] http::Reply Resize(Pod& pod, json::Value patch);
@@ -100,6 +135,10 @@ class ApiServer {
   Pods pods_;
   std::map<std::string, Node> nodes_;
   std::map<std::string, Claim> claims_;
+  std::set<GpuClass> gpu_classes_;
+  std::map<std::string, Slice> slices_;
+  std::map<std::string, ClaimTemplate> templates_;
+  std::map<std::string, DeviceClaim> device_claims_;
   std::vector<std::string> our_uids_;
   std::array<std::vector<Event>, kKinds.size()> histories_;
   std::vector<Listing> listings_;  // Each as it was at its first page.

@@ -11,7 +11,15 @@
 
 namespace fairlead::faults {
 
-enum class Filter : uint8_t { kNode, kVolume, kHostPort, kSpread, kAntiAffinity, kAffinity };
+enum class Filter : uint8_t {
+  kNode,
+  kVolume,
+  kHostPort,
+  kSpread,
+  kAntiAffinity,
+  kAffinity,
+  kDevices
+};
 
 struct Placed {
   const Pod* pod;

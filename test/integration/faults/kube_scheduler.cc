@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "pkg/json/writer.h"
+#include "test/integration/faults/allocator.h"
+#include "test/integration/faults/claim_writes.h"
 
 namespace fairlead::faults {
 namespace {
@@ -18,7 +20,8 @@ constexpr Duration kExtenderTimeout = 5s;
 constexpr Duration kBackoff = 1s;  // podMaxBackoffSeconds, as deployed.
 // In the order of Filter.
 constexpr std::array kRefusals = {"unsuitable node", "volume out of reach", "port in use",
-                                  "too much skew",   "anti-affinity",       "unmet affinity"};
+                                  "too much skew",   "anti-affinity",       "unmet affinity",
+                                  "devices taken"};
 
 }  // namespace
 
@@ -86,6 +89,7 @@ const Pod* KubeScheduler::Next(TimePoint& wake_at) {
   std::pair<int, TimePoint> next_order;
   for (const auto& [name, pod] : api_.pods()) {
     if (!pod.ours || !pod.IsWaiting() || pod.gated) continue;
+    if (pod.HasDeviceClaim() && ClaimVersion(pod) == 0) continue;  // With no word of it.
     const Attempted& last = attempted_[pod.uid];
     if (!IsWoken(pod, last) || !last.assumed_node.empty()) continue;
     const std::pair order(-pod.priority, last.backoff_until);
@@ -105,7 +109,9 @@ bool KubeScheduler::IsWoken(const Pod& pod, const Attempted& last) const {
   if (last.end == Attempted::End::kError || last.changes.openings != now.openings) return true;
   const bool by_extender = last.end == Attempted::End::kRefused;
   const auto by = [&](Filter filter) { return last.refused_by.contains(filter); };
-  return (by_extender && last.edits != pod.edits) ||
+  const bool devices_changed =
+      last.changes.devices != now.devices || last.claim_version != ClaimVersion(pod);
+  return (by(Filter::kDevices) && devices_changed) || (by_extender && last.edits != pod.edits) ||
          ((by_extender || by(Filter::kVolume)) && last.changes.volumes != now.volumes) ||
          ((by(Filter::kAffinity) || by(Filter::kSpread)) && last.changes.arrivals != now.arrivals);
 }
@@ -116,12 +122,28 @@ Changes KubeScheduler::ChangesSoFar() const {
   return changes;
 }
 
+int64_t KubeScheduler::ClaimVersion(const Pod& pod) const {
+  const DeviceClaim* claim = api_.FindDeviceClaim(pod.device_claim);
+  return claim == nullptr ? 0 : claim->version;
+}
+
 void KubeScheduler::Attempt(const Pod& pod) {
-  attempted_[pod.uid] = {.changes = ChangesSoFar(), .edits = pod.edits};
+  DeleteExtendedClaim(api_, pod);
+  attempted_[pod.uid] = {
+      .changes = ChangesSoFar(), .edits = pod.edits, .claim_version = ClaimVersion(pod)};
   const Verdict verdict = Choose(pod);
   if (verdict.node.empty()) {
+    const Attempted& attempt = attempted_[pod.uid];
+    if (verdict.end != Attempted::End::kError && attempt.refused_by.contains(Filter::kDevices) &&
+        attempt.claim_version == ClaimVersion(pod) && MayWrite()) {
+      DeallocateUnused(api_, journal_, pod);
+    }
     Sleep(UpTo(20ms));
     Fail(pod, verdict);
+    return;
+  }
+  if (pod.WantsDevices() && !Reserve(pod, verdict.node)) {
+    Fail(pod, {.message = "its devices could not be allocated"});
     return;
   }
   attempted_[pod.uid].assumed_node = verdict.node;
@@ -133,8 +155,10 @@ KubeScheduler::Verdict KubeScheduler::Choose(const Pod& pod) {
   const Layout nominated = AddUnbound(pod, placed);
   std::vector<std::string> feasible;
   bool some_are_full = api_.nodes().empty();
+  const Allocator allocator(api_);
   for (const auto& [name, node] : api_.nodes()) {
-    const std::optional<Filter> refusal = FirstRefusal(api_, pod, node, placed, nominated);
+    std::optional<Filter> refusal = FirstRefusal(api_, pod, node, placed, nominated);
+    if (!refusal && !allocator.Find(pod, node, placed)) refusal = Filter::kDevices;
     const int64_t promised = node.millicores - RoomOn(node, nominated);
     if (refusal != Filter::kNode && pod.millicores > RoomOn(node, placed) - promised) {
       some_are_full = true;
@@ -144,6 +168,9 @@ KubeScheduler::Verdict KubeScheduler::Choose(const Pod& pod) {
     } else {
       feasible.push_back(name);
     }
+  }
+  if (feasible.empty() && attempted_[pod.uid].refused_by.contains(Filter::kDevices)) {
+    return {.end = Attempted::End::kNoNode, .message = "cannot allocate all claims"};
   }
   if (feasible.empty()) {
     return {.end = Attempted::End::kNoNode,
@@ -176,6 +203,12 @@ KubeScheduler::Verdict KubeScheduler::CallFilter(const Pod& pod,
           .message = (*reply->root()["FailedAndUnresolvableNodes"].Members().begin()).Text()};
 }
 
+bool KubeScheduler::Reserve(const Pod& pod, const std::string& node) {
+  Layout placed = BoundPods(api_);
+  std::ignore = AddUnbound(pod, placed);
+  return MayWrite() && AllocateAndReserve(api_, journal_, pod, node, placed);
+}
+
 void KubeScheduler::Bind(const Pod& pod, const std::string& node) {
   if (Pick(100) < host_.fault_percent) {
     journal_.Note("late bind", pod.name);
@@ -197,6 +230,7 @@ void KubeScheduler::Bind(const Pod& pod, const std::string& node) {
   attempted_[pod.uid].assumed_node.clear();
   if (*bound) return;
   ++failed_binds_;
+  if (MayWrite()) Unreserve(api_, journal_, pod);
   Fail(pod, {.message = "the bind failed"});
   NotifyAll(&api_);
 }

@@ -20,7 +20,7 @@ namespace fairlead::faults {
 // none is feasible, tries a nominated node first, binds in the background, and tries a refused pod
 // again only after an event that concerns it. It lacks the real one's retry of all pods after five
 // minutes, so a pod that Fairlead fails to wake waits for ever. Neither one knows of other
-// schedulers' nominations.
+// schedulers' nominations. It allocates devices between filter and bind.
 class KubeScheduler : public std::enable_shared_from_this<KubeScheduler> {
  public:
   struct Options {
@@ -44,6 +44,7 @@ class KubeScheduler : public std::enable_shared_from_this<KubeScheduler> {
     Changes changes;  // As it began.
     std::set<Filter> refused_by;
     int64_t edits = 0;
+    int64_t claim_version = 0;
     std::string assumed_node;  // While it is being bound.
   };
 
@@ -60,6 +61,7 @@ class KubeScheduler : public std::enable_shared_from_this<KubeScheduler> {
   void Attempt(const Pod& pod);
   [[nodiscard]] Verdict Choose(const Pod& pod);
   [[nodiscard]] Verdict CallFilter(const Pod& pod, const std::vector<std::string>& nodes);
+  [[nodiscard]] bool Reserve(const Pod& pod, const std::string& node);
   void Bind(const Pod& pod, const std::string& node);
   void Fail(const Pod& pod, const Verdict& verdict);
   // Adds the pods that it is binding to `placed`, and gives the nominated ones that `pod` yields
@@ -68,6 +70,8 @@ class KubeScheduler : public std::enable_shared_from_this<KubeScheduler> {
   [[nodiscard]] std::optional<json::Document> Call(const std::string& verb,
                                                    const std::string& body);
   [[nodiscard]] Changes ChangesSoFar() const;
+  [[nodiscard]] int64_t ClaimVersion(const Pod& pod) const;  // Zero if there is no such claim.
+  [[nodiscard]] bool MayWrite() const { return !ended_ && leading_ && !host_.IsCutOff(); }
 
   ApiServer& api_;
   Replica& replica_;

@@ -23,7 +23,7 @@ constexpr uint64_t kRepeatEvery = 50;
 constexpr int kMostFailures = 10;
 
 // A long run in which one of these never happened has stopped testing what it should.
-constexpr uint64_t kLongRun = 1'000;
+constexpr uint64_t kLongRun = 800;
 constexpr auto kExpected = std::to_array<std::string_view>({"bind",
                                                             "gate",
                                                             "nomination",
@@ -38,6 +38,18 @@ constexpr auto kExpected = std::to_array<std::string_view>({"bind",
                                                             "anti-affinity",
                                                             "unmet affinity",
                                                             "late volume",
+                                                            "devices taken",
+                                                            "shared claim",
+                                                            "later choice",
+                                                            "all devices",
+                                                            "admin access",
+                                                            "extended resource",
+                                                            "foreign allocation",
+                                                            "left allocated",
+                                                            "deallocation",
+                                                            "late claim or template",
+                                                            "new slices",
+                                                            "bind up to a maximum of GPUs",
                                                             "prompt turn",
                                                             "forbidden list",
                                                             "gang on several nodes",

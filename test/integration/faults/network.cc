@@ -80,7 +80,7 @@ class Connection {
     }
     if (host_.IsCutOff()) return Broken(true);
     const std::optional<Kind> kind = KindOf(call.target);
-    if (kind && outcome && (outcome->ok() || outcome->status == 403) &&
+    if (kind && outcome && (outcome->ok() || outcome->status == 403 || outcome->status == 404) &&
         !outcome->body.contains(R"("continue")")) {
       line_.listed.insert(*kind);
     }

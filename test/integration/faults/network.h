@@ -46,7 +46,7 @@ class Line {
   Journal& journal;
   bool dead = false;                            // Nothing leaves a process that was killed.
   std::map<std::string, http::Handler> routes;  // What it serves, by path.
-  std::set<Kind> listed;                        // Those whose last page, or 403, it has had.
+  std::set<Kind> listed;                        // Those whose last page, 403 or 404 it has had.
   std::function<void()> on_step;                // After an event is taken in, and before a write.
   std::function<void()> on_write;
 

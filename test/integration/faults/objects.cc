@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "pkg/json/writer.h"
+#include "test/integration/faults/device_objects.h"
 
 namespace fairlead::faults {
 namespace {
@@ -53,9 +54,9 @@ Object Encode(const Term& term) {
 }
 
 Object Spec(const Pod& pod) {
-  Object container{
-      {"name", "main"},
-      {"resources", Object{{"requests", Object{{"cpu", std::to_string(pod.millicores) + 'm'}}}}}};
+  Object requests{{"cpu", std::to_string(pod.millicores) + 'm'}};
+  if (pod.gpus > 0) requests.Add(kGpu, std::to_string(pod.gpus));
+  Object container{{"name", "main"}, {"resources", Object{{"requests", requests}}}};
   if (pod.host_port != 0) {
     container.Add("ports", Array{Object{{"containerPort", 80}, {"hostPort", pod.host_port}}});
   }
@@ -68,6 +69,13 @@ Object Spec(const Pod& pod) {
   if (!pod.claim.empty()) {
     spec.Add("volumes", Array{Object{{"name", "data"},
                                      {"persistentVolumeClaim", Object{{"claimName", pod.claim}}}}});
+  }
+  if (pod.HasDeviceClaim()) {
+    const Object::Member source =
+        pod.claim_template.empty()
+            ? Object::Member{"resourceClaimName", pod.device_claim}
+            : Object::Member{"resourceClaimTemplateName", pod.claim_template};
+    spec.Add("resourceClaims", Array{Object{{"name", kPodClaimName}, source}});
   }
 
   Object affinity;
@@ -107,11 +115,22 @@ Object Annotations(const Pod& pod) {
 }
 
 std::string Status(const Pod& pod) {
-  if (pod.reason.empty() && pod.nominated_node.empty()) return "{}";
-  return std::format(
-      R"({{"nominatedNodeName":"{}","conditions":[{{"type":"PodScheduled","status":"False",)"
-      R"("reason":"{}","message":{}}}]}})",
-      pod.nominated_node, pod.reason, json::Encoded(pod.message).text());
+  Object status;
+  if (!pod.reason.empty() || !pod.nominated_node.empty()) {
+    status.Add("nominatedNodeName", pod.nominated_node);
+    status.Add("conditions", Array{Object{{"type", "PodScheduled"},
+                                          {"status", "False"},
+                                          {"reason", pod.reason},
+                                          {"message", pod.message}}});
+  }
+  if (!pod.claim_template.empty() && !pod.device_claim.empty()) {
+    status.Add("resourceClaimStatuses",
+               Array{Object{{"name", kPodClaimName}, {"resourceClaimName", pod.device_claim}}});
+  }
+  if (!pod.extended_claim.empty()) {
+    status.Add("extendedResourceClaimStatus", Object{{"resourceClaimName", pod.extended_claim}});
+  }
+  return status.ToString();
 }
 
 }  // namespace
@@ -119,6 +138,10 @@ std::string Status(const Pod& pod) {
 int64_t SpeedOf(const std::string& node) {
   constexpr std::array kSpeeds = {1'000, 2'000, 500, 1'250};
   return kSpeeds.at(node.back() % kSpeeds.size());
+}
+
+int AdvertisedGpus(const std::string& node, bool has_driver) {
+  return (node == "n3") == has_driver ? 2 : 0;
 }
 
 std::string_view DomainOf(const std::string& node, Topology topology) {
@@ -132,10 +155,12 @@ std::string Node::ToJson(int64_t version) const {
   for (const Topology topology : {Topology::kHost, Topology::kZone}) {
     if (!DomainOf(name, topology).empty()) labels.Add(KeyOf(topology), DomainOf(name, topology));
   }
-  return std::format(R"({{"metadata":{{"name":"{}","resourceVersion":"{}","labels":{}}},)"
-                     R"("spec":{{"unschedulable":{}}},)"
-                     R"("status":{{"allocatable":{{"cpu":"{}m","memory":"64Gi","pods":"110"}}}}}})",
-                     name, version, labels.ToString(), cordoned, millicores);
+  return std::format(
+      R"({{"metadata":{{"name":"{}","resourceVersion":"{}","labels":{}}},)"
+      R"("spec":{{"unschedulable":{}}},)"
+      R"("status":{{"allocatable":{{"cpu":"{}m","memory":"64Gi","pods":"110"{}}}}}}})",
+      name, version, labels.ToString(), cordoned, millicores,
+      gpus > 0 ? std::format(R"(,"{}":"{}")", kGpu, gpus) : "");
 }
 
 std::string Claim::ToJson(int64_t version) const {
@@ -172,6 +197,11 @@ std::string StorageClassToJson(bool waits_for_first_consumer) {
 
 bool Term::Selects(const Pod& owner, const Pod& pod) const {
   return (in_any_namespace || pod.ns == owner.ns) && ValueOf(pod, label) == value;
+}
+
+bool Pod::IsIn(const std::string& ancestor) const {
+  return queue.starts_with(ancestor) &&
+         (queue.size() == ancestor.size() || queue[ancestor.size()] == '.');
 }
 
 int64_t Pod::RightSizeAt(int64_t speed) const {

@@ -21,6 +21,7 @@ struct Node {
   int64_t millicores = 0;
   int64_t speed = 1'000;  // In thousandths. It goes with the name.
   bool cordoned = false;
+  int gpus = 0;  // That it advertises. It then has no slices.
 
   [[nodiscard]] std::string ToJson(int64_t version) const;
 };
@@ -82,6 +83,11 @@ struct Pod {
   int min_domains = 1;
   std::string claim;
 
+  int gpus = 0;  // As an extended resource.
+  std::string claim_template;
+  std::string device_claim;    // With a template it is in the status, and empty at first.
+  std::string extended_claim;  // The last that kube-scheduler made for `gpus`.
+
   bool gated = false;
   bool terminating = false;
   std::string node;
@@ -97,6 +103,14 @@ struct Pod {
   std::string json;   // As of `version`.
 
   [[nodiscard]] bool IsWaiting() const { return node.empty() && !terminating; }
+  [[nodiscard]] bool HasDeviceClaim() const {
+    return !device_claim.empty() || !claim_template.empty();
+  }
+  [[nodiscard]] bool WantsDevices() const { return gpus > 0 || HasDeviceClaim(); }
+  [[nodiscard]] bool IsIn(const std::string& ancestor) const;  // Or in that very queue.
+  [[nodiscard]] bool IsChargedTo(const std::string& ancestor) const {
+    return ours && !node.empty() && IsIn(ancestor);
+  }
   [[nodiscard]] int64_t RightSizeAt(int64_t speed) const;  // In millicores.
   [[nodiscard]] bool ReachesItsVcoresAt(int64_t speed) const;
   [[nodiscard]] std::string ToJson() const;
@@ -104,5 +118,7 @@ struct Pod {
 
 inline constexpr int64_t kTopSpeed = 2'000;
 [[nodiscard]] int64_t SpeedOf(const std::string& node);
+// Through a device plugin, which one node has beside the driver, or else all but one.
+[[nodiscard]] int AdvertisedGpus(const std::string& node, bool has_driver);
 
 }  // namespace fairlead::faults

@@ -6,16 +6,13 @@
 #include <utility>
 
 #include "pkg/json/reader.h"
+#include "test/integration/faults/claim_writes.h"
 
 namespace fairlead::faults {
 namespace {
 
 // From a reload to the landing of the slowest bind that began before it.
 constexpr Duration kReloadGrace = std::chrono::seconds(20);
-
-bool Covers(const std::string& queue, const std::string& leaf) {
-  return leaf.starts_with(queue) && (leaf.size() == queue.size() || leaf[queue.size()] == '.');
-}
 
 ClusterView ViewOf(Process& process) {
   return process.scheduler().Read([](Scheduler& core) { return core.View(); });
@@ -84,7 +81,9 @@ void Referee::CheckBind(const Pod& pod) {
     journal_.Violated(std::format("{} is bound to {}, which did not pass kube-scheduler's filters",
                                   pod.name, pod.node));
   }
+  devices_.NoteBind(pod);
   CheckCharge(pod);
+  CheckMaxima(pod);
   CheckNeighbours(pod);
   CheckNominated(pod);
   known_.insert(pod.uid);
@@ -136,19 +135,30 @@ void Referee::CheckCharge(const Pod& pod) const {
     journal_.Violated(std::format("{} asks for {} vcores, and is bound to {} with {}m", pod.name,
                                   pod.vcores, pod.node, pod.millicores));
   }
-  std::map<std::string, int64_t> loosest;
+}
+
+void Referee::CheckMaxima(const Pod& pod) const {
+  Maxima loosest;
   for (const Era& era : eras_) {
     if (era.until < Now()) continue;
-    if (!era.maxima.contains(pod.queue)) loosest[pod.queue] = INT64_MAX;  // It was removed.
+    if (!era.maxima.contains(pod.queue)) loosest[pod.queue] = {};  // It was removed.
     for (const auto& [queue, maximum] : era.maxima) {
-      loosest[queue] = std::max(loosest[queue], maximum.microvcores);
+      Maximum& most = loosest.try_emplace(queue, maximum).first->second;
+      most.microvcores = std::max(most.microvcores, maximum.microvcores);
+      most.gpus = std::max(most.gpus, maximum.gpus);
     }
   }
   for (const auto& [queue, maximum] : loosest) {
-    const int64_t used = BoundIn(queue).microvcores;
-    if (Covers(queue, pod.queue) && used > maximum) {
+    if (!pod.IsIn(queue)) continue;
+    if (const int64_t used = BoundIn(queue).microvcores; used > maximum.microvcores) {
       journal_.Violated(std::format("binding {} took {} to {} microvcores, over its maximum of {}",
-                                    pod.name, queue, used, maximum));
+                                    pod.name, queue, used, maximum.microvcores));
+    }
+    const int64_t gpus = devices_.KnownAfterBind(pod, queue);
+    if (gpus == maximum.gpus) journal_.Note("bind up to a maximum of GPUs", pod.name);
+    if (gpus > maximum.gpus) {
+      journal_.Violated(std::format("binding {} took {} to {} GPUs, over its maximum of {}",
+                                    pod.name, queue, gpus, maximum.gpus));
     }
   }
 }
@@ -170,6 +180,7 @@ std::optional<std::string> Referee::FindStarved() const {
     if (!pod.ours && node != nullptr) nominated.push_back({&pod, node});
   }
   const Layout bound = BoundPods(api_);
+  const Allocator allocator(api_);
   for (const auto& [name, pod] : api_.pods()) {
     if (!pod.ours || !pod.IsWaiting()) continue;
     const Pods pods = StartingWith(pod);
@@ -177,7 +188,11 @@ std::optional<std::string> Referee::FindStarved() const {
                   .nodes = std::vector<const Node*>(pods.size()),
                   .placed = bound,
                   .nominated = nominated};
-    if (pods.empty() || !FindLayout(search, HeadroomFor(pod))) continue;
+    if (pods.empty()) continue;
+    const Headroom headroom = HeadroomFor(pod);
+    if (!FindLayout(search, headroom, allocator) && !FindLayoutAnew(search, headroom, allocator)) {
+      continue;
+    }
     std::string layout;
     for (size_t i = 0; i < pods.size(); ++i) {
       layout += std::format("{}{} on {}", i == 0 ? "" : ", ", pods[i]->name, search.nodes[i]->name);
@@ -208,13 +223,29 @@ std::optional<std::string> Referee::FindDifference(Process& process) const {
   if (view.nodes != std::ssize(api_.nodes())) {
     return std::format("{} counts {} nodes of {}", host, view.nodes, api_.nodes().size());
   }
+  return FindDeviceDifference(process, view).transform([&](const std::string& difference) {
+    return host + ' ' + difference;
+  });
+}
+
+std::optional<std::string> Referee::FindDeviceDifference(Process& process,
+                                                         const ClusterView& view) const {
+  for (const QueueView& queue : view.queues) {
+    if (auto difference = devices_.FindDifference(queue)) return difference;
+  }
+  if (!api_.serves_devices) return std::nullopt;
+  const auto nodes = process.scheduler().Read([](const Scheduler& core) { return core.Nodes({}); });
+  for (const NodeView& node : nodes.items) {
+    if (auto difference = devices_.FindDifference(node, view.queues.front().granted_pods > 0))
+      return difference;
+  }
   return std::nullopt;
 }
 
 Referee::Usage Referee::BoundIn(const std::string& queue) const {
   Usage usage;
   for (const auto& [name, pod] : api_.pods()) {
-    if (!pod.ours || pod.node.empty() || !Covers(queue, pod.queue)) continue;
+    if (!pod.IsChargedTo(queue)) continue;
     usage.microvcores += pod.millicores * SpeedOf(pod.node);
     ++usage.pods;
   }
@@ -225,20 +256,23 @@ Referee::Usage Referee::BoundIn(const std::string& queue) const {
 int64_t Referee::RivalsOf(const Pod& pod, const std::string& queue) const {
   std::set<std::string> rivals;
   for (const auto& [name, other] : api_.pods()) {
-    if (other.ours && Covers(queue, other.queue)) rivals.insert(other.application);
+    if (other.ours && other.IsIn(queue)) rivals.insert(other.application);
   }
   rivals.erase(pod.application);
   return std::ssize(rivals);
 }
 
-// In microvcores. Negative if its application may not start.
-int64_t Referee::HeadroomFor(const Pod& pod) const {
+// Negative if its application may not start.
+Referee::Headroom Referee::HeadroomFor(const Pod& pod) const {
   const Maxima& maxima = eras_.back().maxima;
-  int64_t headroom = maxima.contains(pod.queue) ? INT64_MAX : -1;
+  if (!maxima.contains(pod.queue)) return {.microvcores = -1};
+  Headroom headroom;
   for (const auto& [queue, maximum] : maxima) {
-    if (!Covers(queue, pod.queue)) continue;
-    if (RivalsOf(pod, queue) >= maximum.applications) return -1;
-    headroom = std::min(headroom, maximum.microvcores - BoundIn(queue).microvcores);
+    if (!pod.IsIn(queue)) continue;
+    if (RivalsOf(pod, queue) >= maximum.applications) return {.microvcores = -1};
+    headroom.microvcores =
+        std::min(headroom.microvcores, maximum.microvcores - BoundIn(queue).microvcores);
+    headroom.gpus = std::clamp<int64_t>(maximum.gpus - devices_.ChargedTo(queue), 0, headroom.gpus);
   }
   return headroom;
 }
@@ -264,12 +298,24 @@ Referee::Pods Referee::StartingWith(const Pod& pod) const {
 bool Referee::IsRefused(const Pod& pod, const Node& node, const Search& search) const {
   Layout all = search.placed;
   all.insert(all.end(), search.nominated.begin(), search.nominated.end());
-  return FirstRefusal(api_, pod, node, search.placed, search.nominated) ||
+  return node.name == search.barred_node ||
+         FirstRefusal(api_, pod, node, search.placed, search.nominated) ||
          FirstRefusal(api_, pod, node, all, {});
 }
 
+// kube-scheduler takes back an allocation that no pod uses, if its pod could go to another node.
+bool Referee::FindLayoutAnew(Search& search, Headroom headroom, Allocator allocator) const {
+  const Pod& pod = *search.pods.front();
+  const DeviceClaim* claim = api_.FindDeviceClaim(pod.device_claim);
+  if (claim == nullptr || !claim->allocation || !MayDeallocate(*claim, pod)) return false;
+  allocator.Release(*claim);
+  search.barred_node = claim->allocation->node;
+  search.tried.clear();
+  return FindLayout(search, headroom, allocator);
+}
+
 // Tries every node for every pod, in every order. It leaves the layout that it finds in `search`.
-bool Referee::FindLayout(Search& search, int64_t headroom) const {
+bool Referee::FindLayout(Search& search, Headroom headroom, const Allocator& allocator) const {
   if (!std::ranges::contains(search.nodes, nullptr)) return true;
   if (!search.tried.insert(search.nodes).second) return false;
   for (size_t i = 0; i < search.pods.size(); ++i) {
@@ -281,13 +327,19 @@ bool Referee::FindLayout(Search& search, int64_t headroom) const {
                                  ? pod.millicores * kTopSpeed
                                  : pod.RightSizeAt(node.speed) * node.speed;
       const int64_t promised = node.millicores - RoomOn(node, search.nominated);
-      if (charge > headroom || !pod.ReachesItsVcoresAt(node.speed) ||
+      if (charge > headroom.microvcores || !pod.ReachesItsVcoresAt(node.speed) ||
           pod.millicores > RoomOn(node, search.placed) - promised || IsRefused(pod, node, search)) {
         continue;
       }
+      const std::optional<Allocator::Devices> devices = allocator.Find(pod, node, search.placed);
+      if (!devices) continue;
+      const Headroom left{headroom.microvcores - charge,
+                          headroom.gpus - devices_.CostOf(pod, node, *devices, search.placed)};
+      Allocator after = allocator;
+      after.Take(pod, *devices);
       search.nodes[i] = &node;
       search.placed.push_back({&pod, &node});
-      if (FindLayout(search, headroom - charge)) return true;
+      if (left.gpus >= 0 && FindLayout(search, left, after)) return true;
       search.placed.pop_back();
       search.nodes[i] = nullptr;
     }

@@ -8,7 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "test/integration/faults/allocator.h"
 #include "test/integration/faults/api_server.h"
+#include "test/integration/faults/device_accounts.h"
 #include "test/integration/faults/filters.h"
 #include "test/integration/faults/journal.h"
 #include "test/integration/faults/replica.h"
@@ -17,6 +19,7 @@ namespace fairlead::faults {
 
 struct Maximum {
   int64_t microvcores = INT64_MAX;
+  int64_t gpus = INT64_MAX;
   int64_t applications = INT64_MAX;
 };
 using Maxima = std::map<std::string, Maximum>;  // Of each declared queue, by path.
@@ -24,14 +27,16 @@ using Maxima = std::map<std::string, Maximum>;  // Of each declared queue, by pa
 // Judges Fairlead by what the API server holds. Violations go to the journal.
 class Referee {
  public:
-  Referee(const ApiServer& api, Journal& journal) : api_(api), journal_(journal) {}
+  Referee(const ApiServer& api, Journal& journal, bool one_quota)
+      : api_(api), journal_(journal), devices_(api, one_quota) {}
 
   // From now on. The earlier ones stay acceptable for the binds that may be under way.
   void SetMaxima(Maxima maxima);
 
   // Fairlead starts now, so it has no excuse for overlooking what the cluster holds already.
   void NoteStart();
-  void NoteNode(const std::string& name);                   // Which was just put or deleted.
+  void NoteNode(const std::string& name);  // Which was just put or deleted.
+  void NoteSlicesChange(const std::string& node) { devices_.NoteSlicesChange(node); }
   void NoteOffer(const Pod& pod, const std::string& node);  // By kube-scheduler, to filter.
 
   void CheckAccounts(Process& process) const;  // Holds at every step.
@@ -47,6 +52,10 @@ class Referee {
     int64_t microvcores = 0;
     int64_t pods = 0;
   };
+  struct Headroom {
+    int64_t microvcores = INT64_MAX;
+    int64_t gpus = INT64_MAX;
+  };
   struct Era {
     Maxima maxima;
     TimePoint until = kNever;
@@ -60,22 +69,29 @@ class Referee {
     std::vector<const Node*> nodes;  // Of each; null until it has one.
     Layout placed;
     Layout nominated;
+    std::string barred_node;
     std::set<std::vector<const Node*>> tried;
   };
 
   void CheckCharge(const Pod& pod) const;
+  void CheckMaxima(const Pod& pod) const;
   void CheckNeighbours(const Pod& pod) const;
   void CheckNominated(const Pod& pod) const;
 
   [[nodiscard]] Usage BoundIn(const std::string& queue) const;
   [[nodiscard]] int64_t RivalsOf(const Pod& pod, const std::string& queue) const;
-  [[nodiscard]] int64_t HeadroomFor(const Pod& pod) const;
+  [[nodiscard]] Headroom HeadroomFor(const Pod& pod) const;
   [[nodiscard]] Pods StartingWith(const Pod& pod) const;
   [[nodiscard]] bool IsRefused(const Pod& pod, const Node& node, const Search& search) const;
-  [[nodiscard]] bool FindLayout(Search& search, int64_t headroom) const;
+  [[nodiscard]] bool FindLayout(Search& search, Headroom headroom,
+                                const Allocator& allocator) const;
+  [[nodiscard]] bool FindLayoutAnew(Search& search, Headroom headroom, Allocator allocator) const;
+  [[nodiscard]] std::optional<std::string> FindDeviceDifference(Process& process,
+                                                                const ClusterView& view) const;
 
   const ApiServer& api_;
   Journal& journal_;
+  DeviceAccounts devices_;
   std::vector<Era> eras_;
   std::set<std::pair<std::string, std::string>> offers_;  // UIDs and nodes.
   // The pods whose nodes Fairlead must know: it bound them, or they were there before it. By UID.

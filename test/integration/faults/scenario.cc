@@ -4,10 +4,13 @@
 #include <array>
 #include <deque>
 #include <format>
+#include <functional>
 #include <memory>
 #include <ranges>
 #include <utility>
 
+#include "test/integration/faults/claim_controller.h"
+#include "test/integration/faults/device_workload.h"
 #include "test/integration/faults/kube_scheduler.h"
 #include "test/integration/faults/workload.h"
 
@@ -22,9 +25,17 @@ constexpr Duration kShortestRestart = 2s;
 constexpr Duration kTimeToRecover = 300s;
 constexpr Duration kTimeToCatchUp = 45s;  // For a watch, after its longest stall or backoff.
 constexpr Duration kTimeToStart = 10s;  // With no faults, and no obstacle that Fairlead cannot see.
+constexpr Duration kTimeToFreeDevices = 500ms;
 constexpr int kPromptTurns = 4;
 
 Kind DrawStorageKind() { return kStorageKinds.at(Pick(kStorageKinds.size())); }
+
+Features DrawFeatures() {
+  Features features{.rich = OneIn(2), .constrained = OneIn(2), .gpus = OneIn(2)};
+  features.driver = features.gpus && !OneIn(8);
+  features.one_quota = features.driver && OneIn(2);
+  return features;
+}
 
 class Scenario {
  public:
@@ -39,11 +50,12 @@ class Scenario {
       Move();
     }
     Heal();
+    if (features_.driver) AwaitSameAccountsAfterRestart();
     if (features_.rich) {
       AwaitEveryTurn();
     } else {
       AwaitNone([&] { return FindStarved().or_else([&] { return FindDifference(); }); });
-      if (features_.constrained) AwaitPromptTurns();
+      if (features_.constrained || features_.gpus) AwaitPromptTurns();
     }
     AwaitNone([&] { return FindDifference(); });
     while (!api_.pods().empty()) api_.Delete(api_.pods().begin()->second);
@@ -59,6 +71,9 @@ class Scenario {
 
   void Begin() {
     api_.serves_resize = !OneIn(8);
+    api_.serves_devices = features_.driver;
+    devices_.Install();
+    if (features_.driver) claim_controller_.Start();
     Reconfigure();
     for (int i = 0; i < features_.NodeCount(); ++i) api_.Put(DrawNode(features_));
     if (OneIn(8)) api_.forbidden = DrawStorageKind();
@@ -76,6 +91,7 @@ class Scenario {
   }
 
   void Move() {
+    if (features_.driver && OneIn(6)) MoveDevices();
     struct Choice {
       int weight;
       void (Scenario::*move)();
@@ -103,9 +119,29 @@ class Scenario {
     (this->*choice->move)();
   }
 
+  void MoveDevices() {
+    const int dice = Pick(10);
+    if (dice < 4) {
+      Host& host = AnyMember().replica.host;
+      journal_.Note("stalled watch of devices", host.name);
+      const Kind kind = OneIn(3) ? Kind::kDeviceClaims : kDeviceKinds.at(Pick(kDeviceKinds.size()));
+      host.stalled_until[kind] = Now() + UpTo(15s);
+    } else if (dice < 7) {
+      devices_.AddForeignPod(++serial_);
+    } else if (dice < 9) {
+      const std::string node = DrawNodeName(features_);
+      referee_.NoteSlicesChange(node);
+      devices_.Republish(node);
+    } else {
+      devices_.ToggleLargeClass();
+    }
+  }
+
   void Submit() {
     std::string claim;
-    for (Pod& pod : DrawJob(++serial_, features_)) {
+    std::vector<Pod> job = DrawJob(++serial_, features_);
+    if (features_.gpus) devices_.Equip(job);
+    for (Pod& pod : job) {
       if (std::exchange(claim, pod.claim) != pod.claim) Provide({.ns = pod.ns, .name = claim});
       Admit(std::move(pod));
     }
@@ -136,7 +172,7 @@ class Scenario {
     api_.Create(pod);
     if (!pod.node.empty() || OneIn(3)) return;
     Later(UpTo(20s), [this, pod] {
-      if (const Pod* stored = api_.Find(pod.name, pod.uid)) api_.BindToNominatedNode(*stored);
+      if (api_.Find(pod.name, pod.uid) != nullptr) api_.BindForeign(pod, pod.nominated_node);
     });
   }
 
@@ -312,7 +348,21 @@ class Scenario {
   void Heal() {
     journal_.Note("end of the faults");
     for (Member& member : members_) member.replica.host.fault_percent = 0;
+    claim_controller_.is_slow = false;
+    AwaitChores();
+  }
+
+  void AwaitChores() {
     for (; !chores_.empty(); chores_.pop_front()) Join(chores_.front());  // Which may add more.
+  }
+
+  // No device is in a pod's charge annotation, so a new process has only the claims to go by.
+  void AwaitSameAccountsAfterRestart() {
+    AwaitNone([&] { return FindDifference(); });
+    if (!OneIn(3)) return;
+    RollAny();
+    AwaitChores();
+    AwaitNone([&] { return FindDifference(); });
   }
 
   // Each running pod of ours ends at once, so that every other gets its turn whatever the policy.
@@ -331,10 +381,10 @@ class Scenario {
   // must grant at once what that makes possible, and nothing else.
   void AwaitPromptTurns() {
     if (api_.forbidden || !api_.serves_resize) return;
-    while (const Pod* pod = FindPod(
-               [](const Pod& any) { return any.IsWaiting() && !any.shunned_node.empty(); })) {
-      api_.Delete(*pod);
-    }
+    const auto has_hidden_obstacle = [&](const Pod& pod) {
+      return pod.IsWaiting() && (!pod.shunned_node.empty() || devices_.IsObscure(pod));
+    };
+    while (const Pod* pod = FindPod(has_hidden_obstacle)) api_.Delete(*pod);
     if (FindPod([](const Pod& pod) { return pod.ours && pod.IsWaiting(); }) == nullptr) return;
     Sleep(kTimeToCatchUp);
     AwaitNone([&] { return FindStarved(); });
@@ -345,6 +395,7 @@ class Scenario {
       if (bound == nullptr) continue;
       journal_.Note("prompt turn", bound->name);
       api_.Delete(*bound);
+      if (features_.driver) Sleep(kTimeToFreeDevices);
       AwaitNone([&] { return FindStarved(); }, kTimeToStart);
     }
   }
@@ -387,6 +438,7 @@ class Scenario {
   }
 
   void End() {
+    claim_controller_.Stop();
     for (Member& member : members_) member.scheduler->Kill();
     for (Member& member : members_) std::exchange(member.replica.process, nullptr)->Stop();
   }
@@ -400,7 +452,7 @@ class Scenario {
 
   Member& AnyMember() { return members_[Pick(static_cast<int>(members_.size()))]; }
 
-  [[nodiscard]] const Pod* FindPod(bool (*wanted)(const Pod&)) const {
+  [[nodiscard]] const Pod* FindPod(const std::function<bool(const Pod&)>& wanted) const {
     for (const auto& [name, pod] : api_.pods()) {
       if (wanted(pod)) return &pod;
     }
@@ -414,10 +466,12 @@ class Scenario {
   }
 
   Journal& journal_;
+  Features features_ = DrawFeatures();
   ApiServer api_{journal_};
-  Referee referee_{api_, journal_};
+  Referee referee_{api_, journal_, features_.one_quota};
+  ClaimController claim_controller_{api_, journal_};
+  DeviceWorkload devices_{api_, journal_, features_, std::bind_front(&Scenario::Later, this)};
 
-  Features features_{.rich = OneIn(2), .constrained = OneIn(2)};
   bool webhook_ = OneIn(2);
   KubeScheduler::Options options_{
       .elects = OneIn(2), .sample_size = OneIn(2) ? 1 : SIZE_MAX, .skips_backoff = OneIn(2)};

@@ -15,7 +15,8 @@ constexpr std::array kLeaves = {"root.p.a", "root.p.b", "root.c"};
 // For pods that come with their node, which no maximum can stop.
 constexpr const char* kUnlimitedLeaf = "root.d";
 
-QueueSettings DrawQueue(const std::string& path, bool rich, Maxima& maxima) {
+QueueSettings DrawQueue(const std::string& path, Features features, Maxima& maxima) {
+  const bool rich = features.rich;
   QueueSettings queue{.name = path.substr(path.rfind('.') + 1), .parent = path == "root.p"};
   QueueRules& rules = queue.rules;
   rules.policy = !queue.parent && OneIn(3) ? Policy::kFifo : Policy::kDrf;
@@ -28,6 +29,11 @@ QueueSettings DrawQueue(const std::string& path, bool rich, Maxima& maxima) {
   }
   if (OneIn(2)) rules.guaranteed.named["vcores"] = Absolute{2 * kMicrosPerVcore};
   if (rich && OneIn(6)) rules.max_running_apps = maximum.applications = 2;
+  if (features.gpus && OneIn(2)) {
+    maximum.gpus = 1 + Pick(4);
+    rules.max.named[kGpu] = Absolute{maximum.gpus};
+  }
+  if (features.gpus && OneIn(2)) rules.guaranteed.named[kGpu] = Absolute{1};
   return queue;
 }
 
@@ -65,6 +71,7 @@ Pod DrawTemplate(int number, Features features) {
           .millicores = int64_t{500} * (1 + Pick(5)),
           .priority = OneIn(8) ? 1 : 0,
           .has_soft_preferences = OneIn(4)};
+  if (features.gpus && !OneIn(4)) pod.millicores = 500;  // So that the GPUs run out first.
   if (OneIn(8)) {
     pod.ours = OneIn(2);
     pod.queue = kUnlimitedLeaf;
@@ -87,11 +94,13 @@ Configuration DrawConfiguration(Features features) {
   const bool rich = features.rich;
   Configuration drawn;
   Settings& settings = drawn.settings;
-  const auto draw = [&](const char* path) { return DrawQueue(path, rich, drawn.maxima); };
+  const auto draw = [&](const char* path) { return DrawQueue(path, features, drawn.maxima); };
   settings.root.children = {draw("root.p"), draw(kUnlimitedLeaf)};
   settings.root.children.front().children = {draw("root.p.a"), draw("root.p.b")};
   if (!OneIn(6)) settings.root.children.push_back(draw("root.c"));
   settings.node_policy = OneIn(2) ? NodePolicy::kSpread : NodePolicy::kPack;
+  if (features.gpus && OneIn(2)) settings.node_policy = NodePolicy::kAuto;
+  if (features.one_quota) settings.device_classes[NameOf(GpuClass::kLarge)] = kGpu;
   settings.reservations = {.enabled = rich, .max_node_share = 0.5, .delay = 1s};
   settings.preemption = {.enabled = rich, .warning = 1s};
   settings.root.rules.preemption = {1s, 2s};
@@ -108,7 +117,8 @@ Node DrawNode(Features features) {
   return {.name = name,
           .millicores = int64_t{1'000} * (2 + Pick(4)),
           .speed = SpeedOf(name),
-          .cordoned = OneIn(8)};
+          .cordoned = OneIn(8),
+          .gpus = features.gpus ? AdvertisedGpus(name, features.driver) : 0};
 }
 
 Volume DrawVolume(Features features) {
@@ -126,7 +136,7 @@ std::vector<Pod> DrawJob(int number, Features features) {
   const bool shares_claim = OneIn(2);
   for (size_t i = 0; i < pods.size(); ++i) {
     pods[i].name = std::format("job{}-{}", number, i);
-    pods[i].uid = "uid-" + pods[i].name;
+    pods[i].uid = std::format("uid{}-{}", Pick(10), pods[i].name);  // In no order, like real ones.
     if (gang) pods[i].gang_size = static_cast<int>(pods.size());
     if (has_claims) pods[i].claim = "data-" + pods[shares_claim ? 0 : i].name;
   }

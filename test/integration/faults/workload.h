@@ -22,6 +22,9 @@ struct Features {
   bool rich = false;
   // More nodes and zones, host ports, pod affinity, spread, volumes and nominated pods.
   bool constrained = false;
+  bool gpus = false;
+  bool driver = false;     // The cluster serves resource.k8s.io, and most GPUs come through that.
+  bool one_quota = false;  // Both device classes are charged as one resource.
 
   [[nodiscard]] int NodeCount() const { return constrained ? 6 : 4; }
 };
