@@ -393,6 +393,53 @@ TEST_F(Claims, ThePodsOfOneAreEvictedTogetherOrNotAtAll) {
   }
 }
 
+TEST_F(Claims, AnOlderPodNeedsQuotaToJoinOneThatItWouldPayFor) {
+  TwoNodesOfTwo(WithQueues({Leaf("a", {.max = Gpus(0)}), Leaf("b")}));
+  devices_.AddClaim("shared", {{Devices(1)}});
+  cluster_.AddJob("older", "a", 1, "cpu=1", Claiming("shared"));
+  cluster_.RunFor(2s);
+  cluster_.AddJob("younger", "b", 1, "cpu=1", Claiming("shared"));
+  cluster_.RunFor(10s);
+  EXPECT_THAT(cluster_.Bound(), ElementsAre("younger-0"));
+  EXPECT_EQ(cluster_.Why("older-0").cause, Cause::kQueueMax);
+}
+
+TEST_F(Claims, TwoGangsThatShareOneAreChargedOnce) {
+  WithMaximum(2);
+  devices_.AddClaim("shared", {{Devices(2)}});
+  for (const char* gang : {"g", "h"}) {
+    cluster_.AddJob(gang, "a", 2, "cpu=1", [](PodInfo& pod) {
+      InGangOf(2)(pod);
+      Claiming("shared")(pod);
+    });
+  }
+  cluster_.RunFor(10s);
+  EXPECT_THAT(cluster_.Bound(), SizeIs(4));
+  ExpectUsedAcrossARestart(2);
+}
+
+TEST_F(Claims, AChoiceLeavesRoomForALaterRequest) {
+  cluster_.scheduler_is_up = false;
+  TwoNodesOfTwo(WithQueues({Leaf("a")}));
+  devices_.AddClaim("both", {{Devices(2), Devices(1)}, {Devices(1)}});
+  cluster_.AddJob("p", "a", 1, "cpu=1", Claiming("both"));
+  cluster_.Settle();
+  EXPECT_TRUE(cluster_.core().PlannedNode("p-0"));
+}
+
+TEST_F(Claims, AllWithASelectorThatCannotBeReadNeedsOnlyOneFreeDevice) {
+  cluster_.Reconfigure(WithQueues({Leaf("a"), Leaf("b")}));
+  devices_.AddNode("n", {"a100", "t4"});
+  devices_.AddJob("p", "b", 1, {Devices(1)});
+  cluster_.Settle();
+  cluster_.scheduler_is_up = false;
+  DeviceChoice unread = AllDevices();
+  unread.selector.is_exact = false;
+  devices_.AddJob("all", "a", 1, {unread});
+  cluster_.Settle();
+  EXPECT_EQ(devices_.Used("root.a"), 2);
+}
+
 TEST_F(Claims, OneEvictionServesAllThePodsOfOne) {
   WithGuarantee(3);
   devices_.AddNode("n", {"a100", "a100", "a100"});

@@ -195,7 +195,7 @@ TEST(History, EvictionsDoNotSwingBackAndForth) {
   EXPECT_GE(PartOf(cluster, "root.b"), 0.6);
   cluster.RunFor(10 * kHalfLife);
 
-  const std::string order = std::ranges::to<std::string>(
+  const auto order = std::ranges::to<std::string>(
       cluster.evictions |
       std::views::transform([](const std::string& name) { return name.front(); }));
   EXPECT_TRUE(std::ranges::is_sorted(order)) << order;
