@@ -94,7 +94,10 @@ void UsageMeter::Restore(const UsageState& stored, const PodIndex& pods) {
       held_throughout[&AccountOf(pod)] += pod.Charged();
     }
   });
-  for (const auto& [account, held] : held_throughout) post(*account, held, stored.time);
+  for (const auto& [key, account] : accounts_) {
+    if (const auto held = held_throughout.find(account.get()); held != held_throughout.end())
+      post(*account, held->second, stored.time);
+  }
   book_.Close();
 }
 

@@ -166,10 +166,15 @@ void Scheduler::EndList(Kind kind, TimePoint now) {
   } else {
     WithStore(cluster, kind, [&](auto& store) {
       sweep(store.Keys(), [&](std::string_view key) {
-        if (kind == Kind::kDeviceClass) return RemoveDeviceClass(key, now);
-        if (kind == Kind::kResourceSlice) return RemoveResourceSlice(key, now);
-        if (kind == Kind::kResourceClaim) return RemoveResourceClaim(key, now);
-        RemoveFrom(store, key, parts_->ledger);
+        if (kind == Kind::kDeviceClass) {
+          RemoveDeviceClass(key, now);
+        } else if (kind == Kind::kResourceSlice) {
+          RemoveResourceSlice(key, now);
+        } else if (kind == Kind::kResourceClaim) {
+          RemoveResourceClaim(key, now);
+        } else {
+          RemoveFrom(store, key, parts_->ledger);
+        }
       });
     });
     parts_->SetAvailable(kind, true, now);

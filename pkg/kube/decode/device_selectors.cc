@@ -192,7 +192,7 @@ class TermReader {
 std::optional<Requirement> ReadAlternatives(std::span<const Tokens> alternatives) {
   std::optional<Requirement> all;
   for (const Tokens tokens : alternatives) {
-    const std::optional<Requirement> one = TermReader(tokens).Read();
+    std::optional<Requirement> one = TermReader(tokens).Read();
     if (!one || alternatives.size() == 1) return one;
     if (one->op != Operator::kIn || (all && all->key != one->key)) return std::nullopt;
     if (!all) all = Requirement{.key = one->key};

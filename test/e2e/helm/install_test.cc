@@ -185,9 +185,7 @@ TEST_F(Installed, StoredUsageOutlivesAnUpgradeAndAnUninstall) {
   const Release release(plane(), "{}");
   {
     const Replica replica(release, "one");
-    Add(Node("n", 8));
-    Submit(Pod("a/p"), 1);
-    AwaitPods("a/*", Stage::kBound, 1);
+    Await("the write at takeover", [&] { return api().Try("GET", path).has_value(); });
   }
   const std::string stored = api().Get(path).root()["data"].ToJson();
   release.Upgrade("config: {history: {enabled: true}}");

@@ -74,6 +74,7 @@ TEST(TimeKeys, YarnsLifetimesAreImportedOnlyOnRequest) {
   };
   const auto runtimes = [](const Config& config) {
     std::vector<std::optional<Duration>> all;
+    all.reserve(config.settings.root.children.size());
     for (const QueueSettings& queue : config.settings.root.children)
       all.push_back(queue.rules.max_runtime);
     return all;

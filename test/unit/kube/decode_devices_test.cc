@@ -53,7 +53,7 @@ TEST(DecodeDevices, SelectorsThatCanBeRead) {
            {"('other' == device.driver) && (true)", "no"},
            {attribute + ".type != 'gpu'", "no"},
            {attribute + ".type in ['mig', 'gpu',]", "yes"},
-           {attribute + ".type == 'mig' || " + attribute + ".type == 'vfio'", "no"},
+           {std::format("{0}.type == 'mig' || {0}.type == 'vfio'", attribute), "no"},
            {attribute + ".fast", "yes"},
            {"!" + attribute + ".fast", "no"},
            {"device.attributes['example.com'].id >= 7", "yes"},

@@ -86,7 +86,7 @@ void ModelDevices::Allocate(const std::string& claim, const std::string& node) {
 void ModelDevices::FreeUnused() {
   for (auto& [name, claim] : claims_) {
     const auto uses = [&](const auto& pod) {
-      return std::ranges::contains(pod.second.info.resource_claims, claim.name, &PodClaim::claim) &&
+      return std::ranges::contains(pod.second.info.resource_claims, name, &PodClaim::claim) &&
              !pod.second.info.node.empty();
     };
     if (!claim.allocation || std::ranges::any_of(cluster_.pods(), uses)) continue;
