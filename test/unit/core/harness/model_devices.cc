@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 
 namespace fairlead {
 
@@ -84,9 +85,9 @@ void ModelDevices::Allocate(const std::string& claim, const std::string& node) {
 }
 
 void ModelDevices::FreeUnused() {
-  for (auto& [name, claim] : claims_) {
+  for (ResourceClaimInfo& claim : claims_ | std::views::values) {
     const auto uses = [&](const auto& pod) {
-      return std::ranges::contains(pod.second.info.resource_claims, name, &PodClaim::claim) &&
+      return std::ranges::contains(pod.second.info.resource_claims, claim.name, &PodClaim::claim) &&
              !pod.second.info.node.empty();
     };
     if (!claim.allocation || std::ranges::any_of(cluster_.pods(), uses)) continue;
