@@ -54,8 +54,8 @@ TEST_F(Order, EveryFairPolicyIsStrictAndWeak) {
       std::vector<Rank> ranks(kItems);
       for (Rank& rank : ranks) {
         rank = RankBy(policy,
-                      {AnyCharge(), AnyCharge(), Pick(3), Real(3), Real(2), static_cast<int32_t>(Pick(2)),
-                       kStart + Duration(Pick(2)), AnyName()},
+                      {AnyCharge(), AnyCharge(), Pick(3), Real(3), Real(2),
+                       static_cast<int32_t>(Pick(2)), kStart + Duration(Pick(2)), AnyName()},
                       cluster);
       }
       ExpectStrictWeakOrder(ranks, std::less{});
@@ -67,8 +67,8 @@ TEST_F(Order, BothCapacityPoliciesAreStrictAndWeak) {
   for (const Policy policy : {Policy::kCapacity, Policy::kCapacityPriority}) {
     std::vector<Rank> ranks(kItems);
     for (Rank& rank : ranks) {
-      rank = RankByCapacity(policy,
-                            {Real(4), Real(3), Real(3), Real(2), static_cast<int32_t>(Pick(3)), Pick(2)});
+      rank = RankByCapacity(
+          policy, {Real(4), Real(3), Real(3), Real(2), static_cast<int32_t>(Pick(3)), Pick(2)});
     }
     ExpectStrictWeakOrder(ranks, std::less{});
   }
