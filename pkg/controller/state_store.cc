@@ -115,6 +115,11 @@ Result<StateStore::Written> StateStore::Write(const UsageState& state) {
   last_written_.clear();
   const Result<Written> written = WriteAll(state);
   if (written == Written::kOvertaken) return written;
+  if (!written) {
+    const auto head = config_maps_.Get(name_);
+    if (!head || (*head && (*head)->version != version_))
+      return written;  // Some write may have landed.
+  }
   // A failed write may yet land, so its pages stay until the next.
   std::set<std::string> kept = in_use_;
   if (!written) kept.merge(last_written_);

@@ -15,7 +15,7 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: Fairlead refused its configuration. A replica that restarts now will not come up.
+          summary: Fairlead refused its configuration. A replica that restarts now may not come up.
 
       # A pool that an autoscaler has emptied raises it too, so it is only for information.
       - alert: FairleadConfigExceedsNodes

@@ -28,7 +28,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations:
-              summary: Fairlead refused its configuration. A replica that restarts now will not come up.
+              summary: Fairlead refused its configuration. A replica that restarts now may not come up.
       - {alertname: FairleadConfigRefused, eval_time: 7m}
 
   - name: only the active replica's starved queues count

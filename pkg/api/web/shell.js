@@ -112,7 +112,7 @@ export function notices(state, showsData) {
     connectionNotice(state, showsData),
     configError &&
       notice("bad", "The configuration was refused.", [
-        "The previous one stays in force, but a replica that restarts now will not come up.",
+        "The previous one stays in force, but a replica that restarts now may not come up.",
         cause(configError),
       ]),
   ];

@@ -167,7 +167,10 @@ void NoteGuarantee(const Pod& pod, const Settings& settings, const QueueTree& tr
       if (why.empty()) why = ProtectedHolder(pod, resource, tree, guarantees);
     }
   }
-  if (!pod.shape().key.devices.is_exact)
+  const DeviceNeeds& devices = pod.shape().key.devices;
+  const auto is_exact_on = [&](const Node& node) { return devices.IsExactOn(node); };
+  if (!devices.is_exact ||
+      (!devices.needs.empty() && pod.shape().node_set->Scan(is_exact_on) == nullptr))
     why = "nobody is evicted for it, as Fairlead cannot tell which devices would suit it";
   if (pod.pending->info.never_preempts) why = "its preemptionPolicy is Never";
   if (why.empty() && (!settings.preemption.enabled || !leaf.rules.preemption.guarantee_timeout)) {

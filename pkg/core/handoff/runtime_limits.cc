@@ -20,8 +20,10 @@ std::optional<TimePoint> RuntimeEnds(const Pod& pod) {
   const Duration most = *pod.app()->queue->rules.max_runtime;
   if (!pod.gang_member() || pod.gone_by()) return pod.bound_at() + most;
   // A member that is bound after its gang's time was up belongs to the gang's next run.
-  const TimePoint since = pod.app()->gang.running_since();
-  return since + (((pod.bound_at() - since) / most) + 1) * most;
+  const Application& app = *pod.app();
+  const TimePoint since = app.gang.running_since();
+  return (pod.bound_at() < app.gang_overran_at ? since : std::max(since, app.gang_overran_at)) +
+         most;
 }
 
 }  // namespace
@@ -45,6 +47,7 @@ void RuntimeLimits::FollowAll(const PodIndex& pods, bool warn_again, TimePoint n
 
 void RuntimeLimits::Schedule(Pod& pod, TimePoint now) {
   const Duration warning = settings_.preemption.warning;
+  if (!pod.app()->queue->budget.holds_back) pod.app()->has_overrun = false;
   pod.runtime_limit = std::make_unique<RuntimeLimit>();
   pod.runtime_limit->evict_at = std::max(*RuntimeEnds(pod), now + warning);
   timers_.Add(pod, pod.runtime_limit->timer, pod.runtime_limit->evict_at - warning);
@@ -79,6 +82,8 @@ void RuntimeLimits::RunTimers(TimePoint now) {
     timers_.Add(*pod, limit.timer, now + kOverrunRetryPause);
     outbox_.Send(*pod, action::Evict{.has_overrun = true});
     if (std::exchange(limit.stage, kEvicted) == kEvicted) continue;
+    pod->app()->has_overrun = true;
+    if (pod->gang_member()) pod->app()->gang_overran_at = now;
     queue.Count(&QueueCounters::overrun_pods);
     outbox_.Send(*pod,
                  action::Notify{"MaxRuntimeExceeded", "its eviction is requested, as " + why});

@@ -176,11 +176,12 @@ const NodeSet* Application::WorkerNodes() const {
 std::optional<SpentBudget> Application::OverBudget(const PodSet& pod_set) const {
   if (!queue->budget.holds_back) return std::nullopt;
   const bool gang_needs_it =
-      pod_set.IsGang() && (gang.IsStarting() || (!gang.IsWaiting() && gang.missing() > 0));
+      pod_set.IsGang() &&
+      (gang.IsStarting() || (!gang.IsWaiting() && gang.missing() > 0 && !has_overrun));
   if (gang_needs_it || accounts->masters.pods > 0) return std::nullopt;
   const auto costs = [&](std::string_view resource) {
     // Workers that spend it already are not left without their master.
-    if (pod_set.IsMaster() && accounts->used.Get(resource) > 0) return false;
+    if (pod_set.IsMaster() && !has_overrun && accounts->used.Get(resource) > 0) return false;
     // Nothing says what a master's workers will ask for.
     const auto of_member = [&](const PodSet& other) {
       return other.IsMaster() || MayCost(other, resource);

@@ -80,9 +80,12 @@ struct Application {
   Queue* queue = nullptr;
   QueueUser* user = nullptr;
   TimePoint start;
+  TimePoint gang_overran_at;   // When maxRuntime last ended a member.
   int32_t priority = 0;        // The highest of its pods'.
   bool runnable = false;       // It has one of the limited slots for running applications.
   bool preempted_for = false;  // Since the last bind of one of its pods.
+  // A pod was ended by maxRuntime, and none has been bound within the budget since.
+  bool has_overrun = false;
   bool asking = false;         // Runnable, with pending demand.
   std::list<PodSet> pod_sets;  // In the order in which they are served.
   WrittenBy<Ledger, Accounts> accounts;

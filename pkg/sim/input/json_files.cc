@@ -63,20 +63,21 @@ std::optional<size_t> SizeOfDocument(std::string_view text) {
   return std::nullopt;
 }
 
-Result<> VisitDocument(json::Value root, const ObjectVisitor& visit) {
-  const auto visit_one = [&](json::Value object, std::string_view usual_kind) {
+Result<> VisitDocument(json::Value root, const ObjectVisitor& visit, size_t& lists) {
+  const auto visit_one = [&](json::Value object, std::string_view usual_kind, size_t list) {
     const std::string_view kind = object["kind"].View();
     return object.Check()
-        .and_then([&] { return visit(kind.empty() ? usual_kind : kind, object); })
+        .and_then([&] { return visit(kind.empty() ? usual_kind : kind, object, list); })
         .and_then([&] { return object.Check(); });
   };
   if (root.IsObject() && !root["items"].Exists()) {
-    return visit_one(root["object"].IsObject() ? root["object"] : root, "");
+    return visit_one(root["object"].IsObject() ? root["object"] : root, "", 0);
   }
+  ++lists;
   std::string_view kind = root.IsObject() ? root["kind"].View() : "";
   if (kind.ends_with("List")) kind.remove_suffix(std::string_view("List").size());
   for (const json::Value item : (root.IsObject() ? root["items"] : root).Items()) {
-    if (Result<> visited = visit_one(item, kind); !visited) return visited;
+    if (Result<> visited = visit_one(item, kind, lists); !visited) return visited;
   }
   return root.Check();
 }
@@ -94,6 +95,7 @@ Result<std::string> AsUtf8(std::string_view bytes) {
 
 Result<> ForEachObject(std::string_view text, const ObjectVisitor& visit) {
   const auto line_at = [&](size_t at) { return std::ranges::count(text.substr(0, at), '\n') + 1; };
+  size_t lists = 0;
   for (size_t at = SkipBlanks(text, 0); at < text.size();) {
     const std::string_view rest = text.substr(at);
     if (!rest.starts_with('{') && !rest.starts_with('[')) {
@@ -108,7 +110,7 @@ Result<> ForEachObject(std::string_view text, const ObjectVisitor& visit) {
     }
     const Result<> visited = json::Document::Parse(std::string(rest.substr(0, *size)))
                                  .and_then([&](const json::Document& document) {
-                                   return VisitDocument(document.root(), visit);
+                                   return VisitDocument(document.root(), visit, lists);
                                  });
     if (!visited) {
       return Fail("{}{}", at == 0 ? "" : std::format("in the JSON from line {}: ", line_at(at)),

@@ -22,6 +22,8 @@ struct ListedPod {
   std::optional<Duration> started;
   std::optional<Duration> ended;  // Only if it started and is over, and then not always.
   Duration last_seen{};           // The latest of its timestamps that cannot lie ahead.
+  Duration listed_at{};           // The latest `last_seen` in the last list that has it.
+  bool is_gone = false;           // A later list of its namespace lacks it.
 };
 
 // An error names the pod.

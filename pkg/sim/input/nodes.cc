@@ -106,10 +106,19 @@ bool IsClosed(const Machine& machine) {
          });
 }
 
-Result<> AddNode(json::Value object, std::set<std::string>& names, Fleet& fleet) {
+// A list that repeats a node of earlier lists is a later picture of the cluster, and replaces them.
+// `names` has the list of each node.
+Result<> AddNode(json::Value object, size_t list, std::map<std::string, size_t>& names,
+                 Fleet& fleet) {
   Result<kube::DecodedNode> node = kube::DecodeNode(object);
   if (!node) return std::unexpected(node.error());
-  if (!names.insert(node->info.name).second)
+  if (const auto known = names.find(node->info.name);
+      known != names.end() && list > known->second) {
+    std::erase_if(names, [&](const auto& entry) { return entry.second != list; });
+    std::erase_if(fleet.machines,
+                  [&](const Machine& old) { return !names.contains(old.node.name); });
+  }
+  if (!names.emplace(node->info.name, list).second)
     return Fail("node {} is listed twice", node->info.name);
   if (std::ssize(names) > kMostNodes) return Fail("it has more than {} nodes", kMostNodes);
   for (const std::string& warning : node->warnings) {
@@ -121,13 +130,14 @@ Result<> AddNode(json::Value object, std::set<std::string>& names, Fleet& fleet)
 
 Result<Fleet> ParseObjects(std::string_view text) {
   Fleet fleet{.assumptions = {std::string(kAllIsFree)}};
-  std::set<std::string> names;
+  std::map<std::string, size_t> names;
   std::string other_kind;
-  const Result<> read = ForEachObject(text, [&](std::string_view kind, json::Value object) {
-    if (kind.empty() || kind == "Node") return AddNode(object, names, fleet);
-    other_kind = kind;
-    return Result<>();
-  });
+  const Result<> read =
+      ForEachObject(text, [&](std::string_view kind, json::Value object, size_t list) {
+        if (kind.empty() || kind == "Node") return AddNode(object, list, names, fleet);
+        other_kind = kind;
+        return Result<>();
+      });
   if (!read) return std::unexpected(read.error());
   if (names.empty() && !other_kind.empty()) {
     return Fail("kind {:.60}: it is not Node; give the output of kubectl get nodes -o json",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <format>
+#include <functional>
 #include <map>
 #include <memory>
 #include <ranges>
@@ -33,8 +34,8 @@ class Listing {
  public:
   explicit Listing(Workload& workload) : workload_(workload) {}
 
-  Result<> Add(std::string_view kind, json::Value object) {
-    if (kind.empty() || kind == "Pod") return AddPod(object);
+  Result<> Add(std::string_view kind, json::Value object, size_t list) {
+    if (kind.empty() || kind == "Pod") return AddPod(object, list);
     if (kind == "Namespace") {
       return kube::DecodeNamespace(object).transform([&](NamespaceInfo ns) {
         ns.name = Printable(ns.name);
@@ -58,11 +59,30 @@ class Listing {
           std::format("Objects of these kinds are ignored: {}.",
                       Join(std::vector(other_kinds_.begin(), other_kinds_.end()), ", ")));
     }
-    return pods_ | std::views::values | std::views::as_rvalue | std::ranges::to<Pods>();
+    Pods pods;
+    pods.reserve(pods_.size());
+    for (auto& [pod, lists] : pods_ | std::views::values) {
+      pod.listed_at = Latest(lists);
+      pod.is_gone = !std::ranges::contains(lists, 0) &&
+                    pod.listed_at < Latest(lists_of_namespace_[pod.info.ref.ns]);
+      pods.push_back(std::move(pod));
+    }
+    return pods;
   }
 
  private:
-  Result<> AddPod(json::Value object) {
+  struct Entry {
+    ListedPod pod;
+    std::vector<size_t> lists;
+  };
+
+  [[nodiscard]] Duration Latest(const auto& lists) const {
+    Duration latest{};
+    for (const size_t list : lists) latest = std::max(latest, time_of_list_.at(list));
+    return latest;
+  }
+
+  Result<> AddPod(json::Value object, size_t list) {
     Result<ListedPod> pod = ReadListedPod(object);
     if (!pod) return std::unexpected(pod.error());
     const auto [entry, is_new] =
@@ -70,14 +90,20 @@ class Listing {
     const auto recency = [](const ListedPod& state) {
       return std::tie(state.info.version, state.last_seen);
     };
-    if (is_new || recency(*pod) >= recency(entry->second)) entry->second = *std::move(pod);
+    time_of_list_[list] = std::max(time_of_list_[list], pod->last_seen);
+    if (list > 0) lists_of_namespace_[pod->info.ref.ns].insert(list);
+    auto& [latest, lists] = entry->second;
+    lists.push_back(list);
+    if (is_new || recency(*pod) >= recency(latest)) latest = *std::move(pod);
     if (!is_new) ++repeated_;
     if (std::ssize(pods_) > kMostPods) return Fail("it has more than {} pods", kMostPods);
     return {};
   }
 
   Workload& workload_;
-  std::map<std::tuple<Duration, std::string, std::string, std::string>, ListedPod> pods_;
+  std::map<std::tuple<Duration, std::string, std::string, std::string>, Entry> pods_;
+  std::map<size_t, Duration> time_of_list_;
+  std::map<std::string, std::set<size_t>> lists_of_namespace_;
   std::set<std::string> other_kinds_;
   int64_t repeated_ = 0;
 };
@@ -98,7 +124,7 @@ void SetOthersAside(Pods& pods, Workload& workload) {
     return pod.is_of_node || (!ours.empty() && !ours.contains(pod.info.scheduler_name));
   };
   for (const ListedPod& pod : pods) {
-    if (is_other(pod) && !pod.is_over && !pod.node.empty()) {
+    if (is_other(pod) && !pod.is_over && !pod.is_gone && !pod.node.empty()) {
       workload.residents[pod.node] += pod.info.request;
     }
   }
@@ -198,8 +224,8 @@ void TakeTenant(const ListedPod& pod, const ChargeRecord& charge, Job& job) {
   job.charged_queue = Printable(charge.queue);
 }
 
-// `now` is when the list was saved, and `usual` the work of a pod of which nothing else tells.
-Job JobOf(std::span<const ListedPod> pods, Duration now, Duration usual) {
+// `usual` is the work of a pod of which nothing else tells.
+Job JobOf(std::span<const ListedPod> pods, Duration usual) {
   const auto [ns, application, queue] = ApplicationOf(pods.front());
   Job job{.name = Printable(application),
           .ns = Printable(ns),
@@ -211,7 +237,7 @@ Job JobOf(std::span<const ListedPod> pods, Duration now, Duration usual) {
     if (pod.charge) TakeTenant(pod, *pod.charge, job);
     PodGroup& group = job.groups.emplace_back(GroupOf(pod));
     group.gang_size = GangSizeOf(pod, of_pod_group);
-    const Duration work = WorkUntil(pod.ended.value_or(now), pod);
+    const Duration work = WorkUntil(pod.ended.value_or(pod.listed_at), pod);
     group.duration = pod.ended ? work : std::max(work, expected);
     if (!pod.charge && group.duration == work) group.timed_on = pod.node;
   }
@@ -251,12 +277,10 @@ void NoteGuesses(const Pods& pods, Duration usual, Assumptions& notes) {
 Result<Workload> ParseObjects(std::string_view text) {
   Workload workload;
   Listing listing(workload);
-  const Result<> read = ForEachObject(
-      text, [&](std::string_view kind, json::Value object) { return listing.Add(kind, object); });
+  const Result<> read = ForEachObject(text, std::bind_front(&Listing::Add, &listing));
   if (!read) return std::unexpected(read.error());
   Pods pods = std::move(listing).Finish();
   if (pods.empty()) return Fail("it has no pods; give the output of kubectl get pods -A -o json");
-  const Duration now = std::ranges::max(pods | std::views::transform(&ListedPod::last_seen));
   SetOthersAside(pods, workload);
   if (pods.empty()) {
     return Fail("it has only pods that belong to a node, or that ended with no run time on record");
@@ -270,7 +294,7 @@ Result<Workload> ParseObjects(std::string_view text) {
   };
   int64_t shrunk = 0;
   for (const auto own : pods | std::views::chunk_by(together)) {
-    Job& job = workload.jobs.emplace_back(JobOf(own, now, usual));
+    Job& job = workload.jobs.emplace_back(JobOf(own, usual));
     if (SettleGang(job, FirstMemberStart(own, job))) ++shrunk;
   }
   NoteCount("Gangs with fewer pods on record than their size ({}) are as large as those.", shrunk,

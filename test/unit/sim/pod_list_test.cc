@@ -224,6 +224,25 @@ TEST_F(PodList, ItsNodesMayBeInTheSameFile) {
   EXPECT_EQ(ParseNodes(Utf16(list)).value().machines.size(), 2);
 }
 
+TEST_F(PodList, JoinedListsKeepNothingThatTheNextOneLacks) {
+  const auto day = [](const std::string& name, int start) {
+    constexpr std::string_view kNamedNode = R"({{"kind":"Node","metadata":{{"name":"{}"}}}})";
+    return List(
+        {{name + "-done", start, start, start + 600},
+         {name + "-runs", start, start},
+         {.name = name + "-other", .created = start, .started = start, .scheduler = "other"}},
+        {std::format(kNamedNode, "node-1"), std::format(kNamedNode, name)});
+  };
+  const std::string joined = day("a", 0) + day("b", 86'400);
+  EXPECT_EQ(
+      Summary(joined),
+      "pod/a-done 1x600@0, pod/a-runs 1x600@0, pod/b-done 1x600@86400, pod/b-runs 1x600@86400");
+  EXPECT_EQ(Read(joined).residents.at("node-1").cpu, 1'000);
+  const Fleet fleet = ParseNodes(joined).value();
+  ASSERT_EQ(fleet.machines.size(), 2);
+  EXPECT_EQ(fleet.machines.back().node.name, "b");
+}
+
 TEST_F(PodList, MadeUpNodesSuitAnySelectorAndStorage) {
   const Pod pod{.name = "p",
                 .spec = R"("nodeSelector":{"disk":"ssd"},"overhead":{"ephemeral-storage":"1Gi"})"};

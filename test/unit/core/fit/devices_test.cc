@@ -484,14 +484,18 @@ TEST_F(Claims, NobodyIsEvictedForTwoRequestsOfTheSameFewDevices) {
 TEST_F(Claims, PartitionableDevicesStopEvictionsOnlyOnTheirNode) {
   WithGuarantee(2);
   devices_.partitions_on = "parted";
-  devices_.AddNode("parted", {"a100"});
-  devices_.AddNode("whole", {"a100"});
-  devices_.AddJob("parted", "b", 1, {Devices(1)}, OnNode("parted"));
-  devices_.AddJob("whole", "b", 1, {Devices(1)}, OnNode("whole"));
+  for (const char* name : {"parted", "whole"}) {
+    devices_.AddNode(name, {"a100"}, {{"pool", name}});
+    devices_.AddJob(name, "b", 1, {Devices(1)}, InPool(name));
+  }
   cluster_.RunFor(1s);
   devices_.AddJob("owed", "a", 2, {Devices(1)});
   cluster_.RunFor(2min);
   EXPECT_THAT(cluster_.evictions, ElementsAre("whole-0"));
+  cluster_.Finish("owed-1");
+  devices_.AddJob("tied", "a", 1, {Devices(1)}, InPool("parted"));
+  cluster_.RunFor(2min);
+  EXPECT_THAT(cluster_.Explain("tied-0").detail, HasSubstr("cannot tell which devices"));
 }
 
 TEST_F(Claims, TheLargestContainerIsJudgedByTheMostThatAPodCouldGet) {

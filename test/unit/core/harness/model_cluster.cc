@@ -415,6 +415,7 @@ void RecreateVictims(ModelCluster& cluster) {
                  .priority = gone.priority,
                  .request = gone.request,
                  .application = gone.application,
+                 .master = gone.master,
                  .spec = gone.spec,
                  .labels = gone.labels,
                  .host_ports = gone.host_ports,

@@ -138,6 +138,20 @@ TEST_F(Budgets, LetAMasterJoinOnlyWorkersThatSpendAlready) {
   EXPECT_THAT(cluster_.Bound(), ElementsAre("prepare-0", "spender-0", "spender-master"));
 }
 
+TEST_F(Budgets, DoNotLetWorkThatMaxRuntimeHasEndedStartAgain) {
+  QueueRules rules = WithBudget(1);
+  rules.max_runtime = 1h;
+  cluster_.Reconfigure(WithQueues({Leaf("a", rules)}));
+  RecreateVictims(cluster_);
+  cluster_.AddJob("gang", "a", 2, kOneGpu, InGangOf(2));
+  cluster_.AddJob("ray", "a", 1, "cpu=1", AsMaster);
+  cluster_.RunFor(40min);
+  cluster_.Add(MakePod("ray-worker", "a", kOneGpu, "ray"));
+  cluster_.RunFor(65min);
+  EXPECT_THAT(cluster_.evictions, SizeIs(4));
+  EXPECT_THAT(cluster_.Bound(), IsEmpty());
+}
+
 TEST_F(Budgets, CountOnceWhatAnotherReplicaStoredWhileTheStateWasUnreadable) {
   cluster_.AddJob("p", "a", 1, kOneGpu);
   cluster_.Settle();
@@ -269,6 +283,19 @@ TEST_F(MaxRuntime, ThatIsLoweredStillWarnsAndThatIsRaisedTakesTheWarningBack) {
   cluster_.RunFor(30min);
   EXPECT_FALSE(cluster_.pod("p-0").info.preempt_at);
   EXPECT_THAT(cluster_.evictions, IsEmpty());
+}
+
+TEST_F(MaxRuntime, ThatIsLoweredEndsAGangWithItsLatestMember) {
+  cluster_.AddJob("g", "a", 2, "cpu=1", InGangOf(2));
+  cluster_.RunFor(8min);
+  cluster_.Finish("g-0");
+  PodInfo replacement = MakePod("g-2", "a", "cpu=1", "g");
+  InGangOf(2)(replacement);
+  cluster_.Add(replacement);
+  cluster_.RunFor(10s);
+  cluster_.Reconfigure(Limited(3min));
+  cluster_.RunFor(16s);
+  EXPECT_THAT(cluster_.evictions, testing::UnorderedElementsAre("g-1", "g-2"));
 }
 
 TEST_F(MaxRuntime, TriesAgainAfterARefusal) {
