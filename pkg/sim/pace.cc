@@ -22,8 +22,9 @@ Duration LongestLimitOfTime(const QueueRules& rules) {
 using OfRules = Duration (*)(const QueueRules&);
 
 Duration Longest(OfRules of, const QueueSettings& queue) {
-  Duration longest = std::max({of(queue.rules), of(queue.leaf_template.value_or(QueueRules{})),
-                               of(queue.parent_template.value_or(QueueRules{}))});
+  Duration longest = of(queue.rules);
+  if (queue.leaf_template) longest = std::max(longest, of(*queue.leaf_template));
+  if (queue.parent_template) longest = std::max(longest, of(*queue.parent_template));
   for (const QueueSettings& child : queue.children) longest = std::max(longest, Longest(of, child));
   return longest;
 }
