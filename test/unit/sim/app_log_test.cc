@@ -76,11 +76,18 @@ TEST_F(Log, ReadsItAsPeopleSaveIt) {
   const std::string prefix = "[pod/fairlead-0/fairlead] 2026-12-31T10:00:00.1Z ";
   const std::string idle =
       Replaced(Replaced(kTrain, "train", "idle"), R"("pods":[)", R"("pods":[],"was":[)");
-  for (const std::string& text :
-       {clean, kLater + "\r\n" + kTrain, "\xEF\xBB\xBF" + clean, Utf16(clean), clean + clean,
-        prefix + kTrain + '\n' + prefix + kLater, clean + idle, clean + kTrain.substr(0, 200),
-        kOther + "\nI1231 {plain} text\n\n" + clean + R"({"message":"x","of":"application ended"})",
-        json::Object{{"log", kTrain + '\n'}}.ToString() + '\n' + kLater}) {
+  const std::vector<std::string> texts = {
+      clean,
+      kLater + "\r\n" + kTrain,
+      "\xEF\xBB\xBF" + clean,
+      Utf16(clean),
+      clean + clean,
+      prefix + kTrain + '\n' + prefix + kLater,
+      clean + idle,
+      clean + kTrain.substr(0, 200),
+      kOther + "\nI1231 {plain} text\n\n" + clean + R"({"message":"x","of":"application ended"})",
+      json::Object{{"log", kTrain + '\n'}}.ToString() + '\n' + kLater};
+  for (const std::string& text : texts) {
     EXPECT_EQ(Summary(text), "job/train 4x3540@0/4, job#2/train 4x3540@30/4") << text;
   }
   EXPECT_THAT(Read(clean + clean + kTrain.substr(0, 30)).assumptions,
