@@ -116,9 +116,14 @@ Result<StateStore::Written> StateStore::Write(const UsageState& state) {
   const Result<Written> written = WriteAll(state);
   if (written == Written::kOvertaken) return written;
   if (!written) {
+    // This write, or an earlier one that seemed to fail, may have landed.
     const auto head = config_maps_.Get(name_);
-    if (!head || (*head && (*head)->version != version_))
-      return written;  // Some write may have landed.
+    if (!head) return written;
+    if (*head) {
+      const std::string named = TextOf((*head)->data, "pages");
+      in_use_ = pages_;
+      std::erase_if(in_use_, [&](const std::string& page) { return !named.contains(page); });
+    }
   }
   // A failed write may yet land, so its pages stay until the next.
   std::set<std::string> kept = in_use_;
@@ -213,7 +218,6 @@ Result<StateStore::Written> StateStore::WriteHead(const kube::ConfigMap::Data& d
       has_read_ = false;
       return Written::kOvertaken;
     }
-    in_use_ = pages_;  // An earlier write may have landed after all.
     version_ = *head ? (*head)->version : "";
     version = write();
   }
