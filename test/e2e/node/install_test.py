@@ -76,4 +76,5 @@ def test_uninstall_from_a_full_node_ungates_all_and_stops_none(
     assert tenant.try_queue("a")["spec"]["schedulerName"] == "default-scheduler"
     kinds = ",".join(run("kubectl", "api-resources", "--verbs=list", "--output=name").split())
     ours = ("get", kinds, "--selector=app.kubernetes.io/name=fairlead", "--output=name")
-    wait_for("all of the chart's objects to go", lambda: kubectl(*ours) == "")
+    kept = ["configmap/fairlead-state"]
+    wait_for("all but the stored usage to go", lambda: kubectl(*ours).split() == kept)
