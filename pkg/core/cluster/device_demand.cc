@@ -56,8 +56,7 @@ class DemandReader {
       // kube-scheduler makes it anew for each attempt, so it says nothing of a pod that waits.
       if (!is_placed_ || claim == nullptr || !claim->allocation) return;
       Pay(*claim, key);
-      for (const AllocatedDevice& device : claim->allocation->devices)
-        AddOthers(covered_, {{devices_.ResourceOf(device.device_class), 1}}, 1);
+      Count(*claim->allocation, covered_);
     } else if (claim == nullptr) {
       AddMissing(of_pod);
     } else if (!is_placed_) {
@@ -65,7 +64,7 @@ class DemandReader {
     } else if (claims_.UsersOf(key).payer == pod_) {
       Pay(*claim, key);
     } else if (claim->allocation && claims_.WillTakeOver(key, *pod_) && !FollowsInGang(key)) {
-      ChargeFor(*claim->allocation);
+      Count(*claim->allocation, demand_.needs.allocated);
     }
   }
 
@@ -156,12 +155,12 @@ class DemandReader {
       return;
     }
     demand_.paid_claims.push_back(key);
-    ChargeFor(*claim.allocation);
+    Count(*claim.allocation, demand_.needs.allocated);
   }
 
-  void ChargeFor(const DeviceAllocation& allocation) {
+  void Count(const DeviceAllocation& allocation, OtherAmounts& amounts) const {
     for (const AllocatedDevice& device : allocation.devices) {
-      AddOthers(demand_.needs.allocated, {{devices_.ResourceOf(device.device_class), 1}}, 1);
+      AddOthers(amounts, {{devices_.ResourceOf(device.device_class), 1}}, 1);
     }
   }
 

@@ -74,17 +74,6 @@ void SumUp(QueuePart& part) {
                                                        : part.queue->OverallEffectiveGuarantee()));
 }
 
-// Under a capacity parent, what is left over goes by capacity.
-double ShareWeight(const QueuePart& part, const QueueTree& tree) {
-  if (!part.queue->IsUnderCapacityPolicy()) return part.weight;
-  constexpr double kWithoutCapacity = 1e-6;
-  const QueuePart& due = part.entitlement.guaranteed.IsZero() ? *part.queue : part;
-  const Charge guaranteed =
-      part.scope ? due.entitlement.guaranteed : part.queue->OverallGuarantee();
-  return std::max(ClusterFraction(guaranteed, tree.capacity(due.scope), Calculator::kDominant),
-                  kWithoutCapacity);
-}
-
 enum class Among : uint8_t { kActive, kActiveWithHistory, kAll };
 
 bool Takes(const QueuePart& part, Among among) {
@@ -156,7 +145,16 @@ std::vector<Queue*> QueueTree::Entitle(const NodeTable& nodes) {
   return changed;
 }
 
-double QueueTree::WeightOf(const QueuePart& part) const { return ShareWeight(part, *this); }
+// Under a capacity parent, what is left over goes by capacity.
+double QueueTree::WeightOf(const QueuePart& part) const {
+  if (!part.queue->IsUnderCapacityPolicy()) return part.weight;
+  constexpr double kWithoutCapacity = 1e-6;
+  const QueuePart& due = part.entitlement.guaranteed.IsZero() ? *part.queue : part;
+  const Charge guaranteed =
+      part.scope ? due.entitlement.guaranteed : part.queue->OverallGuarantee();
+  return std::max(ClusterFraction(guaranteed, capacity(due.scope), Calculator::kDominant),
+                  kWithoutCapacity);
+}
 
 const Charge& QueueTree::FairShare(const QueuePart& part) const {
   if (!settings_.history.enabled) return ShareWithoutHistory(part);

@@ -222,6 +222,11 @@ class MaxRuntime : public testing::Test {
     return WithQueues(
         {Parent("p", {.max_runtime = most}, {Leaf("a", {.max_runtime = 99h})}), Leaf("b")});
   }
+  void AddMember(const std::string& name) {
+    PodInfo member = MakePod(name, "a", "cpu=1", "g");
+    InGangOf(2)(member);
+    cluster_.Add(member);
+  }
 
   ModelCluster cluster_{Limited(10min)};
 };
@@ -243,9 +248,7 @@ TEST_F(MaxRuntime, EndsAGangWholeAndOutlastsARestart) {
   cluster_.AddJob("g", "a", 2, "cpu=1", InGangOf(2));
   cluster_.RunFor(5min);
   cluster_.Finish("g-0");
-  PodInfo replacement = MakePod("g-2", "a", "cpu=1", "g");
-  InGangOf(2)(replacement);
-  cluster_.Add(replacement);
+  AddMember("g-2");
   cluster_.RunFor(1min);
   cluster_.Restart();
   cluster_.RunFor(4min);
@@ -253,21 +256,16 @@ TEST_F(MaxRuntime, EndsAGangWholeAndOutlastsARestart) {
 }
 
 TEST_F(MaxRuntime, EndsAGangWholeThoughAllItsMembersWereReplaced) {
-  const auto add = [&](const std::string& name) {
-    PodInfo member = MakePod(name, "a", "cpu=1", "g");
-    InGangOf(2)(member);
-    cluster_.Add(member);
-  };
   cluster_.AddJob("g", "a", 2, "cpu=1", InGangOf(2));
   for (const int old : {0, 1}) {
     cluster_.RunFor(4min);
     cluster_.Finish(std::format("g-{}", old));
-    add(std::format("g-{}", old + 2));
+    AddMember(std::format("g-{}", old + 2));
   }
   cluster_.protected_by_budget = {"g-3"};
   cluster_.RunFor(3min);
   EXPECT_THAT(cluster_.evictions, ElementsAre("g-2"));
-  add("g-4");
+  AddMember("g-4");
   cluster_.protected_by_budget.clear();
   cluster_.RunFor(5min);
   EXPECT_THAT(cluster_.evictions, ElementsAre("g-2", "g-3"));
@@ -289,9 +287,7 @@ TEST_F(MaxRuntime, ThatIsLoweredEndsAGangWithItsLatestMember) {
   cluster_.AddJob("g", "a", 2, "cpu=1", InGangOf(2));
   cluster_.RunFor(8min);
   cluster_.Finish("g-0");
-  PodInfo replacement = MakePod("g-2", "a", "cpu=1", "g");
-  InGangOf(2)(replacement);
-  cluster_.Add(replacement);
+  AddMember("g-2");
   cluster_.RunFor(10s);
   cluster_.Reconfigure(Limited(3min));
   cluster_.RunFor(16s);
