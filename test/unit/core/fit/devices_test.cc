@@ -440,6 +440,30 @@ TEST_F(Claims, AllWithASelectorThatCannotBeReadNeedsOnlyOneFreeDevice) {
   EXPECT_EQ(devices_.Used("root.a"), 2);
 }
 
+TEST_F(Claims, AreSharedOutByWeight) {
+  cluster_.Reconfigure(WithQueues({Leaf("a", {.weight = 3}), Leaf("b")}));
+  for (const char* queue : {"b", "a"}) devices_.AddJob(queue, queue, 8, {Devices(1)}, Gate);
+  devices_.AddNode("n", std::vector<std::string>(8, "a100"));
+  cluster_.RunFor(2s);
+  EXPECT_EQ(devices_.Used("root.a"), 6);
+  EXPECT_EQ(devices_.Used("root.b"), 2);
+  EXPECT_EQ(cluster_.Queue("root.a").fair_share.Get(kDevice), 6);
+}
+
+TEST_F(Claims, AGangTakesTheRackThatHasDevicesForAllOfIt) {
+  cluster_.Reconfigure(WithQueues({Leaf("a")}));
+  devices_.AddNode("alone", {"a100"}, {{"rack", "r1"}});
+  devices_.AddNode("bare", {}, {{"rack", "r1"}});
+  for (const char* name : {"x", "y"}) devices_.AddNode(name, {"a100"}, {{"rack", "r2"}});
+  devices_.AddJob("g", "a", 2, {Devices(1)}, [](PodInfo& pod) {
+    InGangOf(2)(pod);
+    pod.spec.topology.required = "rack";
+  });
+  cluster_.RunFor(2s);
+  EXPECT_THAT((std::vector{cluster_.pod("g-0").info.node, cluster_.pod("g-1").info.node}),
+              UnorderedElementsAre("x", "y"));
+}
+
 TEST_F(Claims, OneEvictionServesAllThePodsOfOne) {
   WithGuarantee(3);
   devices_.AddNode("n", {"a100", "a100", "a100"});
