@@ -12,6 +12,7 @@
 #include "pkg/config/config.h"
 #include "pkg/controller/lease.h"
 #include "pkg/controller/refresh.h"
+#include "pkg/controller/update_command.h"
 #include "pkg/http/address.h"
 #include "pkg/http/server.h"
 #include "pkg/log/log.h"
@@ -73,6 +74,9 @@ struct CalibrateOptions {
 [[nodiscard]] Result<> Calibrate(const CalibrateOptions& options, Output output);
 [[nodiscard]] Result<> Refresh(const std::filesystem::path& kubeconfig,
                                const controller::RefreshOptions& options);
+// move and set-priority.
+[[nodiscard]] Result<> Update(const std::filesystem::path& kubeconfig,
+                              const controller::UpdateOptions& options);
 [[nodiscard]] Result<> Release(const ClusterOptions& options);
 
 }  // namespace fairlead::cmd

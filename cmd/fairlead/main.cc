@@ -12,6 +12,7 @@
 
 #include "cmd/fairlead/commands.h"
 #include "cmd/fairlead/simulate.h"
+#include "pkg/base/number.h"
 #include "pkg/config/values.h"
 #include "pkg/log/fatal.h"
 
@@ -232,20 +233,26 @@ CLI::App* AddUsage(CLI::App& app, ShowOptions& options, Output& output) {
   return &usage;
 }
 
+// The positional argument NS/NAME.
+void AddQualifiedName(CLI::App& command, std::string& ns, std::string& name,
+                      const std::string& help, const std::string& advice) {
+  const auto store = [&ns, &name, advice](const std::string& text) {
+    const size_t slash = text.find('/');
+    if (slash == std::string::npos || slash == 0 || slash + 1 == text.size()) {
+      throw CLI::ValidationError("name", advice);
+    }
+    ns = text.substr(0, slash);
+    name = text.substr(slash + 1);
+  };
+  command.add_option_function<std::string>("name", store, help)->type_name("NS/NAME")->required();
+}
+
 CLI::App* AddExplain(CLI::App& app, ShowOptions& options, Output& output) {
   CLI::App& explain =
       AddShow(app, "explain", "Say why a pod or application waits", options, output);
-  const auto store = [&options](const std::string& text) {
-    const size_t slash = text.find('/');
-    if (slash == std::string::npos || slash == 0 || slash + 1 == text.size()) {
-      throw CLI::ValidationError("name", "write NAMESPACE/POD or NAMESPACE/APPLICATION");
-    }
-    options.parameters["namespace"] = text.substr(0, slash);
-    options.parameters["name"] = text.substr(slash + 1);
-  };
-  explain.add_option_function<std::string>("name", store, "Such as dev/etl-x7k2p or dev/job/etl")
-      ->type_name("NS/NAME")
-      ->required();
+  AddQualifiedName(explain, options.parameters["namespace"], options.parameters["name"],
+                   "Such as dev/etl-x7k2p or dev/job/etl",
+                   "write NAMESPACE/POD or NAMESPACE/APPLICATION");
   AddFilter(explain, "--kind", options, "What the name is; by default a pod, else an application")
       ->type_name("")
       ->check(CLI::IsMember({"pod", "app"}));
@@ -289,6 +296,58 @@ CLI::App* AddSimulate(CLI::App& app, SimulateOptions& options) {
   return &simulate;
 }
 
+void AddTimeout(CLI::App& command, Duration& timeout) {
+  const auto store = [&timeout](int seconds) { timeout = std::chrono::seconds(seconds); };
+  command.add_option_function<int>("--seconds", store, "How long to wait")
+      ->type_name("N")
+      ->check(CLI::Range(1, 86'400))
+      ->default_str(std::to_string(timeout / std::chrono::seconds(1)));
+}
+
+CLI::App& AddUpdate(CLI::App& app, const std::string& name, const std::string& help,
+                    std::filesystem::path& kubeconfig, controller::UpdateOptions& options) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  AddQualifiedName(command, options.ns, options.application, "The application, such as dev/job/etl",
+                   "write NAMESPACE/APPLICATION");
+  AddKubeconfig(command, kubeconfig);
+  AddTimeout(command, options.timeout);
+  return command;
+}
+
+CLI::App* AddMove(CLI::App& app, std::filesystem::path& kubeconfig,
+                  controller::UpdateOptions& options) {
+  CLI::App& move =
+      AddUpdate(app, "move", "Move an application to another queue", kubeconfig, options);
+  const auto store = [&options](const std::string& queue) {
+    constexpr size_t kLongestPath = 253;
+    if (queue.empty() || queue.size() > kLongestPath)
+      throw CLI::ValidationError("queue", "expected a name of 1 to 253 bytes");
+    options.what = UpdateRequest::Move{queue};
+  };
+  move.add_option_function<std::string>("queue", store,
+                                        "Its full path, or a last component that is unique")
+      ->type_name("QUEUE")
+      ->required();
+  return &move;
+}
+
+CLI::App* AddSetPriority(CLI::App& app, std::filesystem::path& kubeconfig,
+                         controller::UpdateOptions& options) {
+  CLI::App& set = AddUpdate(app, "set-priority", "Change an application's priority in its queue",
+                            kubeconfig, options);
+  const auto store = [&options](const std::string& text) {
+    const std::optional<int32_t> priority = ParseNumber<int32_t>(text);
+    if (!priority)
+      throw CLI::ValidationError("priority",
+                                 "expected a whole number of 32 bits, as in a PriorityClass");
+    options.what = UpdateRequest::SetPriority{*priority};
+  };
+  set.add_option_function<std::string>("priority", store, "Only an administrator may raise it")
+      ->type_name("N")
+      ->required();
+  return &set;
+}
+
 CLI::App* AddRefresh(CLI::App& app, std::filesystem::path& kubeconfig,
                      controller::RefreshOptions& options) {
   CLI::App& refresh = *app.add_subcommand(
@@ -306,11 +365,7 @@ CLI::App* AddRefresh(CLI::App& app, std::filesystem::path& kubeconfig,
       ->type_name("HEX")
       ->check(is_sha256)
       ->required();
-  const auto store = [&options](int seconds) { options.timeout = std::chrono::seconds(seconds); };
-  refresh.add_option_function<int>("--seconds", store, "How long to wait")
-      ->type_name("N")
-      ->check(CLI::Range(1, 86'400))
-      ->default_str(std::to_string(options.timeout / std::chrono::seconds(1)));
+  AddTimeout(refresh, options.timeout);
   AddKubeconfig(refresh, kubeconfig);
   return &refresh;
 }
@@ -356,6 +411,10 @@ Result<int> Run(int argc, char** argv) {
   controller::RefreshOptions refresh_options;
   const CLI::App* refresh = AddRefresh(app, cluster.kubeconfig, refresh_options);
 
+  controller::UpdateOptions update;
+  const CLI::App* move = AddMove(app, cluster.kubeconfig, update);
+  const CLI::App* set_priority = AddSetPriority(app, cluster.kubeconfig, update);
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -372,6 +431,8 @@ Result<int> Run(int argc, char** argv) {
   if (convert->parsed()) return ConfigConvert(sources).transform(success);
   if (simulate->parsed()) return Simulate(simulate_options).transform(success);
   if (calibrate->parsed()) return Calibrate(calibrate_options, output).transform(success);
+  if (move->parsed() || set_priority->parsed())
+    return Update(cluster.kubeconfig, update).transform(success);
   if (release->parsed()) return Release(cluster).transform(success);
   if (refresh->parsed()) return Refresh(cluster.kubeconfig, refresh_options).transform(success);
   std::cerr << app.help();

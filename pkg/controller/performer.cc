@@ -5,6 +5,7 @@
 
 #include "pkg/base/overloaded.h"
 #include "pkg/controller/usage_log.h"
+#include "pkg/kube/application_updates.h"
 #include "pkg/kube/requests.h"
 #include "pkg/log/log.h"
 
@@ -31,7 +32,9 @@ bool ShouldRetry(const Action& action, const kube::ApiError& error, int attempt)
   // Nothing else would free the pod, or settle its charge.
   if (Is<action::Ungate, action::Verify>(action)) return true;
   if (Is<action::ReadGang>(action)) return false;  // The core asks again by itself.
-  return IsTransient(error) && (Is<action::RecordCharge>(action) || attempt < kMaxAttempts);
+  return IsTransient(error) &&
+         (Is<action::RecordCharge, action::RecordOverrides, action::Answer>(action) ||
+          attempt < kMaxAttempts);
 }
 
 }  // namespace
@@ -67,6 +70,12 @@ kube::ApiResult<kube::Version> Performer::Call(const Action& action) const {
           [&](const action::Nominate& what) { return kube::Nominate(client, pod, what.node); },
           [&](const action::RecordCharge& what) {
             return kube::RecordCharge(client, pod, what.charge);
+          },
+          [&](const action::RecordOverrides& what) {
+            return kube::RecordOverrides(client, pod, what);
+          },
+          [&](const action::Answer& what) {
+            return kube::EndUpdateRequest(client, pod, what.to_administrator, what.answer);
           },
           [&](action::Verify) { return Verify(pod).transform(no_version); },
           [&](const action::ReadGang& what) {

@@ -6,7 +6,6 @@
 #include <string>
 #include <thread>
 
-#include "pkg/http/address.h"
 #include "pkg/json/reader.h"
 #include "pkg/kube/keys.h"
 #include "pkg/kube/requests.h"
@@ -25,25 +24,16 @@ bool HasOurGate(json::Value pod) {
 // Reads only names and gates, so that a pod which we could not schedule is released too.
 Result<std::vector<PodRef>> ListGatedPods(kube::Client& client) {
   std::vector<PodRef> pods;
-  std::string next;
-  do {
-    std::string target = "/api/v1/pods?limit=500&fieldSelector=" + http::Escape("spec.nodeName=");
-    if (!next.empty()) target += "&continue=" + http::Escape(next);
-    auto body = client.Send({.operation = "list_pods", .target = std::move(target)});
-    if (!body) return Fail("{}", body.error().message);
-    const auto page = json::Document::Parse(std::move(*body), "PodList");
-    if (!page) return std::unexpected(page.error());
-    for (const json::Value pod : page->root()["items"].Items()) {
-      if (!HasOurGate(pod)) continue;
-      const json::Value metadata = pod["metadata"];
-      pods.push_back({.uid = metadata["uid"].Required().Text(),
-                      .ns = metadata["namespace"].Required().Text(),
-                      .name = metadata["name"].Required().Text()});
-    }
-    next = page->root()["metadata"]["continue"].Text();
-    if (const Result<> valid = page->root().Check(); !valid) return std::unexpected(valid.error());
-  } while (!next.empty());
-  return pods;
+  const auto note = [&](json::Value pod) {
+    if (!HasOurGate(pod)) return;
+    const json::Value metadata = pod["metadata"];
+    pods.push_back({.uid = metadata["uid"].Required().Text(),
+                    .ns = metadata["namespace"].Required().Text(),
+                    .name = metadata["name"].Required().Text()});
+  };
+  return kube::ListPods(client, "", "spec.nodeName=", note).transform([&] {
+    return std::move(pods);
+  });
 }
 
 std::vector<kube::ApiResult<>> UngateEach(kube::Client& client, const std::vector<PodRef>& pods) {

@@ -98,6 +98,15 @@ struct Nominate {
 struct RecordCharge {  // For a pod that was bound without us.
   ChargeRecord charge;
 };
+struct RecordOverrides {
+  std::shared_ptr<const Overrides> overrides;
+  std::shared_ptr<const ChargeRecord>
+      charge;  // For a bound pod whose queue has changed; else null.
+};
+struct Answer {  // It takes the request off the pod.
+  UpdateAnswer answer;
+  bool to_administrator = false;
+};
 struct Verify {};  // Read the pod and, if that works, call Scheduler::Verified.
 struct ReadGang {  // Likewise, for Scheduler::GangRead.
   GangSource source;
@@ -123,7 +132,8 @@ struct Evict {  // Through the Eviction API. Report a refusal with Scheduler::Ev
 struct Action {
   PodRef pod;
   std::variant<action::Ungate, action::Wake, action::Nominate, action::RecordCharge, action::Verify,
-               action::ReadGang, action::Notify, action::Mark, action::Evict, action::Log>
+               action::ReadGang, action::Notify, action::Mark, action::Evict, action::Log,
+               action::RecordOverrides, action::Answer>
       what;
 };
 

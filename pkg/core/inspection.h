@@ -122,6 +122,7 @@ struct ApplicationView {
   std::string ns;
   std::string name;
   std::string queue;
+  std::vector<std::string> moved_from;  // By `fairlead move`.
   std::string user;
   int32_t priority = 0;
   TimePoint start;

@@ -5,11 +5,13 @@
 #include <compare>
 #include <cstdint>
 #include <expected>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "pkg/base/time.h"
+#include "pkg/core/overrides.h"
 #include "pkg/resource/resources.h"
 #include "pkg/resource/selector.h"
 #include "pkg/resource/vcore.h"
@@ -311,6 +313,9 @@ struct PodInfo {
   std::string application;
   bool master = false;
   SchedulingSpec spec;
+  size_t controller_hash = 0;  // Of the UID of its Job or other controller. Zero if it has none.
+  std::shared_ptr<const Overrides> overrides;  // Few pods have either of these.
+  std::shared_ptr<const UpdateRequest> update_request;
 
   // What other pods' constraints depend on. These are filled for bound pods too.
   Labels labels;

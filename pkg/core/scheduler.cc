@@ -225,7 +225,13 @@ std::optional<ExplainedPod> Scheduler::Explain(std::string_view ns, std::string_
 
 Page<ApplicationView, ApplicationKey> Scheduler::Applications(const ApplicationQuery& query,
                                                               TimePoint now) {
-  return parts_->CaughtUp().listings.Applications(query, now);
+  Page<ApplicationView, ApplicationKey> page = parts_->CaughtUp().listings.Applications(query, now);
+  for (ApplicationView& app : page.items) {
+    const Overrides* overrides = parts_->overrides.Find({app.ns, app.name});
+    if (overrides != nullptr && overrides->queue == app.queue)
+      app.moved_from = overrides->former_queues;
+  }
+  return page;
 }
 
 Page<PodView, PodKey> Scheduler::Pods(const PodQuery& query) {

@@ -35,6 +35,12 @@ inline constexpr std::string_view kCharge = "fairlead.io/charge";
 inline constexpr std::string_view kWokenAt = "fairlead.io/woken-at";
 inline constexpr std::string_view kPreemptAt = "fairlead.io/preempt-at";
 
+// Of `fairlead move` and `fairlead set-priority`. An administrator's request is a pod condition of
+// that type, and anyone else's an annotation.
+inline constexpr std::string_view kRequest = "fairlead.io/request";
+inline constexpr std::string_view kAnswer = "fairlead.io/answer";        // An annotation.
+inline constexpr std::string_view kOverrides = "fairlead.io/overrides";  // A condition.
+
 // Namespace labels.
 inline constexpr std::string_view kEnrolled = "fairlead.io/enrolled";
 

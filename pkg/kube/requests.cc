@@ -103,6 +103,10 @@ ApiResult<std::optional<T>> Get(Client& client, const ApiRequest& request, std::
   return found;
 }
 
+bool IsLive(json::Value stored, const PodRef& pod) {
+  return !IsFinished(stored) && stored["metadata"]["uid"].Required().View() == pod.uid;
+}
+
 ApiRequest ReadDuringBind(const PodRef& pod) {
   return {.operation = "get_pod", .target = PodPath(pod), .patience = kBindPatience};
 }
@@ -110,9 +114,7 @@ ApiRequest ReadDuringBind(const PodRef& pod) {
 ApiResult<std::optional<PodInfo>> ReadPod(Client& client, const PodRef& pod,
                                           const ApiRequest& request) {
   const auto decode = [&](json::Value stored) -> Result<std::optional<PodInfo>> {
-    if (IsFinished(stored) || stored["metadata"]["uid"].Required().View() != pod.uid) {
-      return stored.Checked(std::optional<PodInfo>());
-    }
+    if (!IsLive(stored, pod)) return stored.Checked(std::optional<PodInfo>());
     return DecodePod(stored);
   };
   return Get<PodInfo>(client, request, "Pod", decode);
@@ -231,12 +233,47 @@ ApiResult<std::optional<PodInfo>> GetPod(Client& client, const PodRef& pod) {
   return ReadPod(client, pod, {.operation = "get_pod", .target = PodPath(pod)});
 }
 
+Result<> ListPods(Client& client, std::string_view ns, std::string_view field_selector,
+                  const std::function<void(json::Value)>& visit) {
+  const std::string first = std::format("/api/v1{}/pods?limit=500&fieldSelector={}",
+                                        ns.empty() ? "" : "/namespaces/" + http::Escape(ns),
+                                        http::Escape(field_selector));
+  std::string next;
+  do {
+    const auto read = [&](json::Value page) {
+      for (const json::Value pod : page["items"].Items()) visit(pod);
+      return page.Checked(page["metadata"]["continue"].Text());
+    };
+    const std::string target =
+        next.empty() ? first : std::format("{}&continue={}", first, http::Escape(next));
+    ApiResult<std::string> token =
+        Fetch<std::string>(client, {.operation = "list_pods", .target = target}, "PodList", read);
+    if (!token) return Fail("{}", token.error().message);
+    next = std::move(*token);
+  } while (!next.empty());
+  return {};
+}
+
+ApiResult<> VisitPod(Client& client, const PodRef& pod,
+                     const std::function<void(json::Value)>& visit) {
+  const auto read = [&](json::Value stored) {
+    if (IsLive(stored, pod)) visit(stored);
+    return stored.Checked(std::optional(true));
+  };
+  return Get<bool>(client, {.operation = "get_pod", .target = PodPath(pod)}, "Pod", read)
+      .transform([](auto&&) {});
+}
+
+ApiResult<Version> PatchPod(Client& client, std::string_view operation, const PodRef& pod,
+                            std::string_view subresource, const Object& patch) {
+  return Patch(client, operation, PodPath(pod, subresource), patch, kStrategicPatch);
+}
+
 ApiResult<Version> Ungate(Client& client, const PodRef& pod) {
   const json::Array gates{Object{{"$patch", "delete"}, {"name", keys::kGate}}};
-  return Patch(
-      client, "ungate", PodPath(pod),
-      {{"metadata", Object{{"uid", pod.uid}}}, {"spec", Object{{"schedulingGates", gates}}}},
-      kStrategicPatch);
+  return PatchPod(
+      client, "ungate", pod, "",
+      {{"metadata", Object{{"uid", pod.uid}}}, {"spec", Object{{"schedulingGates", gates}}}});
 }
 
 ApiResult<Version> Wake(Client& client, const PodRef& pod, TimePoint now) {

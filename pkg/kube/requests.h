@@ -4,6 +4,7 @@
 // pod of the same name: that gives ApiError::Kind::kGone.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,8 @@
 
 #include "pkg/base/time.h"
 #include "pkg/core/objects.h"
+#include "pkg/json/reader.h"
+#include "pkg/json/writer.h"
 #include "pkg/kube/client.h"
 #include "pkg/kube/resize.h"
 
@@ -62,6 +65,19 @@ struct ShrinkResult {
 // Reads the object that `source` names, in each version that a cluster may serve.
 [[nodiscard]] ApiResult<GangReading> ReadGang(Client& client, std::string_view ns,
                                               const GangSource& source);
+
+// Shows `visit` each pod of the namespace, or with none, of the cluster, a page at a time.
+[[nodiscard]] Result<> ListPods(Client& client, std::string_view ns,
+                                std::string_view field_selector,
+                                const std::function<void(json::Value)>& visit);
+// Shows it the pod, unless that is gone, has finished or has another UID.
+[[nodiscard]] ApiResult<> VisitPod(Client& client, const PodRef& pod,
+                                   const std::function<void(json::Value)>& visit);
+
+// A strategic merge patch. `subresource` is empty, or starts with a slash.
+[[nodiscard]] ApiResult<Version> PatchPod(Client& client, std::string_view operation,
+                                          const PodRef& pod, std::string_view subresource,
+                                          const json::Object& patch);
 
 // Removes our gate and no other. Succeeds if it is not there.
 [[nodiscard]] ApiResult<Version> Ungate(Client& client, const PodRef& pod);

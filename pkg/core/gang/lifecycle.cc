@@ -213,6 +213,20 @@ void GangLifecycle::PutOffReservation(Application& app, TimePoint until) {
   app.gang.next_reservation_ = until;
 }
 
+GangLifecycle::Past GangLifecycle::PastOf(const Gang& gang) {
+  return {gang.started_size_, gang.running_ > 0 ? gang.running_since_ : kNever,
+          gang.timeout_.time(), gang.has_run_};
+}
+
+void GangLifecycle::Inherit(Application& app, const Past& past) {
+  Gang& gang = app.gang;
+  if (!gang.HasMembers()) return;
+  if (gang.placed() > 0) HasStarted(app, past.started_size);
+  if (gang.running_ > 0) gang.running_since_ = std::min(gang.running_since_, past.running_since);
+  if (past.timeout < gang.timeout_.time()) SetTimeout(app, past.timeout);
+  gang.has_run_ = gang.has_run_ || past.has_run;
+}
+
 void GangLifecycle::SetTimeout(Application& app, TimePoint when) {
   timeouts_.Add(app, app.gang.timeout_, when);
 }

@@ -62,6 +62,16 @@ class GangLifecycle {
   // With one that has stopped waiting, until EndReservation.
   [[nodiscard]] std::vector<Application*> Reserving() const { return reserving_.Items(); }
 
+  // What a gang takes along when its pods go to the application of another queue.
+  struct Past {
+    int64_t started_size = 0;
+    TimePoint running_since = kNever;
+    TimePoint timeout = kNever;
+    bool has_run = false;
+  };
+  [[nodiscard]] static Past PastOf(const Gang& gang);
+  void Inherit(Application& app, const Past& past);
+
   void SetTimeout(Application& app, TimePoint when);
   [[nodiscard]] Application* PopTimedOut(TimePoint now) { return timeouts_.Pop(now); }
   [[nodiscard]] TimePoint NextDeadline() const {

@@ -32,16 +32,20 @@ void RuntimeLimits::Follow(Pod& pod, TimePoint now) {
   if (!pod.runtime_limit && RuntimeEnds(pod)) Schedule(pod, now);
 }
 
+void RuntimeLimits::FollowAgain(Pod& pod, bool warn_again, TimePoint now) {
+  if (pod.HasOverrun() && !warn_again) {
+    const std::optional<TimePoint> ends = RuntimeEnds(pod);
+    if (ends && *ends <= pod.runtime_limit->evict_at) return;
+    outbox_.Send(pod, action::Mark{});
+  }
+  pod.runtime_limit.reset();
+  Follow(pod, now);
+}
+
 void RuntimeLimits::FollowAll(const PodIndex& pods, bool warn_again, TimePoint now) {
   for (Pod* pod :
        pods.Select([](const Pod& each) { return each.runtime_limit || RuntimeEnds(each); })) {
-    const std::optional<TimePoint> ends = RuntimeEnds(*pod);
-    if (pod->HasOverrun() && !warn_again) {
-      if (ends && *ends <= pod->runtime_limit->evict_at) continue;
-      outbox_.Send(*pod, action::Mark{});
-    }
-    pod->runtime_limit.reset();
-    Follow(*pod, now);
+    FollowAgain(*pod, warn_again, now);
   }
 }
 

@@ -14,7 +14,9 @@ class RuntimeLimits {
   RuntimeLimits(const Settings& settings, Outbox& outbox) : settings_(settings), outbox_(outbox) {}
 
   void Follow(Pod& pod, TimePoint now);  // After news of a pod that runs.
-  // After a reload or a takeover. Warnings that may not have been written are then given again.
+  // After a move, a reload or a takeover. Warnings that may not have been written are then given
+  // again.
+  void FollowAgain(Pod& pod, bool warn_again, TimePoint now);
   void FollowAll(const PodIndex& pods, bool warn_again, TimePoint now);
 
   void RunTimers(TimePoint now);

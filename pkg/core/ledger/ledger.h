@@ -68,6 +68,22 @@ class Ledger {
   void Unqueue(Pod& binding);            // It leaves its lane, and keeps its charge and its room.
   void SetGangSize(Pod& running_member, int64_t size);
 
+  // In transfers.cc. The first two are for a pod that is bound or binding, and in no lane. Its
+  // node, its devices and its clocks do not notice.
+  void Transfer(Pod& pod, const Membership& membership, TimePoint now);
+  void SetPriority(Pod& pod, int32_t priority);
+  // What an application would lose if its pods went to another.
+  struct Past {
+    TimePoint start;
+    History history;
+    GangLifecycle::Past gang;
+    TimePoint gang_overran_at;
+    bool has_overrun = false;
+    bool workers_keep_away = false;
+  };
+  [[nodiscard]] static Past TakePast(Application& app);
+  void Inherit(Application& app, const Past& past);
+
   // In ledger.cc. The first two charge a queued pod at the node's price, and take its room there.
   void Grant(Pod& pod, Node& node);
   void BeginBind(Pod& pod, Node& node);
@@ -173,6 +189,7 @@ class Ledger {
   void OutdateWaiting(Application& app, bool (PodSet::*which)() const);
 
   void JoinApplication(Pod& pod, const Membership& membership);
+  static bool CountPriority(Application& app, int32_t priority, int64_t times);
   void JoinGang(Pod& pod, const GangDefinition& gang, TopologyRequest topology);
   [[nodiscard]] static bool KeepsDomains(const Pod& pod, const Footprint& before);
   void DomainsMayChange(const Pod& pod);

@@ -104,7 +104,7 @@ void Ledger::Confine(Application& app) {
 }
 
 void Ledger::JoinApplication(Pod& pod, const Membership& membership) {
-  Invariant(pod.state_ == Pod::State::kUnassigned, "a pod is in one application");
+  Invariant(pod.app_ == nullptr, "a pod is in one application");
   Queue& queue = *membership.queue;
   const auto [entry, is_new] = queue.apps.try_emplace({pod.ref.ns, membership.application});
   Application& app = entry->second;
@@ -124,10 +124,20 @@ void Ledger::JoinApplication(Pod& pod, const Membership& membership) {
     queue.idle.Leave();
   }
   app.start = std::min(app.start, membership.start);
-  ++app.priorities[pod.priority_];
-  app.priority = app.priorities.rbegin()->first;
+  CountPriority(app, pod.priority_, 1);
   app.pods.Add(pod, pod.in_app_);
   pod.app_ = &app;
+}
+
+// Returns whether no pod has that priority any more.
+bool Ledger::CountPriority(Application& app, int32_t priority, int64_t times) {
+  const int64_t pods = app.priorities[priority] += times;
+  if (pods == 0) {
+    app.priorities.erase(priority);
+    app.locality.erase(priority);
+  }
+  if (!app.priorities.empty()) app.priority = app.priorities.rbegin()->first;
+  return pods == 0;
 }
 
 void Ledger::LeaveApplication(Pod& pod, TimePoint now) {
@@ -135,13 +145,8 @@ void Ledger::LeaveApplication(Pod& pod, TimePoint now) {
   if (pod.gang_member_) GangLifecycle::Leave(pod);
   Application& app = *std::exchange(pod.app_, nullptr);
   pod.in_app_.Leave();
-  const bool priority_gone = --app.priorities[pod.priority_] == 0;
-  if (priority_gone) {
-    app.priorities.erase(pod.priority_);
-    app.locality.erase(pod.priority_);
-  }
+  const bool priority_gone = CountPriority(app, pod.priority_, -1);
   if (!app.pods.empty()) {
-    app.priority = app.priorities.rbegin()->first;
     if (app.gang.size() != gang_size) GangLifecycle::Unblock(app.gang);
     if (priority_gone || app.gang.size() != gang_size) Reindex(app);
     return;

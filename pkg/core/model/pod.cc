@@ -55,7 +55,7 @@ Locality LocalityOf(const Preference& preference, const Node& node) {
 ChargeRecord RecordOf(const Pod& pod) {
   const Application& app = *pod.app();
   GangDefinition gang{pod.gang_member() ? app.gang.started_size() : 0};
-  if (pod.topology() != nullptr && pod.pending->info.spec.topology.IsEmpty()) {
+  if (pod.topology() != nullptr && (!pod.pending || pod.pending->info.spec.topology.IsEmpty())) {
     gang.required_topology = pod.topology()->required;
   }
   return {.queue = app.queue->path,

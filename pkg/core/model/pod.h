@@ -174,7 +174,7 @@ inline constexpr Duration kTerminationSlack = std::chrono::seconds(30);
 
 [[nodiscard]] Locality LocalityOf(const Preference& preference, const Node& node);
 
-// How a pod that holds quota is charged. It needs `pending`.
+// How a pod that holds quota is charged.
 [[nodiscard]] ChargeRecord RecordOf(const Pod& pod);
 
 }  // namespace fairlead

@@ -61,7 +61,24 @@ class Chooser {
       : who_(submitter), tree_(tree), settings_(settings) {}
 
   Result<std::string> Choose() const {
-    Result<std::string> path = settings_.placement.empty() ? ByDefault() : ByRules();
+    return Permitted(settings_.placement.empty() ? ByDefault() : ByRules());
+  }
+
+  Result<std::string> ChooseNamed(bool by_administrator) const {
+    const Result<const Queue*> named = Resolve(who_.queue, /*declared_only=*/true);
+    if (!named) return std::unexpected(named.error());
+    if (*named != nullptr && (by_administrator || !(*named)->leaf))
+      return Permitted(AsLeaf(**named));
+    const std::string wanted = *named != nullptr ? (*named)->path : FullPath(who_.queue);
+    Result<std::string> placed = Choose();
+    if (!placed || *placed == wanted) return placed;
+    if (FindLive(wanted) == nullptr) return Unknown(who_.queue);
+    return Fail("placement gives user {} the queue {}, and not {}{}", who_.user, *placed, wanted,
+                *named != nullptr ? "; only an administrator may move it there" : "");
+  }
+
+ private:
+  Result<std::string> Permitted(Result<std::string> path) const {
     if (!path) return path;
     const Queue* queue = FindLive(*path);
     if (!MaySubmit(queue != nullptr ? *queue : tree_.NearestAncestor(*path))) {
@@ -70,7 +87,6 @@ class Chooser {
     return path;
   }
 
- private:
   Result<std::string> ByDefault() const {
     const std::string own = std::format("root.{}", who_.ns);
     const Queue* own_queue = FindLive(own);
@@ -268,6 +284,8 @@ class Chooser {
   const Settings& settings_;
 };
 
+Refusal AsNoQueue(Error error) { return {Cause::kNoQueue, std::move(error.message)}; }
+
 }  // namespace
 
 Submitter SubmitterOf(const PodInfo& pod, const NamespaceInfo& ns, Identity identity) {
@@ -284,9 +302,20 @@ Submitter SubmitterOf(const PodInfo& pod, const NamespaceInfo& ns, Identity iden
 
 std::expected<std::string, Refusal> ChooseQueue(const Submitter& submitter, const QueueTree& tree,
                                                 const Settings& settings) {
-  return Chooser(submitter, tree, settings).Choose().transform_error([](Error error) {
-    return Refusal{Cause::kNoQueue, std::move(error.message)};
-  });
+  return Chooser(submitter, tree, settings).Choose().transform_error(AsNoQueue);
+}
+
+std::expected<std::string, Refusal> ChooseNamedQueue(const Submitter& submitter,
+                                                     bool by_administrator, const QueueTree& tree,
+                                                     const Settings& settings) {
+  return Chooser(submitter, tree, settings)
+      .ChooseNamed(by_administrator)
+      .transform_error(AsNoQueue);
+}
+
+bool Names(std::string_view name, std::string_view path) {
+  return name == path || name == path.substr(path.find('.') + 1) ||
+         name == path.substr(path.rfind('.') + 1);
 }
 
 }  // namespace fairlead

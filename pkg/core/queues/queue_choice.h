@@ -30,4 +30,14 @@ struct Submitter {
                                                               const QueueTree& tree,
                                                               const Settings& settings);
 
+// The same for a move, which must end in the very queue that is asked for. Only an administrator's
+// may go to a declared leaf that placement would not give.
+[[nodiscard]] std::expected<std::string, Refusal> ChooseNamedQueue(const Submitter& submitter,
+                                                                   bool by_administrator,
+                                                                   const QueueTree& tree,
+                                                                   const Settings& settings);
+
+// Whether a pod that asks for `name` could mean the queue, which need not exist any more.
+[[nodiscard]] bool Names(std::string_view name, std::string_view path);
+
 }  // namespace fairlead

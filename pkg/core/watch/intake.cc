@@ -25,9 +25,39 @@ std::expected<Intake::Choice, Refusal> Intake::Choose(const PodInfo& pod) const 
     return std::unexpected(Refusal{Cause::kNotActive, "its namespace has not been seen yet"});
   }
   Submitter submitter = SubmitterOf(pod, NamespaceOrBlank(pod.ref.ns), settings_.identity);
-  return ChooseQueue(submitter, tree_, settings_).transform([&](std::string path) {
+  return PathFor(pod, submitter).transform([&](std::string path) {
     return Choice{std::move(path), std::move(submitter.user)};
   });
+}
+
+// A pod follows its application's move unless it has a queue that the application was never in.
+std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod, Submitter submitter) const {
+  std::expected<std::string, Refusal> path = ChooseQueue(submitter, tree_, settings_);
+  const Overrides* overrides = overrides_.For(pod);
+  if (overrides == nullptr || overrides->queue.empty()) return path;
+  const auto was_left = [&](const std::string& former) {
+    return former == *path || Names(submitter.queue, former);
+  };
+  if (path && std::ranges::none_of(overrides->former_queues, was_left)) return path;
+  submitter.queue = overrides->queue;
+  return ChooseNamedQueue(submitter, /*by_administrator=*/true, tree_, settings_)
+      .transform_error([&](Refusal refusal) {
+        refusal.text =
+            std::format("its application was moved to {}: {}", overrides->queue, refusal.text);
+        return refusal;
+      });
+}
+
+Submitter Intake::WhoSubmitted(const Pod& pod) const {
+  const NamespaceInfo& ns = NamespaceOrBlank(pod.ref.ns);
+  if (pod.app() == nullptr) return SubmitterOf(pod.pending->info, ns, settings_.identity);
+  return {pod.ref.ns, pod.app()->user->name, ns.groups, pod.app()->name};
+}
+
+Queue& Intake::Open(std::string_view path, TimePoint now) {
+  Queue& queue = tree_.Create(path);
+  if (queue.all_apps == 0 && !queue.idle.IsListed()) tree_.Vacated(queue, now);
+  return queue;
 }
 
 std::optional<Refusal> Intake::WhyRefusedBy(const Queue& leaf, const PodInfo& pod) {
@@ -42,8 +72,7 @@ std::expected<Ledger::Membership, Refusal> Intake::MembershipFor(const PodInfo& 
                                                                  TimePoint now) {
   std::expected<Choice, Refusal> choice = Choose(pod);
   if (!choice) return std::unexpected(std::move(choice.error()));
-  Queue& queue = tree_.Create(choice->queue);
-  if (queue.all_apps == 0 && !queue.idle.IsListed()) tree_.Vacated(queue, now);
+  Queue& queue = Open(choice->queue, now);
   if (std::optional<Refusal> refusal = WhyRefusedBy(queue, pod))
     return std::unexpected(std::move(*refusal));
   return Ledger::Membership{&queue, std::move(choice->user), pod.application, pod.created};
@@ -55,7 +84,7 @@ Ledger::Membership Intake::MembershipForBound(const PodInfo& pod) {
   Ledger::Membership membership{nullptr, submitter.user, pod.application, pod.created};
   for (const std::string& wish : std::array<std::string, 3>{submitter.queue, ns.queue, ""}) {
     submitter.queue = wish;
-    if (const auto path = ChooseQueue(submitter, tree_, settings_)) {
+    if (const auto path = PathFor(pod, submitter)) {
       membership.queue = &tree_.Create(*path);
       return membership;
     }
@@ -73,11 +102,11 @@ Ledger::Membership Intake::MembershipOnRecord(std::string_view ns, const ChargeR
   return {queue, record.user, record.application, record.application_start};
 }
 
-bool Intake::IsUsable(const ChargeRecord& record) {
+bool Intake::IsUsable(std::string_view recorded_queue) {
   constexpr int64_t kDeeperThanAnyQueue = 64;
-  return record.queue.starts_with("root.") && !record.queue.contains("..") &&
-         !record.queue.ends_with('.') &&
-         std::ranges::count(record.queue, '.') < kDeeperThanAnyQueue;
+  return recorded_queue.starts_with("root.") && !recorded_queue.contains("..") &&
+         !recorded_queue.ends_with('.') &&
+         std::ranges::count(recorded_queue, '.') < kDeeperThanAnyQueue;
 }
 
 void Intake::ReviewDraining() {

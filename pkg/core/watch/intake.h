@@ -10,6 +10,7 @@
 #include "pkg/core/objects.h"
 #include "pkg/core/queues/queue_choice.h"
 #include "pkg/core/queues/queue_tree.h"
+#include "pkg/core/watch/override_table.h"
 
 namespace fairlead {
 
@@ -21,8 +22,9 @@ class Intake {
     std::string user;
   };
 
-  Intake(const Settings& settings, const ObjectStore<NamespaceInfo>& namespaces, QueueTree& tree)
-      : settings_(settings), namespaces_(namespaces), tree_(tree) {}
+  Intake(const Settings& settings, const ObjectStore<NamespaceInfo>& namespaces, QueueTree& tree,
+         const OverrideTable& overrides)
+      : settings_(settings), namespaces_(namespaces), tree_(tree), overrides_(overrides) {}
 
   [[nodiscard]] bool IsOurs(const PodInfo& pod) const;
 
@@ -36,18 +38,25 @@ class Intake {
   [[nodiscard]] Ledger::Membership MembershipForBound(const PodInfo& pod);
   [[nodiscard]] Ledger::Membership MembershipOnRecord(std::string_view ns,
                                                       const ChargeRecord& record);
-  [[nodiscard]] static bool IsUsable(const ChargeRecord& record);
+  [[nodiscard]] static bool IsUsable(std::string_view recorded_queue);
+
+  [[nodiscard]] Submitter WhoSubmitted(
+      const Pod& pod) const;  // It has the queue that the pod asks for only if that is in none.
+  [[nodiscard]] Queue& Open(std::string_view path, TimePoint now);  // Creates it if need be.
 
   // Revives the draining queues that the rules turn out to create, once more namespaces are known.
   void ReviewDraining();
 
  private:
+  [[nodiscard]] std::expected<std::string, Refusal> PathFor(const PodInfo& pod,
+                                                            Submitter submitter) const;
   [[nodiscard]] const NamespaceInfo& NamespaceOrBlank(std::string_view name) const;
   [[nodiscard]] bool WouldCreate(std::string_view ns, const ChargeRecord& record) const;
 
   const Settings& settings_;
   const ObjectStore<NamespaceInfo>& namespaces_;
   QueueTree& tree_;
+  const OverrideTable& overrides_;
   NamespaceInfo blank_;
 };
 

@@ -62,6 +62,10 @@ Pod* PodTable::Upsert(PodInfo info, Source source, TimePoint now) {
   const bool is_bound = !info.node.empty();
   if (was_bound != is_bound ? was_bound : info.version < pod->version) return pod;
   pod->version = std::max(pod->version, info.version);
+  if (info.charge && !Intake::IsUsable(info.charge->queue)) info.charge.reset();
+  if (info.overrides && !info.overrides->queue.empty() && !Intake::IsUsable(info.overrides->queue))
+    info.overrides.reset();
+  if (!pod->IsForeign()) overrides_.Observe(*pod, info, now);
   ledger_.DescribePod(*pod, info);
   info.labels.clear();
   if (pod->IsForeign()) {
@@ -106,6 +110,7 @@ void PodTable::Erase(Pod& pod, TimePoint now) {
     pod.pending->info.nominated_node.clear();
   }
   Detach(pod, now);
+  overrides_.Forget(pod, now);
   foreign_gated_.erase(pod.ref.uid);
   ledger_.Forget(pod);
   cluster_.pods.Erase(pod);
@@ -246,7 +251,6 @@ void PodTable::UpdateForeign(Pod& pod, const PodInfo& info, TimePoint now) {
 }
 
 void PodTable::UpdateBound(Pod& pod, PodInfo info, TimePoint now) {
-  if (info.charge && !Intake::IsUsable(*info.charge)) info.charge.reset();
   const bool as_we_bound_it = pod.state() == kBinding && pod.node()->name() == info.node;
   if (as_we_bound_it) MarkBound(pod, now);
   // Once a charge is on record, only a resize changes it: no label or annotation does.

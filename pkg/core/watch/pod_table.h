@@ -28,11 +28,12 @@ class PodTable {
  public:
   enum class Source : uint8_t { kWatch, kDirect };  // Direct: a filter call or a read.
 
-  PodTable(Cluster& cluster, Intake& intake, GangSizes& gang_sizes, GangLifecycle& gangs,
-           Ledger& ledger, LostPods& lost_pods, RuntimeLimits& runtime_limits, Parking& parking,
-           Handoff& handoff, EventRecorder& event_recorder, Outbox& outbox)
+  PodTable(Cluster& cluster, Intake& intake, OverrideTable& overrides, GangSizes& gang_sizes,
+           GangLifecycle& gangs, Ledger& ledger, LostPods& lost_pods, RuntimeLimits& runtime_limits,
+           Parking& parking, Handoff& handoff, EventRecorder& event_recorder, Outbox& outbox)
       : cluster_(cluster),
         intake_(intake),
+        overrides_(overrides),
         gang_sizes_(gang_sizes),
         gangs_(gangs),
         ledger_(ledger),
@@ -59,6 +60,7 @@ class PodTable {
   void ExpectGrowth(Pod& pod, const Resources& request, TimePoint now);
 
   // These assign pods to queues again, after a change to what that depends on.
+  void AssignQueue(Pod& pod, TimePoint now);  // One that is not bound. It loses any grant.
   void Reassign(const std::vector<Pod*>& pods, TimePoint now);  // Those that hold no quota.
   void ReassignUnassigned(TimePoint now);
   void ReassignUnrecorded(TimePoint now);
@@ -83,7 +85,7 @@ class PodTable {
   void UpdateForeign(Pod& pod, const PodInfo& info, TimePoint now);
   void UpdateBound(Pod& pod, PodInfo info, TimePoint now);
   void NoteEnd(Pod& pod, const PodInfo& info, TimePoint now);
-  void AssignQueue(Pod& pod, TimePoint now);
+
   void Refuse(Pod& pod, Refusal refusal);
   void ChargeUnrecorded(Pod& pod, TimePoint since, TimePoint now);
   void Detach(Pod& pod, TimePoint now);
@@ -93,6 +95,7 @@ class PodTable {
 
   Cluster& cluster_;
   Intake& intake_;
+  OverrideTable& overrides_;
   GangSizes& gang_sizes_;
   GangLifecycle& gangs_;
   Ledger& ledger_;

@@ -18,6 +18,7 @@ void Scheduler::Parts::SetActive(bool on, TimePoint now) {
   if (on == active()) return;
   usage.SetTime(now);
   outbox.SetOpen(on);
+  overrides.SetActive(on);
   preemptor.DisownWarnings();
   if (on) {
     handoff.Activated(now);
@@ -45,6 +46,7 @@ std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
   const bool queues_go = tree.NextRemoval() <= now;
   tree.RemoveIdle(now);
   if (queue_inputs_changed || queues_go) ReassignQueues(now);
+  updates.Run(now);
   lost_pods.RunTimers(now);
   if (now >= ledger.next_usage_review()) CaughtUp().ledger.ReviewUsage();
   ReportBudgets();
@@ -68,8 +70,8 @@ std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
 }
 
 TimePoint Scheduler::Parts::NextDeadline() const {
-  const TimePoint of_accounts =
-      std::min({tree.NextRemoval(), lost_pods.NextDeadline(), NextUsageReview()});
+  const TimePoint of_accounts = std::min(
+      {tree.NextRemoval(), lost_pods.NextDeadline(), updates.NextDeadline(), NextUsageReview()});
   if (!active()) return of_accounts;
   return std::min({of_accounts, pods.NextDeadline(), handoff.NextDeadline(), parking.NextDeadline(),
                    lifecycle.NextDeadline(), gang_evictions.NextDeadline(), delays.NextDeadline(),

@@ -15,6 +15,7 @@
 #include "pkg/core/verbs/admission.h"
 #include "pkg/core/verbs/bind.h"
 #include "pkg/core/verbs/filter.h"
+#include "pkg/core/watch/application_updates.h"
 #include "pkg/core/watch/list_sweep.h"
 #include "pkg/core/watch/pod_table.h"
 
@@ -95,10 +96,13 @@ struct Scheduler::Parts {
   Explainer explainer{settings,  cluster,          tree,      app_limits, fit,
                       diagnoser, ledger.holders(), lost_pods, delays,     outbox};
   EventRecorder event_recorder{explainer, outbox};
-  Intake intake{settings, cluster.namespaces, tree};
+  OverrideTable overrides;
+  Intake intake{settings, cluster.namespaces, tree, overrides};
   GangSizes gang_sizes{settings, outbox};
-  PodTable pods{cluster,        intake,  gang_sizes, lifecycle,      ledger, lost_pods,
-                runtime_limits, parking, handoff,    event_recorder, outbox};
+  PodTable pods{cluster,   intake,         overrides, gang_sizes, lifecycle,      ledger,
+                lost_pods, runtime_limits, parking,   handoff,    event_recorder, outbox};
+  ApplicationUpdates updates{settings, tree,   quota,          overrides, intake,
+                             pods,     ledger, runtime_limits, outbox};
   Listings listings{nodes, tree, quota, ledger.holders(), pods, explainer};
 
   FilterVerb filter{nodes, fit, diagnoser, ledger, handoff, allocator};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "pkg/base/number.h"
 #include "pkg/kube/formats.h"
@@ -35,6 +36,11 @@ Resources ToResources(const ResourceList& list, int64_t margin) {
 
 uint64_t ReadVersion(json::Value metadata) {
   return ParseNumber<uint64_t>(metadata["resourceVersion"].View()).value_or(0);
+}
+
+int32_t ReadInt32(json::Value number, int32_t if_absent) {
+  if (!std::in_range<int32_t>(number.Int())) number.Reject("expected a 32-bit integer");
+  return static_cast<int32_t>(number.Int(if_absent));
 }
 
 Labels ReadLabels(json::Value labels) {

@@ -26,6 +26,7 @@ using ResourceList = std::map<std::string_view, Quantity>;
 // The resourceVersion; zero if it is absent or no number.
 [[nodiscard]] uint64_t ReadVersion(json::Value metadata);
 
+[[nodiscard]] int32_t ReadInt32(json::Value number, int32_t if_absent = 0);
 [[nodiscard]] Labels ReadLabels(json::Value labels);
 [[nodiscard]] std::vector<std::string> ReadStrings(json::Value array);
 [[nodiscard]] std::optional<TimePoint> ReadTime(json::Value time);

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "pkg/core/decisions.h"
+#include "pkg/kube/application_updates.h"
 #include "pkg/kube/decode.h"
 #include "pkg/kube/decode/fields.h"
 #include "pkg/kube/decode/pod_constraints.h"
@@ -27,11 +28,6 @@ PodRef ReadRef(json::Value metadata, PodOrigin origin) {
     return (origin == PodOrigin::kStored ? metadata[key].Required() : metadata[key]).Text();
   };
   return {.uid = read("uid"), .ns = read("namespace"), .name = read("name")};
-}
-
-int32_t ReadPriority(json::Value priority) {
-  if (!std::in_range<int32_t>(priority.Int())) priority.Reject("expected a 32-bit integer");
-  return static_cast<int32_t>(priority.Int());
 }
 
 SchedulerReport ReadReport(json::Value status) {
@@ -92,7 +88,7 @@ Result<PodInfo> DecodePod(json::Value pod, PodOrigin origin, std::string_view ns
       .scheduler_name = TextOr(spec["schedulerName"], "default-scheduler"),
       .service_account = TextOr(spec["serviceAccountName"], "default"),
       .created = ReadTime(metadata["creationTimestamp"]).value_or(TimePoint{}),
-      .priority = ReadPriority(spec["priority"]),
+      .priority = ReadInt32(spec["priority"]),
       .never_preempts = spec["preemptionPolicy"].View() == "Never",
       .request = EffectiveRequest(pod, origin),
       .resource_claims = ReadResourceClaims(spec, pod["status"]),
@@ -110,6 +106,12 @@ Result<PodInfo> DecodePod(json::Value pod, PodOrigin origin, std::string_view ns
       .preempt_at = ReadPreemptAt(pod_keys),
   };
   if (!ns.empty()) info.ref.ns = ns;
+  if (const std::string_view uid = ReadOwner(metadata).uid; !uid.empty())
+    info.controller_hash = std::hash<std::string_view>{}(uid);
+  if (origin == PodOrigin::kStored) {
+    info.overrides = ReadOverrides(pod);
+    info.update_request = ReadUpdateRequest(pod);
+  }
   info.anti_affinity = ReadAffinityTerms(spec["affinity"]["podAntiAffinity"], info, origin);
   if (info.node.empty()) {
     ReadUnbound(pod, origin, pod_keys, info);

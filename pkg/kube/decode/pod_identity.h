@@ -22,10 +22,11 @@ inline constexpr int64_t kLargestGang = 100'000;
 
 [[nodiscard]] std::string_view FirstGiven(std::initializer_list<std::string_view> values);
 
-// Its controller. Both are empty if it has none.
+// Its controller. All are empty if it has none.
 struct Owner {
   std::string_view kind;
   std::string_view name;
+  std::string_view uid;
 };
 [[nodiscard]] Owner ReadOwner(json::Value metadata);
 

@@ -38,7 +38,8 @@ constexpr auto kUserKeys = std::to_array<KnownKey>({
     {keys::kRightSize},
 });
 
-constexpr std::array kWrittenKeys = {keys::kCharge, keys::kWokenAt, keys::kPreemptAt};
+constexpr std::array kWrittenKeys = {keys::kCharge, keys::kWokenAt, keys::kPreemptAt,
+                                     keys::kRequest, keys::kAnswer};
 
 // Two edits would turn most short words into "app".
 size_t ForgivenEdits(std::string_view key) { return key == keys::kApp ? 1 : 2; }

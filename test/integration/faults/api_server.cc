@@ -30,6 +30,16 @@ void Annotate(Pod& pod, json::Value annotations) {
     if (annotation.Key() == "fairlead.io/charge") pod.charge = annotation.Text();
     if (annotation.Key() == "fairlead.io/woken-at") pod.woken_at = annotation.Text();
     if (annotation.Key() == "fairlead.io/preempt-at") pod.preempt_at = annotation.Text();
+    if (annotation.Key() == "fairlead.io/request") pod.request = annotation.Text();
+  }
+}
+
+void FollowMove(Pod& pod) {
+  if (pod.named_queue.empty()) return;
+  if (!pod.charge.empty()) {
+    pod.queue = json::Document::Parse(pod.charge).value().root()["queue"].Text();
+  } else {
+    pod.queue = pod.MovedTo().empty() ? pod.named_queue : pod.MovedTo();
   }
 }
 
@@ -150,7 +160,13 @@ http::Reply ApiServer::Write(Pod& pod, std::string_view subresource, json::Value
   if (subresource == "binding") return Bind(pod, body);
   if (subresource == "resize") return Resize(pod, body);
 
-  if (subresource == "status") {
+  if (body["status"]["conditions"].Exists()) {
+    const json::Value condition = *body["status"]["conditions"].Items().begin();
+    const bool is_record = condition["type"].View() == "fairlead.io/overrides";
+    (is_record ? pod.overrides : pod.administrators_request) = condition["message"].Text();
+    if (is_record) journal_.Note(pod.MovedTo().empty() ? "new priority" : "move", pod.name);
+    Annotate(pod, metadata["annotations"]);
+  } else if (subresource == "status") {
     std::string node = body["status"]["nominatedNodeName"].Text();
     journal_.Note("nomination", pod.name, node);
     if (!pod.nominated_node.empty()) ++changes_.openings;
@@ -263,6 +279,16 @@ void ApiServer::Report(const Pod& pod, std::string reason, std::string message) 
   Publish(stored);
 }
 
+void ApiServer::Request(const Pod& pod, std::string Pod::* field, std::string request) {
+  for (auto& [name, other] : pods_) {
+    if (other.application == pod.application && other.named_queue.empty())
+      other.named_queue = other.queue;
+  }
+  Pod& stored = pods_.at(pod.name);
+  stored.*field = std::move(request);
+  Publish(stored);
+}
+
 const Pod* ApiServer::Find(const std::string& name, const std::string& uid) const {
   const auto pod = pods_.find(name);
   return pod != pods_.end() && pod->second.uid == uid ? &pod->second : nullptr;
@@ -274,6 +300,7 @@ const Node* ApiServer::FindNode(const std::string& name) const {
 }
 
 void ApiServer::Publish(Pod& pod, std::string_view type) {
+  FollowMove(pod);
   pod.version = ++version_;
   pod.json = pod.ToJson();
   Record(Kind::kPods, type, pod.json);

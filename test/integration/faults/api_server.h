@@ -79,6 +79,7 @@ class ApiServer {
   void BindForeign(const Pod& pod, std::string node);
   void Delete(const Pod& pod);
   void Report(const Pod& pod, std::string reason, std::string message);
+  void Request(const Pod& pod, std::string Pod::* field, std::string request);
   void Put(GpuClass gpu_class);
   void Delete(GpuClass gpu_class);
   void Put(Slice slice);

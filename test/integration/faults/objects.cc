@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "pkg/json/reader.h"
 #include "pkg/json/writer.h"
 #include "test/integration/faults/device_objects.h"
 
@@ -38,7 +39,7 @@ std::string_view ClassName(bool waits_for_first_consumer) {
 
 Object Labels(const Pod& pod) {
   using enum Term::Label;
-  Object labels{{"fairlead.io/queue", pod.queue}};
+  Object labels{{"fairlead.io/queue", pod.named_queue.empty() ? pod.queue : pod.named_queue}};
   for (const Term::Label label : {kApplication, kTier, kWorkerOf}) {
     if (!ValueOf(pod, label).empty()) labels.Add(KeyOf(label), ValueOf(pod, label));
   }
@@ -111,18 +112,26 @@ Object Annotations(const Pod& pod) {
   add("fairlead.io/charge", pod.charge);
   add("fairlead.io/woken-at", pod.woken_at);
   add("fairlead.io/preempt-at", pod.preempt_at);
+  add("fairlead.io/request", pod.request);
   return annotations;
 }
 
 std::string Status(const Pod& pod) {
   Object status;
+  Array conditions;
   if (!pod.reason.empty() || !pod.nominated_node.empty()) {
     status.Add("nominatedNodeName", pod.nominated_node);
-    status.Add("conditions", Array{Object{{"type", "PodScheduled"},
-                                          {"status", "False"},
-                                          {"reason", pod.reason},
-                                          {"message", pod.message}}});
+    conditions.Add(Object{{"type", "PodScheduled"},
+                          {"status", "False"},
+                          {"reason", pod.reason},
+                          {"message", pod.message}});
   }
+  const auto add = [&](std::string_view type, std::string_view message) {
+    if (!message.empty()) conditions.Add(Object{{"type", type}, {"message", message}});
+  };
+  add("fairlead.io/overrides", pod.overrides);
+  add("fairlead.io/request", pod.administrators_request);
+  if (!conditions.empty()) status.Add("conditions", conditions);
   if (!pod.claim_template.empty() && !pod.device_claim.empty()) {
     status.Add("resourceClaimStatuses",
                Array{Object{{"name", kPodClaimName}, {"resourceClaimName", pod.device_claim}}});
@@ -197,6 +206,10 @@ std::string StorageClassToJson(bool waits_for_first_consumer) {
 
 bool Term::Selects(const Pod& owner, const Pod& pod) const {
   return (in_any_namespace || pod.ns == owner.ns) && ValueOf(pod, label) == value;
+}
+
+std::string Pod::MovedTo() const {
+  return overrides.empty() ? "" : json::Document::Parse(overrides).value().root()["queue"].Text();
 }
 
 bool Pod::IsIn(const std::string& ancestor) const {

@@ -63,7 +63,8 @@ struct Pod {
   std::string uid;
   std::string created;
   bool ours = true;
-  std::string queue;  // The full path.
+  std::string queue;        // The full path: by its label, or as its charge or its overrides say.
+  std::string named_queue;  // Its label, if it has been moved.
   std::string application;
   int64_t millicores = 0;
   int priority = 0;
@@ -97,6 +98,9 @@ struct Pod {
   std::string charge;  // These three are Fairlead's annotations.
   std::string woken_at;
   std::string preempt_at;
+  std::string overrides;  // These two are the messages of conditions.
+  std::string administrators_request;
+  std::string request;  // An annotation.
 
   int64_t version = 0;
   int64_t edits = 0;  // Of the metadata and the spec.
@@ -107,6 +111,7 @@ struct Pod {
     return !device_claim.empty() || !claim_template.empty();
   }
   [[nodiscard]] bool WantsDevices() const { return gpus > 0 || HasDeviceClaim(); }
+  [[nodiscard]] std::string MovedTo() const;                   // By its overrides; or empty.
   [[nodiscard]] bool IsIn(const std::string& ancestor) const;  // Or in that very queue.
   [[nodiscard]] bool IsChargedTo(const std::string& ancestor) const {
     return ours && !node.empty() && IsIn(ancestor);

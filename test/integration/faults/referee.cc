@@ -83,7 +83,8 @@ void Referee::CheckBind(const Pod& pod) {
   }
   devices_.NoteBind(pod);
   CheckCharge(pod);
-  CheckMaxima(pod);
+  // Until a move is on record, its old queue seems to hold what it has given to others.
+  if (!FindUnfinishedUpdate()) CheckMaxima(pod);
   CheckNeighbours(pod);
   CheckNominated(pod);
   known_.insert(pod.uid);
@@ -173,6 +174,20 @@ void Referee::CheckNoGrants(Process& process) const {
   });
 }
 
+std::optional<std::string> Referee::FindUnfinishedUpdate() const {
+  std::map<std::string, std::string> overrides;  // By application.
+  for (const auto& [name, pod] : api_.pods()) {
+    if (!pod.request.empty() || !pod.administrators_request.empty()) return name + " has no answer";
+    if (pod.ours &&
+        overrides.try_emplace(pod.application, pod.overrides).first->second != pod.overrides) {
+      return name + " has other overrides than the rest of its application";
+    }
+    if (!pod.MovedTo().empty() && pod.MovedTo() != pod.queue)
+      return name + " is charged to its old queue";
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> Referee::FindStarved() const {
   Layout nominated;
   for (const auto& [name, pod] : api_.pods()) {
@@ -203,6 +218,7 @@ std::optional<std::string> Referee::FindStarved() const {
 }
 
 std::optional<std::string> Referee::FindDifference(Process& process) const {
+  if (std::optional<std::string> unfinished = FindUnfinishedUpdate()) return unfinished;
   const ClusterView view = ViewOf(process);
   const std::string& host = process.line().host.name;
   for (const QueueView& queue : view.queues) {

@@ -78,6 +78,7 @@ class Referee {
   void CheckNeighbours(const Pod& pod) const;
   void CheckNominated(const Pod& pod) const;
 
+  [[nodiscard]] std::optional<std::string> FindUnfinishedUpdate() const;
   [[nodiscard]] Usage BoundIn(const std::string& queue) const;
   [[nodiscard]] int64_t RivalsOf(const Pod& pod, const std::string& queue) const;
   [[nodiscard]] Headroom HeadroomFor(const Pod& pod) const;
@@ -97,7 +98,8 @@ class Referee {
   // The pods whose nodes Fairlead must know: it bound them, or they were there before it. By UID.
   std::set<std::string> known_;
   std::map<std::string, int64_t> largest_;  // The most millicores that each node has had.
-  std::set<std::string> steady_nodes_;      // Those that have been there since the start.
+
+  std::set<std::string> steady_nodes_;  // Those that have been there since the start.
 };
 
 }  // namespace fairlead::faults

@@ -9,6 +9,7 @@
 #include <ranges>
 #include <utility>
 
+#include "pkg/json/writer.h"
 #include "test/integration/faults/claim_controller.h"
 #include "test/integration/faults/device_workload.h"
 #include "test/integration/faults/kube_scheduler.h"
@@ -99,6 +100,7 @@ class Scenario {
     constexpr auto kChoices = std::to_array<Choice>({{28, &Scenario::Submit},
                                                      {22, &Scenario::Finish},
                                                      {4, &Scenario::Replace},
+                                                     {5, &Scenario::UpdateApplication},
                                                      {4, &Scenario::AddForeignPod},
                                                      {6, &Scenario::ChangeNode},
                                                      {3, &Scenario::LoseNode},
@@ -208,6 +210,19 @@ class Scenario {
     successor.name = pod->name;
     api_.Delete(*pod);
     Admit(std::move(successor));
+  }
+
+  // As `fairlead move` or `fairlead set-priority` does, run by a tenant or an administrator.
+  void UpdateApplication() {
+    const Pod* pod = AnyPod();
+    if (pod == nullptr || !pod->ours) return;
+    json::Object request{{"id", std::to_string(++serial_)}};
+    if (OneIn(3)) {
+      request.Add("priority", Pick(3));
+    } else {
+      request.Add("queue", DrawLeaf());
+    }
+    api_.Request(*pod, OneIn(2) ? &Pod::request : &Pod::administrators_request, request.ToString());
   }
 
   void ChangeNode() {

@@ -66,7 +66,7 @@ Pod DrawTemplate(int number, Features features) {
   const auto seconds = (Now() - kEpoch) / 1s;
   Pod pod{.ns = OneIn(2) ? "x" : "y",
           .created = std::format("2026-01-01T00:{:02}:{:02}Z", seconds / 60, seconds % 60),
-          .queue = kLeaves.at(Pick(kLeaves.size())),
+          .queue = DrawLeaf(),
           .application = std::format("job{}", number),
           .millicores = int64_t{500} * (1 + Pick(5)),
           .priority = OneIn(8) ? 1 : 0,
@@ -89,6 +89,8 @@ Pod DrawTemplate(int number, Features features) {
 }
 
 }  // namespace
+
+std::string DrawLeaf() { return kLeaves.at(Pick(kLeaves.size())); }
 
 Configuration DrawConfiguration(Features features) {
   const bool rich = features.rich;

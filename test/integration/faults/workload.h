@@ -30,6 +30,7 @@ struct Features {
 };
 
 [[nodiscard]] Configuration DrawConfiguration(Features features);
+[[nodiscard]] std::string DrawLeaf();
 [[nodiscard]] std::string DrawNodeName(Features features);
 [[nodiscard]] Node DrawNode(Features features);
 [[nodiscard]] Volume DrawVolume(Features features);

@@ -23,6 +23,10 @@ bool Covers(const std::string& queue, const std::string& leaf) {
   return leaf == queue || leaf.starts_with(queue + ".");
 }
 
+std::string QueueOf(const PodInfo& pod) {
+  return pod.overrides && !pod.overrides->queue.empty() ? pod.overrides->queue : pod.spec.queue;
+}
+
 // A charge that names no declared pool has that of its node.
 std::string NaivePool(const ModelCluster& cluster, const PodInfo& pod, const Settings& settings) {
   const auto is_declared = [&](const std::string& name) {
@@ -74,6 +78,8 @@ class History {
     const int dice = Pick(100);
     if (dice < 30) {
       Submit();
+    } else if (dice < 35) {
+      UpdateApplication();
     } else if (dice < 60) {
       if (const std::string name = AnyPod(); !name.empty()) cluster_.Finish(name);
     } else if (dice < 68) {
@@ -306,6 +312,33 @@ class History {
     if (Pick(6) == 0) pod.active_deadline = std::chrono::seconds(5 + Pick(60));
   }
 
+  void UpdateApplication() {
+    const std::string name = AnyPod();
+    if (name.empty() || cluster_.pod(name).info.scheduler_name != "fairlead") return;
+    if (Pick(3) == 0) {
+      cluster_.Request(name, {"id", UpdateRequest::SetPriority{Pick(3)}, Pick(2) == 0});
+      return;
+    }
+    cluster_.Settle();
+    const PodInfo moved = cluster_.pod(name).info;
+    const std::string target = kLeaves.at(Pick(4));
+    Charge brought;
+    for (const auto& [other, pod] : cluster_.pods()) {
+      const std::optional<ChargeRecord>& charge = pod.info.charge;
+      if (charge && charge->application == moved.application)
+        brought += ChargeFor(pod.info.request, charge->speed);
+    }
+    const bool crosses_a_maximum =
+        std::ranges::any_of(cluster_.core().View().queues, [&](const QueueView& queue) {
+          return Covers(queue.path, target) && !Covers(queue.path, QueueOf(moved)) &&
+                 queue.max.Exceeded(NaiveUsage(cluster_, queue.path), brought);
+        });
+    // The request of a moment ago could otherwise delay the answer, and pods end meanwhile.
+    const TimePoint asked = cluster_.now();
+    const UpdateAnswer answer = cluster_.Request(name, {"id", UpdateRequest::Move{target}});
+    EXPECT_FALSE(answer.accepted && crosses_a_maximum && cluster_.now() == asked) << answer.message;
+  }
+
   // The same event again, or the one from before the pod was bound.
   void Replay() {
     const std::string name = AnyPod();
@@ -459,7 +492,7 @@ class History {
               return part.pool == pool &&
                      part.max.Exceeded(NaiveUsage(cluster_, queue.path, pool), charge);
             };
-            return Covers(queue.path, pods.front()->spec.queue) &&
+            return Covers(queue.path, QueueOf(*pods.front())) &&
                    (queue.max.Exceeded(NaiveUsage(cluster_, queue.path), charge) ||
                     std::ranges::any_of(queue.pools, is_over_there));
           });

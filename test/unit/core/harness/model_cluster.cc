@@ -106,6 +106,17 @@ void ModelCluster::Finish(const std::string& name) {
   if (on_gone) on_gone(gone);
 }
 
+UpdateAnswer ModelCluster::Request(const std::string& name, UpdateRequest request) {
+  pod(name).answer.reset();
+  Update(name, [&](PodInfo& info) {
+    info.update_request = std::make_shared<const UpdateRequest>(std::move(request));
+  });
+  Settle();
+  if (pod(name).answer) return *pod(name).answer;
+  RunFor(std::chrono::milliseconds(50));  // The pause after an earlier answer.
+  return pods_.contains(name) ? pod(name).answer.value() : UpdateAnswer{};
+}
+
 void ModelCluster::Reconfigure(Settings settings) {
   settings_ = std::move(settings);
   core_->Reconfigure(settings_, now_);
@@ -298,6 +309,16 @@ void ModelCluster::Perform(Pod& pod, const Action& action) {
                         },
                         [&](const action::RecordCharge& record) {
                           info.charge = record.charge;
+                          write();
+                        },
+                        [&](const action::RecordOverrides& record) {
+                          info.overrides = record.overrides;
+                          if (record.charge) info.charge = *record.charge;
+                          write();
+                        },
+                        [&](const action::Answer& reply) {
+                          info.update_request.reset();
+                          pod.answer = reply.answer;
                           write();
                         },
                         [&](const action::Mark& mark) {

@@ -30,6 +30,7 @@ class ModelCluster {
     int filter_calls = 0;
     int writes = 0;  // By the core's actions, Events aside.
     std::vector<action::Notify> events;
+    std::optional<UpdateAnswer> answer;
   };
 
   explicit ModelCluster(Settings settings = {});
@@ -51,6 +52,7 @@ class ModelCluster {
               std::string_view request = "cpu=1", const std::function<void(PodInfo&)>& edit = {});
   void Update(const std::string& name, const std::function<void(PodInfo&)>& edit);
   void Finish(const std::string& name);
+  UpdateAnswer Request(const std::string& name, UpdateRequest request);  // Puts it on that pod.
   void Reconfigure(Settings settings);
   void Restart();  // A new core, fed from the API server alone.
 

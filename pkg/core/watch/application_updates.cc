@@ -1,0 +1,231 @@
+#include "pkg/core/watch/application_updates.h"
+
+#include <algorithm>
+#include <chrono>
+#include <format>
+#include <memory>
+#include <ranges>
+#include <utility>
+
+#include "pkg/base/text.h"
+#include "pkg/core/queues/queue_move.h"
+
+namespace fairlead {
+namespace {
+
+// Each takes a look at every application, and any tenant can make requests.
+constexpr Duration kPauseBetweenAnswers = std::chrono::milliseconds(50);
+
+bool IsBound(const Pod* pod) {
+  return pod->state() == Pod::State::kRunning || pod->state() == Pod::State::kBinding;
+}
+
+}  // namespace
+
+void ApplicationUpdates::Run(TimePoint now) {
+  table_.RunTimers(now);
+  CatchUp(now);
+  if (!outbox_.IsOpen() || now < next_answer_) return;
+  if (const OverrideTable::Request* asked = table_.PopUnanswered()) {
+    next_answer_ = now + kPauseBetweenAnswers;
+    Answer(*asked->pod, *asked->request, now);
+  }
+}
+
+TimePoint ApplicationUpdates::NextDeadline() const {
+  return std::min(table_.NextDeadline(),
+                  outbox_.IsOpen() && table_.HasUnanswered() ? next_answer_ : kNever);
+}
+
+// Oldest first.
+std::map<OverrideTable::Key, std::vector<Pod*>> ApplicationUpdates::PodsOf(
+    const std::set<Key>& keys) const {
+  std::map<Key, std::vector<Pod*>> found;
+  if (keys.empty()) return found;
+  tree_.root().Walk([&](const Queue& queue) {
+    for (const auto& [key, app] : queue.apps) {
+      if (keys.contains(key)) std::ranges::copy(app.pods.Items(), std::back_inserter(found[key]));
+    }
+  });
+  for (Pod* pod : pods_.Unassigned()) {
+    if (const Key key = KeyOf(*pod); keys.contains(key)) found[key].push_back(pod);
+  }
+  for (std::vector<Pod*>& pods : std::views::values(found)) std::ranges::sort(pods, IsOlder);
+  return found;
+}
+
+void ApplicationUpdates::Answer(Pod& pod, const UpdateRequest& request, TimePoint now) {
+  const Key key = KeyOf(pod);
+  const std::vector<Pod*> pods = PodsOf({key})[key];
+  const auto* move = std::get_if<UpdateRequest::Move>(&request.what);
+  const Result<std::string> done =
+      move != nullptr
+          ? Move(key, pods, move->queue, request.by_administrator, now)
+          : SetPriority(key, pods, std::get<UpdateRequest::SetPriority>(request.what).priority,
+                        request.by_administrator);
+  CatchUp(now);  // So that the pod has the record before it has the answer.
+  const std::string& text = done ? *done : done.error().message;
+  outbox_.Send(pod, action::Answer{{request.id, done.has_value(), text}, request.by_administrator});
+  const std::string reason = move != nullptr ? "Move" : "SetPriority";
+  outbox_.Send(pod, action::Notify{reason + (done ? "Done" : "Refused"), text, /*warning=*/!done});
+}
+
+Result<std::string> ApplicationUpdates::Move(const Key& key, std::span<Pod* const> pods,
+                                             const std::string& queue, bool by_administrator,
+                                             TimePoint now) {
+  std::string path;
+  std::set<std::string> users;
+  std::set<std::string> left;
+  for (const Pod* pod : pods) {
+    Submitter submitter = intake_.WhoSubmitted(*pod);
+    if (pod->app() != nullptr) {
+      left.insert(pod->app()->queue->path);
+    } else {
+      left.insert(
+          intake_.Choose(pod->pending->info).value_or(Intake::Choice{submitter.queue}).queue);
+    }
+    if (!users.insert(submitter.user).second) continue;
+    submitter.queue = queue;
+    const std::expected<std::string, Refusal> chosen =
+        ChooseNamedQueue(submitter, by_administrator, tree_, settings_);
+    if (!chosen) return Fail("{}", chosen.error().text);
+    path = *chosen;
+  }
+  left.erase(path);
+  Overrides overrides = InForce(key);
+
+  if (left.empty() && (overrides.queue.empty() || overrides.queue == path)) {
+    return std::format("application {} is in queue {} already", key.second, path);
+  }
+  const Queue& leaf = intake_.Open(path, now);
+  ledger_.CatchUp(Ledger::Precision::kExact);
+  ledger_.ReviewUsage();
+  if (const std::optional<std::string> why = WhyNotMove(pods, leaf, quota_, settings_))
+    return Fail("{}", *why);
+
+  std::vector<std::string> sources(left.begin(), left.end());
+  std::erase(sources, "");
+  left.insert(overrides.former_queues.begin(), overrides.former_queues.end());
+  if (!overrides.queue.empty()) left.insert(overrides.queue);
+  left.erase(path);
+  overrides.former_queues.assign(left.begin(), left.end());
+  overrides.queue = path;
+  table_.Put(key, std::move(overrides));
+  return std::format("application {} is moved {}to queue {}", key.second,
+                     sources.empty() ? "" : std::format("from {} ", Join(sources, " and ")), path);
+}
+
+// Lowering is only a ceiling. Otherwise one pod of a high priority would lift all the others.
+Result<std::string> ApplicationUpdates::SetPriority(const Key& key, std::span<Pod* const> pods,
+                                                    int32_t priority, bool by_administrator) {
+  const int32_t present = std::ranges::max(
+      pods | std::views::transform([](const Pod* pod) { return PriorityOf(*pod); }));
+  if (priority > present && !by_administrator) {
+    return Fail("application {} has the priority {}, and only an administrator may raise it",
+                key.second, present);
+  }
+  Overrides overrides = InForce(key);
+  overrides.most_priority = priority;
+  overrides.least_priority =
+      priority > present ? priority : std::min(overrides.least_priority, priority);
+  table_.Put(key, std::move(overrides));
+  return std::format("application {} has the priority {}; it had {}", key.second, priority,
+                     present);
+}
+
+Overrides ApplicationUpdates::InForce(const Key& key) const {
+  const Overrides* overrides = table_.Find(key);
+  return overrides != nullptr ? *overrides : Overrides{};
+}
+
+void ApplicationUpdates::CatchUp(TimePoint now) {
+  for (const auto& [key, pods] : PodsOf(table_.TakeChanged())) {
+    if (table_.Find(key) != nullptr) Apply(pods, now);
+  }
+  while (Member* member = table_.PopUnchecked()) {
+    if (IsBound(member->pod)) ApplyPriority(*member);
+    Record(*member);
+  }
+}
+
+// The bound pods go first, so that the others find their master and their gang running.
+void ApplicationUpdates::Apply(std::span<Pod* const> pods, TimePoint now) {
+  std::vector<const Member*> members;
+  members.reserve(pods.size());
+  for (Pod* pod : pods) members.push_back(&table_.Enlist(*pod, now));
+  std::ranges::stable_partition(members, IsBound, &Member::pod);
+
+  std::set<const Application*> seen;
+  std::vector<std::pair<const Pod*, Ledger::Past>> pasts;
+  for (const Member* member : members) {
+    Application* app = member->pod->app();
+    if (app != nullptr && seen.insert(app).second)
+      pasts.emplace_back(member->pod, Ledger::TakePast(*app));
+  }
+  for (const Member* member : members) {
+    if (IsBound(member->pod)) {
+      ApplyToBound(*member, now);
+    } else {
+      ApplyToUnbound(*member, now);
+    }
+  }
+  for (const auto& [pod, past] : pasts) {
+    if (pod->app() != nullptr) ledger_.Inherit(*pod->app(), past);
+  }
+  for (Pod* pod : pods) runtime_limits_.FollowAgain(*pod, /*warn_again=*/false, now);
+}
+
+void ApplicationUpdates::ApplyToBound(const Member& member, TimePoint now) {
+  ApplyPriority(member);
+  Pod& pod = *member.pod;
+  const std::string& path = QueueAfterMoves(*member.entry->in_force, member.charged_queue);
+  if (path == pod.app()->queue->path) return;
+  ChargeRecord record = RecordOf(pod);
+  record.queue = path;
+  if (pod.state() == Pod::State::kBinding) ledger_.Unqueue(pod);
+  ledger_.Transfer(pod, intake_.MembershipOnRecord(pod.ref.ns, record), now);
+}
+
+void ApplicationUpdates::ApplyToUnbound(const Member& member, TimePoint now) {
+  Pod& pod = *member.pod;
+  PodInfo& info = pod.pending->info;
+  info.priority = member.entry->in_force->PriorityFor(member.own_priority);
+  const std::expected<Intake::Choice, Refusal> choice = intake_.Choose(info);
+  const bool stays = pod.app() != nullptr && choice && choice->queue == pod.app()->queue->path;
+  if (!stays || pod.priority() != info.priority) pods_.AssignQueue(pod, now);
+}
+
+void ApplicationUpdates::ApplyPriority(const Member& member) {
+  Pod& pod = *member.pod;
+  const int32_t priority = member.entry->in_force->PriorityFor(member.own_priority);
+  if (pod.pending) pod.pending->info.priority = priority;
+  if (pod.priority() == priority) return;
+  if (pod.state() == Pod::State::kBinding) ledger_.Unqueue(pod);
+  ledger_.SetPriority(pod, priority);
+}
+
+// A pod that was being bound meanwhile comes here again, with its charge for the old queue.
+void ApplicationUpdates::Record(Member& member) {
+  const Pod& pod = *member.pod;
+  const std::shared_ptr<const Overrides>& in_force = member.entry->in_force;
+  const bool has_old_charge = pod.state() == Pod::State::kRunning && !pod.pending &&
+                              !member.charged_queue.empty() &&
+                              member.charged_queue != pod.app()->queue->path;
+  const bool has_record =
+      in_force->generation == 0 || (member.recorded && *member.recorded == *in_force);
+  if (!outbox_.IsOpen() || (has_record && !has_old_charge)) {
+    member.being_written.reset();
+    return;
+  }
+  const bool is_under_way =
+      member.being_written == in_force && (member.writes_charge || !has_old_charge);
+  if (is_under_way) return;
+  member.being_written = in_force;
+  member.writes_charge = has_old_charge;
+  outbox_.Send(pod,
+               action::RecordOverrides{
+                   in_force,
+                   has_old_charge ? std::make_shared<const ChargeRecord>(RecordOf(pod)) : nullptr});
+}
+
+}  // namespace fairlead

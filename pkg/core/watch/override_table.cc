@@ -1,0 +1,175 @@
+#include "pkg/core/watch/override_table.h"
+
+#include <algorithm>
+#include <chrono>
+#include <ranges>
+
+#include "pkg/core/model/queue.h"
+
+namespace fairlead {
+namespace {
+
+// A Job may have no pod between two of them, for as long as its back-off lasts.
+constexpr Duration kKeptWithoutPods = std::chrono::minutes(10);
+
+const std::string& ApplicationOf(const PodInfo& pod) {
+  return pod.charge ? pod.charge->application : pod.application;
+}
+
+}  // namespace
+
+OverrideTable::Key KeyOf(const Pod& pod) {
+  return {pod.ref.ns, pod.app() != nullptr ? pod.app()->name : pod.pending->info.application};
+}
+
+int32_t PriorityOf(const Pod& pod) {
+  return pod.app() != nullptr ? pod.priority() : pod.pending->info.priority;
+}
+
+const std::string& QueueAfterMoves(const Overrides& overrides, const std::string& queue) {
+  return std::ranges::contains(overrides.former_queues, queue) ? overrides.queue : queue;
+}
+
+const Overrides* OverrideTable::Find(const Key& key) const {
+  const auto entry = entries_.find(key);
+  return entry == entries_.end() ? nullptr : entry->second.in_force.get();
+}
+
+const Overrides* OverrideTable::For(const PodInfo& pod) const {
+  if (entries_.empty()) return nullptr;
+  const auto entry = entries_.find({pod.ref.ns, ApplicationOf(pod)});
+  return entry != entries_.end() && Covers(entry->second, pod) ? entry->second.in_force.get()
+                                                               : nullptr;
+}
+
+// Once its pods are gone, a pod of that name is the same job only if it has the same controller.
+bool OverrideTable::Covers(const Entry& entry, const PodInfo& pod) {
+  return !entry.expiry.IsListed() ||
+         (pod.controller_hash != 0 && pod.controller_hash == entry.last_controller_hash);
+}
+
+void OverrideTable::Observe(Pod& pod, PodInfo& info, TimePoint now) {
+  NoteRequest(pod, info);
+  if (entries_.empty() && !info.overrides) return;
+  const bool is_settled = pod.state() == Pod::State::kRunning && !pod.pending;
+  const Key key = is_settled ? KeyOf(pod) : Key{pod.ref.ns, ApplicationOf(info)};
+  LeaveOther(pod, key, now);
+  if (const auto old = entries_.find(key); old != entries_.end() && !Covers(old->second, info)) {
+    entries_.erase(old);
+  }
+  // A label can take a waiting pod to another application, and its record does not go along.
+  if (info.overrides && info.overrides->application != key.second) info.overrides.reset();
+  if (info.overrides) Learn(key, info.overrides);
+  const auto entry = entries_.find(key);
+  if (entry == entries_.end()) return;
+
+  const std::shared_ptr<const Overrides>& in_force = entry->second.in_force;
+  Member& member = Join(pod, entry->second);
+  member.own_priority = info.priority;
+  member.controller_hash = info.controller_hash;
+  member.recorded = info.overrides && *info.overrides == *in_force ? in_force : info.overrides;
+  info.overrides.reset();
+  info.priority = in_force->PriorityFor(info.priority);
+  if (!info.charge) return;
+  member.charged_queue = info.charge->queue;
+  info.charge->queue = QueueAfterMoves(*in_force, member.charged_queue);
+}
+
+void OverrideTable::NoteRequest(Pod& pod, const PodInfo& info) {
+  if (!info.update_request) {
+    requests_.erase(pod.ref);
+    return;
+  }
+  Request& known = requests_[pod.ref];
+  if (known.request && *known.request == *info.update_request) return;
+  known.pod = &pod;
+  known.request = info.update_request;
+  unanswered_.Add(known, known.unanswered);
+}
+
+// Two replicas can have made the same generation. The active one then writes its own over the
+// other.
+void OverrideTable::Learn(const Key& key, const std::shared_ptr<const Overrides>& seen) {
+  Entry& entry = entries_[key];
+  entry.key = key;
+  if (!entry.recorded || seen->generation >= entry.recorded->generation) entry.recorded = seen;
+  const bool is_news = !entry.in_force || seen->generation > entry.in_force->generation ||
+                       (!active_ && *entry.recorded != *entry.in_force);
+  if (!is_news) return;
+  entry.in_force = entry.recorded;
+  changed_.insert(key);
+}
+
+void OverrideTable::Forget(const Pod& pod, TimePoint now) {
+  requests_.erase(pod.ref);
+  Leave(pod, now);
+}
+
+void OverrideTable::Put(const Key& key, Overrides overrides) {
+  Entry& entry = entries_[key];
+  entry.key = key;
+  entry.expiry.Leave();
+  if (!entry.recorded) entry.recorded = std::make_shared<const Overrides>(key.second);
+  overrides.application = key.second;
+  ++overrides.generation;
+  entry.in_force = std::make_shared<const Overrides>(std::move(overrides));
+  changed_.insert(key);
+}
+
+OverrideTable::Member& OverrideTable::Enlist(Pod& pod, TimePoint now) {
+  LeaveOther(pod, KeyOf(pod), now);
+  const bool is_new = !members_.contains(pod.ref);
+  Member& member = Join(pod, entries_.at(KeyOf(pod)));
+  if (is_new) {
+    member.own_priority = PriorityOf(pod);
+    if (pod.pending) member.controller_hash = pod.pending->info.controller_hash;
+  }
+  const bool is_bound = pod.state() == Pod::State::kRunning || pod.state() == Pod::State::kBinding;
+  if (is_bound && member.charged_queue.empty()) member.charged_queue = pod.app()->queue->path;
+  return member;
+}
+
+void OverrideTable::SetActive(bool active) {
+  active_ = active;
+  for (Entry& entry : std::views::values(entries_)) {
+    if (active || *entry.in_force == *entry.recorded) continue;
+    entry.in_force = entry.recorded;
+    changed_.insert(entry.key);
+  }
+  for (Member& member : std::views::values(members_)) {
+    member.being_written.reset();
+    unchecked_.Add(member, member.unchecked);
+  }
+  for (Request& request : std::views::values(requests_))
+    unanswered_.Add(request, request.unanswered);
+}
+
+void OverrideTable::RunTimers(TimePoint now) {
+  while (const Entry* entry = without_members_.Pop(now)) entries_.erase(entries_.find(entry->key));
+}
+
+OverrideTable::Member& OverrideTable::Join(Pod& pod, Entry& entry) {
+  Member& member = members_[pod.ref];
+  if (member.pod == nullptr) ++entry.members;
+  member.pod = &pod;
+  member.entry = &entry;
+  entry.expiry.Leave();
+  unchecked_.Add(member, member.unchecked);
+  return member;
+}
+
+void OverrideTable::LeaveOther(const Pod& pod, const Key& key, TimePoint now) {
+  const auto member = members_.find(pod.ref);
+  if (member != members_.end() && member->second.entry->key != key) Leave(pod, now);
+}
+
+void OverrideTable::Leave(const Pod& pod, TimePoint now) {
+  const auto member = members_.find(pod.ref);
+  if (member == members_.end()) return;
+  Entry& entry = *member->second.entry;
+  entry.last_controller_hash = member->second.controller_hash;
+  members_.erase(member);
+  if (--entry.members == 0) without_members_.Add(entry, entry.expiry, now + kKeptWithoutPods);
+}
+
+}  // namespace fairlead
