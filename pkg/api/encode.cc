@@ -193,6 +193,7 @@ json::Object AppJson(const ApplicationView& app) {
       {"namespace", app.ns},
       {"name", app.name},
       {"queue", app.queue},
+      {"movedFrom", json::Array::Of(app.moved_from)},
       {"user", app.user},
       {"priority", app.priority},
       {"started", kube::FormatTime(app.start)},

@@ -140,6 +140,8 @@ std::vector<Row> AppFacts(json::Value app, json::Value reply) {
        std::format("{} vcore-seconds, {} GiB-seconds", Rounded(app["vcoreSeconds"].Number(), 0),
                    Rounded(app["memoryByteSeconds"].Number() / kGibibyte, 0))},
   };
+  if (!app["movedFrom"].Items().empty())
+    rows.push_back({"Moved from:", CommaList(app["movedFrom"], &json::Value::Text)});
   AddGang(rows, app["gang"]);
   return rows;
 }

@@ -228,8 +228,9 @@ Page<ApplicationView, ApplicationKey> Scheduler::Applications(const ApplicationQ
   Page<ApplicationView, ApplicationKey> page = parts_->CaughtUp().listings.Applications(query, now);
   for (ApplicationView& app : page.items) {
     const Overrides* overrides = parts_->overrides.Find({app.ns, app.name});
-    if (overrides != nullptr && overrides->queue == app.queue)
-      app.moved_from = overrides->former_queues;
+    if (overrides == nullptr || overrides->queue != app.queue) continue;
+    app.moved_from = overrides->former_queues;
+    std::erase(app.moved_from, "");  // Of a pod that named no queue, and was given none.
   }
   return page;
 }

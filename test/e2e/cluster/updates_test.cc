@@ -92,6 +92,8 @@ TEST_F(Updates, MoveAJobThatRunsAndItsLaterPodsAcrossARestart) {
   }
   AwaitRunning({{"dev/*", 3}});
   EXPECT_EQ(UsedVcores("root.large"), 3);
+  EXPECT_THAT(fairlead().Run({"explain", "dev/job/etl", "--server", fairlead().api_url()}).text,
+              testing::ContainsRegex("Moved from: +root.small"));
 
   fairlead().Kill();
   Finish("dev/*", 2);

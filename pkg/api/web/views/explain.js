@@ -112,6 +112,7 @@ function gangFacts({ state, size, placedPods, domains }) {
 function appFacts(app, now) {
   return facts([
     ["Queue", queueLink(app.queue)],
+    app.movedFrom.length > 0 && ["Moved from", app.movedFrom.join(", ")],
     ["User", app.user],
     ["Priority", number(app.priority)],
     ["Age", timeBetween(app.started, now)],
