@@ -5,7 +5,7 @@
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-parts=(core gangs throughput spread anti-affinity utilization quota backlog filter start-up)
+parts=(core gangs throughput spread anti-affinity utilization quota full backlog filter start-up)
 (($#)) || set -- "${parts[@]}" ${TRACE:+packing}
 parts+=(packing)
 for part; do

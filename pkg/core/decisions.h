@@ -62,6 +62,9 @@ struct Refusal {
 struct FilterAnswer {
   std::vector<size_t> passed;      // Positions in the offered list, ascending.
   std::optional<Refusal> refusal;  // Set when the pod is refused on every node.
+  // With a refusal, for a pod that kube-scheduler last found no room for, if others have been
+  // granted the room that it sees now: the resources that each offered node lacks. Otherwise empty.
+  std::vector<std::vector<std::string>> lacking;
 };
 
 struct PreemptionCandidate {

@@ -1,5 +1,7 @@
 #include "pkg/extender/wire.h"
 
+#include <format>
+#include <ranges>
 #include <utility>
 
 #include "pkg/json/writer.h"
@@ -42,6 +44,25 @@ std::string Reason(std::string_view text) {
     }
   }
   return reason;
+}
+
+// Answers as kube-scheduler's own check of resources will once the granted pods are bound. The
+// pod's condition then stays the same. Each change to that would cost a write and an Event, and one
+// more of each to change back, for every waiting pod whenever one ends. A node can have only one
+// reason here, so its others go under names that no node can have; kube-scheduler only counts
+// those.
+void RefuseAsFull(const OfferedNodes& nodes, const FilterAnswer& answer, json::Object& failed,
+                  json::Object& unresolvable) {
+  for (const auto& [node, resources] : std::views::zip(nodes.names, answer.lacking)) {
+    for (const std::string& resource : resources) {
+      const std::string reason = resource == kPods ? "Too many pods" : "Insufficient " + resource;
+      if (&resource == &resources.front()) {
+        failed.Add(node, reason);
+      } else {
+        unresolvable.Add(std::format("{}/{}", node, resource), reason);
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -96,13 +117,16 @@ std::string EncodeFilter(const OfferedNodes& nodes, const FilterAnswer& answer) 
     const auto object = [&](size_t i) { return json::Encoded::Raw(nodes.objects[i].ToJson()); };
     reply.Add("Nodes", json::Object{{"items", json::Array::Of(answer.passed, object)}});
   }
-  // As unresolvable, so that kube-scheduler does not look for victims on these nodes.
+  json::Object full;
   json::Object refused;
-  if (answer.refusal) {
+  if (!answer.lacking.empty()) {
+    RefuseAsFull(nodes, answer, full, refused);
+  } else if (answer.refusal) {
+    // As unresolvable, so that kube-scheduler does not look for victims on these nodes.
     const json::Encoded reason = Reason(answer.refusal->text);
     for (const std::string_view name : nodes.names) refused.Add(name, reason);
   }
-  return reply.Add("FailedNodes", json::Object())
+  return reply.Add("FailedNodes", full)
       .Add("FailedAndUnresolvableNodes", refused)
       .Add("Error", "")
       .ToString();

@@ -19,9 +19,9 @@ bool BringsItsCharge(const Pod& pod) {
 }
 
 // What the pods hold, by the queue and the pool that they hold it in.
-class Holdings {
+class MovedCharges {
  public:
-  explicit Holdings(std::span<Pod* const> pods) {
+  explicit MovedCharges(std::span<Pod* const> pods) {
     for (const Pod* pod : pods) {
       if (!BringsItsCharge(*pod)) continue;
       const PoolId pool = pod->node_class().pool;
@@ -72,9 +72,9 @@ std::optional<std::string> WhyNotPod(const Pod& pod, const Queue& leaf,
   return std::nullopt;
 }
 
-std::optional<std::string> OverMaximum(const QueuePart& part, const Holdings& holdings) {
+std::optional<std::string> OverMaximum(const QueuePart& part, const MovedCharges& moved) {
   const Limit& max = part.entitlement.max;
-  const Charge brought = holdings.NewTo(part);
+  const Charge brought = moved.NewTo(part);
   const Charge taken = Taken(part);
   return max.Exceeded(taken, brought).transform([&](std::string_view resource) {
     const auto amount = [&](int64_t of) { return FormatAmount(resource, of); };
@@ -126,12 +126,11 @@ std::optional<std::string> OverBudget(const Queue& queue, std::span<Pod* const> 
   return std::nullopt;
 }
 
-std::optional<std::string> OverLending(const Queue& leaf, const Holdings& holdings,
+std::optional<std::string> OverLending(const Queue& leaf, const MovedCharges& moved,
                                        const Quota& quota) {
-  const auto counted = [&](const QueuePart& part) { return Taken(part) - holdings.Within(part); };
-  std::vector<std::pair<Charge, PoolSet>> asks{{holdings.In(kWholeCluster), {}}};
-  for (const PoolId pool : holdings.pools())
-    asks.emplace_back(holdings.In(pool), PoolSet::Only(pool));
+  const auto counted = [&](const QueuePart& part) { return Taken(part) - moved.Within(part); };
+  std::vector<std::pair<Charge, PoolSet>> asks{{moved.In(kWholeCluster), {}}};
+  for (const PoolId pool : moved.pools()) asks.emplace_back(moved.In(pool), PoolSet::Only(pool));
   for (const auto& [charge, pools] : asks) {
     const std::optional<OverLimit> over = quota.OverMaxWith({leaf, charge, pools}, counted);
     if (over && over->cause == Cause::kLendingLimit) return over->AsRefusal().text;
@@ -150,16 +149,16 @@ std::optional<std::string> WhyNotMove(std::span<Pod* const> pods, const Queue& l
     if (pod->app() != nullptr && pod->app()->queue == &leaf) continue;
     if (std::optional<std::string> why = WhyNotPod(*pod, leaf, selectors, reachable)) return why;
   }
-  const Holdings holdings(pods);
+  const MovedCharges moved(pods);
   std::optional<std::string> why;
   for (const Queue* queue = &leaf; queue != nullptr && !why; queue = queue->parent) {
     queue->ForEachPart([&](const QueuePart& part) {
-      if (!why) why = OverMaximum(part, holdings);
+      if (!why) why = OverMaximum(part, moved);
     });
     if (!why) why = OverApplicationLimit(*queue, pods);
     if (!why) why = OverBudget(*queue, pods);
   }
-  return why ? why : OverLending(leaf, holdings, quota);
+  return why ? why : OverLending(leaf, moved, quota);
 }
 
 }  // namespace fairlead

@@ -22,6 +22,26 @@ std::vector<Node*> Known(std::span<const std::string_view> offered, const NodeTa
   return nodes;
 }
 
+std::vector<std::vector<std::string>> Lacking(const Pod& pod,
+                                              std::span<const std::string_view> offered,
+                                              const NodeTable& table) {
+  if (pod.pending->info.report.kind != SchedulerReport::Kind::kNoRoom || !pod.IsWaiting() ||
+      pod.devices() != nullptr)
+    return {};
+  std::vector<std::vector<std::string>> lacking;
+  for (const std::string_view name : offered) {
+    const Node* node = table.Find(name);
+    if (node == nullptr) return {};
+    std::vector<std::string>& resources = lacking.emplace_back();
+    pod.request().ForEach([&](std::string_view resource, int64_t amount) {
+      if (amount > node->room().Get(resource) + node->held().Get(resource))
+        resources.emplace_back(resource);
+    });
+    if (resources.empty()) return {};
+  }
+  return lacking;
+}
+
 bool PacksAsWell(const Pod& granted, const Node& node) {
   const NodeSet& set = *granted.shape().node_set;
   const Node& planned = *granted.node();
@@ -44,7 +64,7 @@ FilterAnswer FilterVerb::Filter(Pod& pod, const std::string& nominated_node,
   if (handoff_.Reconsider(now)) allocator_.Run(Allocator::Writes::kLater, now);
 
   if (pod.state() != Pod::State::kGranted) {
-    return {.refusal = diagnoser_.Diagnose(pod).refusal};
+    return {.refusal = diagnoser_.Diagnose(pod).refusal, .lacking = Lacking(pod, offered, nodes_)};
   }
   if (pod.pending->handoff.phase == HandoffPhase::kDeferred) {
     return {.refusal =

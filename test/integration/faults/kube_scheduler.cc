@@ -23,6 +23,11 @@ constexpr std::array kRefusals = {"unsuitable node", "volume out of reach", "por
                                   "too much skew",   "anti-affinity",       "unmet affinity",
                                   "devices taken"};
 
+std::string FirstReason(json::Value reply) {
+  const json::Children full = reply["FailedNodes"].Members();
+  return (*(full.empty() ? reply["FailedAndUnresolvableNodes"].Members() : full).begin()).Text();
+}
+
 }  // namespace
 
 KubeScheduler::KubeScheduler(ApiServer& api, Replica& replica, Referee& referee, Journal& journal,
@@ -199,8 +204,7 @@ KubeScheduler::Verdict KubeScheduler::CallFilter(const Pod& pod,
   std::vector<std::string> passed;
   for (const json::Value name : reply->root()["NodeNames"].Items()) passed.push_back(name.Text());
   if (!passed.empty()) return {.node = passed[Pick(static_cast<int>(passed.size()))]};
-  return {.end = Attempted::End::kRefused,
-          .message = (*reply->root()["FailedAndUnresolvableNodes"].Members().begin()).Text()};
+  return {.end = Attempted::End::kRefused, .message = FirstReason(reply->root())};
 }
 
 bool KubeScheduler::Reserve(const Pod& pod, const std::string& node) {

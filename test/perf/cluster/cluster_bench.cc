@@ -295,6 +295,48 @@ void MeasureQuota(Cluster& cluster) {
                Verdict(extra.others <= gated));
 }
 
+// All writes for each job that ends, while 200 wait in 10 queues for 20 slots.
+double WritesPerJobOnAFullCluster(Cluster& cluster, const Options& options,
+                                  const std::string& prefix) {
+  constexpr int kWaiting = 200;
+  constexpr int kQueues = 10;
+  constexpr int kJobs = 100;
+  Restart(cluster, options);
+  int submitted = 0;
+  const auto run_until = [&](int jobs) {
+    for (int ended = 0; ended < jobs;
+         ended = cluster.pods().Count(prefix + "*", Stage::kFinished)) {
+      for (; submitted < ended + kSlots + kWaiting; ++submitted) {
+        cluster.Submit(Pod(std::format("{}-{}/job-{}", prefix, submitted % kQueues, submitted))
+                           .Memory("1Gi")
+                           .RunFor(6s));
+      }
+      std::this_thread::sleep_for(10ms);
+    }
+    return CountWrites(cluster);
+  };
+  const Writes before = run_until(2 * kSlots);
+  const Writes after = run_until((2 * kSlots) + kJobs);
+  cluster.KillScheduler();
+  for (int i = 0; i < kQueues; ++i)
+    cluster.api().Delete(std::format("/api/v1/namespaces/{}-{}/pods", prefix, i));
+  cluster.Await("the pods to go", [&] { return cluster.pods().Find("*").empty(); });
+  return (after - before).Total() / kJobs;
+}
+
+void MeasureFullCluster(Cluster& cluster) {
+  cluster.Add(Node("n", 4).Offer("memory", "4Gi"), kSlots / 4);
+  const double stock = WritesPerJobOnAFullCluster(cluster, {.extender = false}, "stock");
+  std::println("API writes a job on a full cluster, with 200 pods waiting");
+  std::println("  Stock kube-scheduler: {:.1f}", stock);
+  for (const bool webhook : {false, true}) {
+    const double ours =
+        WritesPerJobOnAFullCluster(cluster, {.webhook = webhook}, webhook ? "gated" : "plain");
+    std::println("  Fairlead {} the webhook: {:.1f} (target at most twice stock's: {})",
+                 webhook ? "with" : "without", ours, Verdict(ours <= 2 * stock));
+  }
+}
+
 // Of pods that are submitted one after another. Each is rounded up to the rig's polling interval.
 Samples MillisecondsToBind(Cluster& cluster, std::string_view name) {
   Samples times;
@@ -353,6 +395,7 @@ int Run(std::string_view part, size_t rounds) {
   if (part == "anti-affinity") return bursts(Constraint::kHostAntiAffinity);
   if (part == "utilization") return RunOnCluster(MeasureUtilization);
   if (part == "quota") return RunOnCluster(MeasureQuota);
+  if (part == "full") return RunOnCluster(MeasureFullCluster);
   if (part == "backlog") return RunOnCluster(MeasureBacklog);
   if (part == "filter") return RunAlone(MeasureFilter);
   if (part == "start-up") return RunAlone(MeasureStartUp);
