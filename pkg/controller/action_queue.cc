@@ -1,6 +1,7 @@
 #include "pkg/controller/action_queue.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 #include <variant>
 
@@ -22,6 +23,14 @@ bool Repeats(const Action& action, const Action& last) {
           std::holds_alternative<action::ReadGang>(action.what));
 }
 
+// Only the newest of these matters. Otherwise a tenant's requests could pile up ahead of an
+// eviction.
+bool Supersedes(const Action& action, const Action& earlier) {
+  return action.what.index() == earlier.what.index() &&
+         (std::holds_alternative<action::RecordOverrides>(action.what) ||
+          std::holds_alternative<action::Answer>(action.what));
+}
+
 }  // namespace
 
 ActionQueue::ActionQueue(size_t workers, Perform perform) : perform_(std::move(perform)) {
@@ -36,6 +45,11 @@ void ActionQueue::Add(Action action) {
   std::deque<Action>& actions = lane->second.actions;
   // The first may be running, and so be too old to stand for the new one.
   if (actions.size() > 1 && Repeats(action, actions.back())) return;
+  for (Action& earlier : actions | std::views::drop(1)) {
+    if (!Supersedes(action, earlier)) continue;
+    earlier = std::move(action);
+    return;
+  }
   actions.push_back(std::move(action));
   ++size_;
   if (is_new) Schedule(lane->first, steady_clock::now());

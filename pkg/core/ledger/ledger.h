@@ -77,6 +77,7 @@ class Ledger {
     TimePoint start;
     History history;
     GangLifecycle::Past gang;
+    TimePoint starved_since;
     TimePoint gang_overran_at;
     bool has_overrun = false;
     bool workers_keep_away = false;

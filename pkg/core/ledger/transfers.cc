@@ -39,6 +39,7 @@ Ledger::Past Ledger::TakePast(Application& app) {
   return {app.start,
           std::exchange(app.history, {}),
           GangLifecycle::PastOf(app.gang),
+          app.starved_since,
           app.gang_overran_at,
           app.has_overrun,
           app.workers_keep_away};
@@ -49,6 +50,7 @@ void Ledger::Inherit(Application& app, const Past& past) {
   app.history.Merge(past.history);
   gangs_.Inherit(app, past.gang);
   app.gang_overran_at = std::max(app.gang_overran_at, past.gang_overran_at);
+  app.starved_since = std::min(app.starved_since, past.starved_since);
   app.has_overrun = app.has_overrun || past.has_overrun;
   app.workers_keep_away = app.workers_keep_away || past.workers_keep_away;
   Reindex(app);

@@ -12,10 +12,9 @@
 namespace fairlead {
 namespace {
 
-// A grant is made again in the new queue, unless its gang has begun to bind.
+// A grant is made again in the new queue.
 bool BringsItsCharge(const Pod& pod) {
-  if (pod.state() != Pod::State::kGranted) return pod.IsCharged();
-  return pod.gang_member() && pod.app()->gang.bound() + pod.app()->gang.binding() > 0;
+  return pod.IsCharged() && pod.state() != Pod::State::kGranted;
 }
 
 // What the pods hold, by the queue and the pool that they hold it in.
@@ -24,13 +23,10 @@ class MovedCharges {
   explicit MovedCharges(std::span<Pod* const> pods) {
     for (const Pod* pod : pods) {
       if (!BringsItsCharge(*pod)) continue;
-      const PoolId pool = pod->node_class().pool;
-      held_[{pod->app()->queue, pool}] += pod->Charged();
-      pools_.Add(pool);
+      held_[{pod->app()->queue, pod->node_class().pool}] += pod->Charged();
     }
   }
 
-  [[nodiscard]] PoolSet pools() const { return pools_; }
   [[nodiscard]] Charge In(Scope scope) const { return Sum(scope, nullptr); }
   [[nodiscard]] Charge Within(const QueuePart& part) const { return Sum(part.scope, part.queue); }
   [[nodiscard]] Charge NewTo(const QueuePart& part) const { return In(part.scope) - Within(part); }
@@ -47,7 +43,6 @@ class MovedCharges {
   }
 
   std::map<std::pair<const Queue*, PoolId>, Charge> held_;
-  PoolSet pools_;
 };
 
 Charge Taken(const QueuePart& part) {
@@ -89,23 +84,26 @@ std::optional<std::string> OverApplicationLimit(const Queue& queue, std::span<Po
   const auto is_within = [&](const Pod* pod) {
     return pod->app() != nullptr && pod->app()->queue->IsWithin(&queue);
   };
-  if (std::ranges::any_of(pods, is_within)) return std::nullopt;
+  const bool is_new = std::ranges::none_of(pods, is_within);
   const auto is_full = [](std::optional<int64_t> most, int64_t apps) {
     return most && apps >= *most;
   };
-  if (is_full(queue.rules.max_apps, queue.all_apps)) {
+  if (is_new && is_full(queue.rules.max_apps, queue.all_apps)) {
     return std::format("queue {} has its maximum of {}", queue.path,
                        Counted(queue.rules.max_apps.value_or(0), "application"));
   }
   const auto runs = [](const Pod* pod) { return BringsItsCharge(*pod); };
   const auto running = std::ranges::find_if(pods, runs);
-  if (running == pods.end()) return std::nullopt;
+  const auto has_slot = [&](const Pod* pod) { return is_within(pod) && pod->app()->runnable; };
+  if (running == pods.end() || std::ranges::any_of(pods, has_slot)) return std::nullopt;
   if (is_full(queue.rules.max_running_apps, queue.running_apps)) {
     return std::format("queue {} runs its maximum of {}", queue.path,
                        Counted(queue.rules.max_running_apps.value_or(0), "application"));
   }
   const auto user = queue.users.find((*running)->app()->user->name);
-  if (user != queue.users.end() && is_full(queue.rules.max_apps_per_user, user->second.apps)) {
+  if (user != queue.users.end() &&
+      is_full(queue.rules.max_apps_per_user,
+              is_new ? user->second.apps : user->second.running_apps)) {
     return std::format("user {} has the maximum of {} in queue {}", user->first,
                        Counted(user->second.apps, "application"), queue.path);
   }
@@ -126,16 +124,15 @@ std::optional<std::string> OverBudget(const Queue& queue, std::span<Pod* const> 
   return std::nullopt;
 }
 
-std::optional<std::string> OverLending(const Queue& leaf, const MovedCharges& moved,
+std::optional<std::string> OverLending(const QueuePart& leaf, const MovedCharges& moved,
                                        const Quota& quota) {
   const auto counted = [&](const QueuePart& part) { return Taken(part) - moved.Within(part); };
-  std::vector<std::pair<Charge, PoolSet>> asks{{moved.In(kWholeCluster), {}}};
-  for (const PoolId pool : moved.pools()) asks.emplace_back(moved.In(pool), PoolSet::Only(pool));
-  for (const auto& [charge, pools] : asks) {
-    const std::optional<OverLimit> over = quota.OverMaxWith({leaf, charge, pools}, counted);
-    if (over && over->cause == Cause::kLendingLimit) return over->AsRefusal().text;
-  }
-  return std::nullopt;
+  const Charge brought =
+      HeldOfCapacity(leaf, [&](const QueuePart& part) { return moved.In(part.scope); });
+  if (!leaf.counted || brought.IsZero()) return std::nullopt;
+  return quota.OverLendingLimitIn(leaf, brought, counted).transform([](const OverLimit& over) {
+    return over.AsRefusal().text;
+  });
 }
 
 }  // namespace
@@ -158,7 +155,10 @@ std::optional<std::string> WhyNotMove(std::span<Pod* const> pods, const Queue& l
     if (!why) why = OverApplicationLimit(*queue, pods);
     if (!why) why = OverBudget(*queue, pods);
   }
-  return why ? why : OverLending(leaf, moved, quota);
+  leaf.ForEachPart([&](const QueuePart& part) {
+    if (!why) why = OverLending(part, moved, quota);
+  });
+  return why;
 }
 
 }  // namespace fairlead

@@ -62,6 +62,13 @@ class Quota {
     return InTotalOrEveryPool(ask.leaf, ask.pools,
                               [&](const QueuePart& leaf) { return OverMaxIn(leaf, ask, counted); });
   }
+  // Only the lending limits, in one part of a leaf.
+  [[nodiscard]] std::optional<OverLimit> OverLendingLimitIn(const QueuePart& leaf,
+                                                            const Charge& charge,
+                                                            auto&& counted) const {
+    if (tree_.root().In(leaf.scope).keepers.empty()) return std::nullopt;
+    return OverLendingLimit(leaf, charge, nodes_, counted);
+  }
   // A maximum that the charge is over all by itself.
   [[nodiscard]] static std::optional<OverLimit> BeyondMax(const Ask& ask);
   // The limits that no eviction lifts.

@@ -15,6 +15,19 @@ namespace {
 
 // Each takes a look at every application, and any tenant can make requests.
 constexpr Duration kPauseBetweenAnswers = std::chrono::milliseconds(50);
+// A change costs a write for each pod, so a namespace's next request waits in proportion.
+constexpr Duration kPausePerPod = std::chrono::milliseconds(10);
+constexpr Duration kLongestPause = std::chrono::seconds(10);
+// These two bound the record that each pod gets.
+constexpr size_t kMostFormerQueues = 100;
+constexpr size_t kLongestQueueName = 253;
+
+// Its other members would lose the room that has been set aside for them.
+bool IsInPartlyBoundGang(const Pod* pod) {
+  if (pod->app() == nullptr) return false;
+  const Gang& gang = pod->app()->gang;
+  return gang.IsStarting() && gang.bound() + gang.binding() > 0;
+}
 
 bool IsBound(const Pod* pod) {
   return pod->state() == Pod::State::kRunning || pod->state() == Pod::State::kBinding;
@@ -26,15 +39,22 @@ void ApplicationUpdates::Run(TimePoint now) {
   table_.RunTimers(now);
   CatchUp(now);
   if (!outbox_.IsOpen() || now < next_answer_) return;
-  if (const OverrideTable::Request* asked = table_.PopUnanswered()) {
-    next_answer_ = now + kPauseBetweenAnswers;
-    Answer(*asked->pod, *asked->request, now);
+  OverrideTable::Request* asked = table_.PopUnanswered(now);
+  if (asked == nullptr) return;
+  next_answer_ = now + kPauseBetweenAnswers;
+  const Key key = KeyOf(*asked->pod);
+  const std::vector<Pod*> pods = PodsOf({key}).at(key);
+  if (std::ranges::any_of(pods, IsInPartlyBoundGang)) {
+    table_.PutOff(*asked, now + (5 * kPauseBetweenAnswers));
+    return;
   }
+  table_.Pause(key.first, now + std::min(kPausePerPod * std::ssize(pods), kLongestPause));
+  Answer(*asked->pod, pods, *asked->request, now);
 }
 
 TimePoint ApplicationUpdates::NextDeadline() const {
   return std::min(table_.NextDeadline(),
-                  outbox_.IsOpen() && table_.HasUnanswered() ? next_answer_ : kNever);
+                  outbox_.IsOpen() ? std::max(next_answer_, table_.NextRequestDue()) : kNever);
 }
 
 // Oldest first.
@@ -47,16 +67,16 @@ std::map<OverrideTable::Key, std::vector<Pod*>> ApplicationUpdates::PodsOf(
       if (keys.contains(key)) std::ranges::copy(app.pods.Items(), std::back_inserter(found[key]));
     }
   });
-  for (Pod* pod : pods_.Unassigned()) {
+  for (Pod* pod : pods_.InNoQueue()) {
     if (const Key key = KeyOf(*pod); keys.contains(key)) found[key].push_back(pod);
   }
   for (std::vector<Pod*>& pods : std::views::values(found)) std::ranges::sort(pods, IsOlder);
   return found;
 }
 
-void ApplicationUpdates::Answer(Pod& pod, const UpdateRequest& request, TimePoint now) {
+void ApplicationUpdates::Answer(Pod& pod, std::span<Pod* const> pods, const UpdateRequest& request,
+                                TimePoint now) {
   const Key key = KeyOf(pod);
-  const std::vector<Pod*> pods = PodsOf({key})[key];
   const auto* move = std::get_if<UpdateRequest::Move>(&request.what);
   const Result<std::string> done =
       move != nullptr
@@ -80,7 +100,7 @@ Result<std::string> ApplicationUpdates::Move(const Key& key, std::span<Pod* cons
     Submitter submitter = intake_.WhoSubmitted(*pod);
     if (pod->app() != nullptr) {
       left.insert(pod->app()->queue->path);
-    } else {
+    } else if (submitter.queue.size() <= kLongestQueueName) {
       left.insert(
           intake_.Choose(pod->pending->info).value_or(Intake::Choice{submitter.queue}).queue);
     }
@@ -94,7 +114,8 @@ Result<std::string> ApplicationUpdates::Move(const Key& key, std::span<Pod* cons
   left.erase(path);
   Overrides overrides = InForce(key);
 
-  if (left.empty() && (overrides.queue.empty() || overrides.queue == path)) {
+  if (std::ranges::all_of(pods, &Pod::app) && left.empty() &&
+      (overrides.queue.empty() || overrides.queue == path)) {
     return std::format("application {} is in queue {} already", key.second, path);
   }
   const Queue& leaf = intake_.Open(path, now);
@@ -108,6 +129,8 @@ Result<std::string> ApplicationUpdates::Move(const Key& key, std::span<Pod* cons
   left.insert(overrides.former_queues.begin(), overrides.former_queues.end());
   if (!overrides.queue.empty()) left.insert(overrides.queue);
   left.erase(path);
+  if (left.size() > kMostFormerQueues)
+    return Fail("application {} has had more than {} queues", key.second, kMostFormerQueues);
   overrides.former_queues.assign(left.begin(), left.end());
   overrides.queue = path;
   table_.Put(key, std::move(overrides));
@@ -128,7 +151,7 @@ Result<std::string> ApplicationUpdates::SetPriority(const Key& key, std::span<Po
   overrides.most_priority = priority;
   overrides.least_priority =
       priority > present ? priority : std::min(overrides.least_priority, priority);
-  table_.Put(key, std::move(overrides));
+  if (overrides != InForce(key)) table_.Put(key, std::move(overrides));
   return std::format("application {} has the priority {}; it had {}", key.second, priority,
                      present);
 }
@@ -212,7 +235,7 @@ void ApplicationUpdates::Record(Member& member) {
                               !member.charged_queue.empty() &&
                               member.charged_queue != pod.app()->queue->path;
   const bool has_record =
-      in_force->generation == 0 || (member.recorded && *member.recorded == *in_force);
+      member.recorded ? *member.recorded == *in_force : in_force->generation == 0;
   if (!outbox_.IsOpen() || (has_record && !has_old_charge)) {
     member.being_written.reset();
     return;

@@ -39,7 +39,7 @@ class ApplicationUpdates {
   using Member = OverrideTable::Member;
 
   [[nodiscard]] std::map<Key, std::vector<Pod*>> PodsOf(const std::set<Key>& keys) const;
-  void Answer(Pod& pod, const UpdateRequest& request, TimePoint now);
+  void Answer(Pod& pod, std::span<Pod* const> pods, const UpdateRequest& request, TimePoint now);
   // Each gives what it has done, in words.
   [[nodiscard]] Result<std::string> Move(const Key& key, std::span<Pod* const> pods,
                                          const std::string& queue, bool by_administrator,

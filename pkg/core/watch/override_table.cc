@@ -57,9 +57,13 @@ void OverrideTable::Observe(Pod& pod, PodInfo& info, TimePoint now) {
   if (const auto old = entries_.find(key); old != entries_.end() && !Covers(old->second, info)) {
     entries_.erase(old);
   }
-  // A label can take a waiting pod to another application, and its record does not go along.
-  if (info.overrides && info.overrides->application != key.second) info.overrides.reset();
-  if (info.overrides) Learn(key, info.overrides);
+  if (info.overrides && info.overrides->application == key.second) {
+    Learn(key, info.overrides);
+  } else if (info.overrides && !entries_.contains(key)) {
+    // A label has taken the pod to another application. Its record is written over, or the pod
+    // could come back one day with overrides that have been withdrawn.
+    Learn(key, std::make_shared<const Overrides>(key.second));
+  }
   const auto entry = entries_.find(key);
   if (entry == entries_.end()) return;
 
@@ -70,6 +74,7 @@ void OverrideTable::Observe(Pod& pod, PodInfo& info, TimePoint now) {
   member.recorded = info.overrides && *info.overrides == *in_force ? in_force : info.overrides;
   info.overrides.reset();
   info.priority = in_force->PriorityFor(info.priority);
+  if (pod.IsWaiting() || pod.state() == Pod::State::kGranted) member.charged_queue.clear();
   if (!info.charge) return;
   member.charged_queue = info.charge->queue;
   info.charge->queue = QueueAfterMoves(*in_force, member.charged_queue);
@@ -142,6 +147,16 @@ void OverrideTable::SetActive(bool active) {
   }
   for (Request& request : std::views::values(requests_))
     unanswered_.Add(request, request.unanswered);
+}
+
+OverrideTable::Request* OverrideTable::PopUnanswered(TimePoint now) {
+  std::erase_if(pauses_, [&](const auto& pause) { return pause.second <= now; });
+  while (Request* request = unanswered_.Pop(now)) {
+    const auto pause = pauses_.find(request->pod->ref.ns);
+    if (pause == pauses_.end()) return request;
+    PutOff(*request, pause->second);
+  }
+  return nullptr;
 }
 
 void OverrideTable::RunTimers(TimePoint now) {

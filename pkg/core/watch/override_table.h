@@ -62,8 +62,12 @@ class OverrideTable {
   // The work that has built up.
   [[nodiscard]] std::set<Key> TakeChanged() { return std::exchange(changed_, {}); }
   [[nodiscard]] Member* PopUnchecked() { return unchecked_.Pop(); }
-  [[nodiscard]] const Request* PopUnanswered() { return unanswered_.Pop(); }
-  [[nodiscard]] bool HasUnanswered() const { return !unanswered_.empty(); }
+  [[nodiscard]] Request* PopUnanswered(TimePoint now);
+  [[nodiscard]] TimePoint NextRequestDue() const { return unanswered_.NextTime(); }
+  void PutOff(Request& request, TimePoint until) {
+    unanswered_.Add(request, request.unanswered, until);
+  }
+  void Pause(const std::string& ns, TimePoint until) { pauses_[ns] = until; }  // Its requests.
 
   void RunTimers(TimePoint now);
   [[nodiscard]] TimePoint NextDeadline() const { return without_members_.NextTime(); }
@@ -80,6 +84,7 @@ class OverrideTable {
   std::map<Key, Entry> entries_;
   std::map<PodRef, Member> members_;
   std::map<PodRef, Request> requests_;
+  std::map<std::string, TimePoint> pauses_;
   std::set<Key> changed_;
   TimerQueue<Member> unchecked_;
   TimerQueue<Request> unanswered_;

@@ -64,6 +64,15 @@ TEST(ActionQueue, RepeatedUngatesDoNotPileUp) {
   EXPECT_EQ(queue.size(), 2);
 }
 
+TEST(ActionQueue, NorDoRecordsAndAnswers) {
+  ActionQueue queue(1, [](const Action&, int) { return Progress::kRetry; });
+  for (int i = 0; i < 10; ++i) {
+    queue.Add({.pod = {.uid = "p"}, .what = action::RecordOverrides{}});
+    queue.Add({.pod = {.uid = "p"}, .what = action::Answer{}});
+  }
+  EXPECT_EQ(queue.size(), 3);  // The first is under way.
+}
+
 // What comes of polling for well over the quiet time: each load's first queue, or its error.
 std::vector<std::string> Loads(ConfigFiles& files, int polls = 4 * ConfigFiles::kQuietPolls) {
   std::vector<std::string> loads;

@@ -112,9 +112,10 @@ UpdateAnswer ModelCluster::Request(const std::string& name, UpdateRequest reques
     info.update_request = std::make_shared<const UpdateRequest>(std::move(request));
   });
   Settle();
-  if (pod(name).answer) return *pod(name).answer;
-  RunFor(std::chrono::milliseconds(50));  // The pause after an earlier answer.
-  return pods_.contains(name) ? pod(name).answer.value() : UpdateAnswer{};
+  const TimePoint end = now_ + std::chrono::seconds(1);
+  while (now_ < end && pods_.contains(name) && !pod(name).answer)
+    RunFor(std::chrono::milliseconds(10));
+  return pods_.contains(name) ? pod(name).answer.value_or(UpdateAnswer{}) : UpdateAnswer{};
 }
 
 void ModelCluster::Reconfigure(Settings settings) {

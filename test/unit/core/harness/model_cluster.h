@@ -52,7 +52,8 @@ class ModelCluster {
               std::string_view request = "cpu=1", const std::function<void(PodInfo&)>& edit = {});
   void Update(const std::string& name, const std::function<void(PodInfo&)>& edit);
   void Finish(const std::string& name);
-  UpdateAnswer Request(const std::string& name, UpdateRequest request);  // Puts it on that pod.
+  // Puts it on that pod. The answer is blank if none comes within a second.
+  UpdateAnswer Request(const std::string& name, UpdateRequest request);
   void Reconfigure(Settings settings);
   void Restart();  // A new core, fed from the API server alone.
 

@@ -382,6 +382,63 @@ TEST_F(Priorities, DoNotGoWithAPodToAnotherApplication) {
   cluster_.Update("job-0", [](PodInfo& pod) { pod.application = "other"; });
   cluster_.Settle();
   EXPECT_EQ(App("other").priority, 0);
+
+  cluster_.RunFor(1h);
+  cluster_.Update("job-0", [](PodInfo& pod) { pod.application = "job"; });
+  cluster_.Settle();
+  EXPECT_EQ(App().priority, 0);
+}
+
+TEST_F(Priorities, HoldForAPodThatHasAnotherGate) {
+  Run("job", "a", 1, [](PodInfo& pod) { pod.gated_by_others = true; });
+  ASSERT_THAT(cluster_.Request("job-0", Priority(-1)), IsAccepted());
+  cluster_.Update("job-0", [](PodInfo& pod) { pod.gated_by_others = false; });
+  cluster_.Settle();
+  EXPECT_EQ(App().priority, -1);
+}
+
+TEST_F(Updates, OfOneNamespaceDoNotHoldUpAnothers) {
+  Configure({.max = Spec("vcores=0")}, {});
+  Run("flood", "a", 200, [](PodInfo& pod) {
+    pod.ref.ns = "greedy";
+    pod.update_request = std::make_shared<const UpdateRequest>(Priority(-1));
+  });
+  Run("job", "c", 1);
+  EXPECT_THAT(cluster_.Request("job-0", MoveTo("b")), IsAccepted());
+  cluster_.RunFor(10min);
+  EXPECT_TRUE(cluster_.pod("flood-199").answer);
+  EXPECT_EQ(cluster_.pod("flood-199").writes, 2);
+}
+
+TEST_F(Updates, WaitForAGangThatIsPartlyBound) {
+  cluster_.scheduler_is_up = false;
+  Run("job", "a", 2, InGangOf(2));
+  const auto permit = cluster_.core().BeginBind("job-0", "n0", cluster_.now());
+  cluster_.Update("job-0", [&](PodInfo& pod) {
+    pod.node = "n0";
+    pod.charge = permit.value().charge;
+  });
+  EXPECT_EQ(cluster_.Request("job-0", MoveTo("b")).message, "");
+  EXPECT_EQ(PodsIn("a"), 2);
+  cluster_.scheduler_is_up = true;
+  cluster_.RunFor(1s);
+  EXPECT_EQ(PodsIn("b"), 2);
+}
+
+TEST_F(Moves, GetNoRunningPlaceFromANamesakeThatWaitsThere) {
+  Configure({}, {.max_running_apps = 1});
+  Run("job", "a", 1);
+  Run("resident", "b", 1);
+  AddLater("namesake", "b");
+  EXPECT_THAT(cluster_.Request("job-0", MoveTo("b")), IsRefused("runs its maximum"));
+}
+
+TEST_F(Moves, KeepTheirRecordShort) {
+  cluster_.Add(MakePod("long", std::string(10'000, 'x'), "cpu=1", "job"));
+  ASSERT_THAT(cluster_.Request("long", MoveTo("b")), IsAccepted());
+  EXPECT_THAT(App().moved_from, IsEmpty());
+  Run("many", "", 101, [](PodInfo& pod) { pod.spec.queue = pod.ref.name; });
+  EXPECT_THAT(cluster_.Request("many-0", MoveTo("b")), IsRefused("more than 100 queues"));
 }
 
 }  // namespace
