@@ -17,7 +17,7 @@ namespace {
 constexpr Duration kPauseBetweenAnswers = std::chrono::milliseconds(50);
 // A change costs a write for each pod, so a namespace's next request waits in proportion.
 constexpr Duration kPausePerPod = std::chrono::milliseconds(10);
-constexpr Duration kLongestPause = std::chrono::seconds(10);
+constexpr Duration kLongestPauseOfNamespace = std::chrono::seconds(10);
 // These two bound the record that each pod gets.
 constexpr size_t kMostFormerQueues = 100;
 constexpr size_t kLongestQueueName = 253;
@@ -48,7 +48,8 @@ void ApplicationUpdates::Run(TimePoint now) {
     table_.PutOff(*asked, now + (5 * kPauseBetweenAnswers));
     return;
   }
-  table_.Pause(key.first, now + std::min(kPausePerPod * std::ssize(pods), kLongestPause));
+  table_.Pause(key.first,
+               now + std::min(kPausePerPod * std::ssize(pods), kLongestPauseOfNamespace));
   Answer(*asked->pod, pods, *asked->request, now);
 }
 
