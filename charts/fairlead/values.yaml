@@ -73,6 +73,14 @@ admissionPolicy:
 api:
   expose: false  # The web page and the API have no authentication.
 
+# kubectl get queues.fairlead.io and applications.fairlead.io. It uses the webhook's certificate, and
+# so webhook.certManager, even with the webhook off. Read docs/kubectl.md first.
+kubernetesApi:
+  enabled: false
+  port: 9444
+  queueReaders:  # RBAC subjects.
+    - {kind: Group, name: "system:authenticated"}
+
 networkPolicy:
   enabled: false
   apiFrom: []

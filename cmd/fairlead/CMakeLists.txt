@@ -6,7 +6,7 @@ target_precompile_headers(fairlead REUSE_FROM ${precompiled})
 target_link_libraries(fairlead PRIVATE fairlead_api fairlead_calibrate fairlead_config
                                        fairlead_controller fairlead_extender fairlead_log
                                        fairlead_nodecheck fairlead_sim fairlead_webhook
-                                       CLI11::CLI11)
+                                       fairlead_aggregated CLI11::CLI11)
 target_compile_definitions(fairlead PRIVATE FAIRLEAD_VERSION="${PROJECT_VERSION}")
 
 # The built program finds its libraries in the environment. The installed one takes them along, all

@@ -42,12 +42,20 @@ struct ServeOptions {
   Listener extender{.address = {.port = 8888}};
   Listener api{.address = {.port = 8088}};
   Listener metrics{.address = {.port = 9464}};
-  Listener webhook;  // Served only with TLS.
+  Listener webhook;                                                  // Served only with TLS.
+  Listener kubernetes_api{.tls = {.handlers_check_clients = true}};  // Likewise.
+  std::filesystem::path kubernetes_api_ca;  // Of its certificate, which is for the next name.
+  std::string kubernetes_api_name;
   log::Level log_level = log::Level::kInfo;
 };
 
+[[nodiscard]] inline http::Url DefaultServer() { return {.address = ServeOptions().api.address}; }
+
 struct ShowOptions {
-  http::Url server{.address = ServeOptions().api.address};
+  std::optional<http::Url> server;
+  // These two find the active replica in a cluster. Each part of `install` may be empty.
+  std::filesystem::path kubeconfig;
+  controller::ObjectName install;
   http::Fields parameters;  // Of the API, which checks them.
   bool watch = false;
   bool unplaced = false;  // For apps: the pods in no queue instead.

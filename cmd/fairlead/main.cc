@@ -114,6 +114,21 @@ void AddFollow(CLI::App& serve, controller::LeaseOptions& follow) {
   });
 }
 
+void AddKubernetesApi(CLI::App& serve, ServeOptions& options) {
+  Listener& listener = options.kubernetes_api;
+  AllOrNone({
+      AddListen(serve, "kubernetes-api", listener, "For the API server, on behalf of kubectl")
+          ->default_str(""),
+      AddFile(serve, "--kubernetes-api-cert", listener.tls.certificate_file,
+              "Its certificate chain, which replicas also show to each other"),
+      AddFile(serve, "--kubernetes-api-key", listener.tls.key_file, "Its private key"),
+      AddFile(serve, "--kubernetes-api-ca", options.kubernetes_api_ca,
+              "The CA of that certificate"),
+      AddName(serve, "--kubernetes-api-name", options.kubernetes_api_name,
+              "The DNS name that it is for"),
+  });
+}
+
 CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
   CLI::App& serve = *app.add_subcommand("serve", "Run the scheduler extender");
   AddSources(serve, "--config", options.config);
@@ -142,6 +157,7 @@ CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
               "The webhook's certificate chain"),
       AddFile(serve, "--webhook-key", options.webhook.tls.key_file, "Its private key"),
   });
+  AddKubernetesApi(serve, options);
   AddChoice(serve, "--log-level", options.log_level,
             {{"debug", log::Level::kDebug},
              {"info", log::Level::kInfo},
@@ -158,10 +174,38 @@ CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
   });
 }
 
+void AddRemote(CLI::App& command, ShowOptions& options) {
+  const auto store_server = [&options](const std::string& text) {
+    const Result<http::Url> url = http::Url::Parse(text);
+    if (!url) throw CLI::ValidationError("--server", url.error().message);
+    options.server = *url;
+  };
+  CLI::Option* server =
+      command
+          .add_option_function<std::string>(
+              "--server", store_server,
+              std::format("Where Fairlead's API listens. Default: {}, else the active replica in "
+                          "the kubeconfig's cluster",
+                          DefaultServer().ToString()))
+          ->type_name("URL");
+  AddKubeconfig(command, options.kubeconfig)->excludes(server);
+  const auto store_install = [&options](const std::string& text) {
+    options.install = controller::ObjectName::Parse(text).value_or(controller::ObjectName{text});
+    if (options.install.ns.empty() || options.install.ns.contains('/')) {
+      throw CLI::ValidationError("--install", "write NAMESPACE or NAMESPACE/DEPLOYMENT");
+    }
+  };
+  command
+      .add_option_function<std::string>("--install", store_install,
+                                        "Where in the cluster Fairlead is; by default, anywhere")
+      ->type_name("NS[/NAME]")
+      ->excludes(server);
+}
+
 CLI::App& AddShow(CLI::App& app, const std::string& name, const std::string& help,
                   ShowOptions& options, Output& output) {
   CLI::App& command = *app.add_subcommand(name, help);
-  AddParsed(command, "--server", options.server, "Where Fairlead's API listens")->type_name("URL");
+  AddRemote(command, options);
   AddOutput(command, output);
   command.add_flag("-w,--watch", options.watch, "Print again whenever it changes");
   return command;

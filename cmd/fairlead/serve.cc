@@ -11,12 +11,14 @@
 #include <vector>
 
 #include "cmd/fairlead/commands.h"
+#include "pkg/aggregated/aggregated.h"
 #include "pkg/api/api.h"
 #include "pkg/controller/config_files.h"
 #include "pkg/controller/controller.h"
 #include "pkg/controller/node_warnings.h"
 #include "pkg/controller/reload.h"
 #include "pkg/extender/extender.h"
+#include "pkg/http/credential_file.h"
 #include "pkg/metrics/routes.h"
 #include "pkg/webhook/webhook.h"
 
@@ -87,8 +89,23 @@ class Servers {
   std::vector<std::pair<std::string_view, std::unique_ptr<http::Server>>> servers_;
 };
 
-Servers MakeServers(const ServeOptions& options, Controller& controller,
-                    metrics::Metrics& metrics) {
+std::optional<controller::LeaseOptions> LeaseToFollow(const ServeOptions& options) {
+  return options.follow.identity.empty() ? std::nullopt : std::optional(options.follow);
+}
+
+// Null if that API is off. It has its own, so that readers never take a connection from the
+// watches.
+Result<std::unique_ptr<kube::Client>> ClientForKubernetesApi(const ServeOptions& options,
+                                                             const kube::Connection& connection) {
+  if (!options.kubernetes_api.HasTls()) return nullptr;
+  if (const auto ca = http::ReadCredentialFile(options.kubernetes_api_ca); !ca) {
+    return Fail("--kubernetes-api-ca: {}", ca.error().message);
+  }
+  return kube::Client::Create(connection, {.timeout = std::chrono::seconds(5)});
+}
+
+Servers MakeServers(const ServeOptions& options, Controller& controller, metrics::Metrics& metrics,
+                    kube::Client* for_kubernetes_api) {
   // An idle connection holds a thread, and these callers repeat a GET that races its close.
   const http::ServerOptions for_readers{.threads = 16, .idle_timeout_seconds = 2};
   Servers servers;
@@ -96,8 +113,19 @@ Servers MakeServers(const ServeOptions& options, Controller& controller,
       servers.Add("extender", options.extender,
                   {.threads = extender::kThreads, .max_body_bytes = extender::kMaxBodyBytes}),
       controller, metrics);
-  api::AddRoutes(servers.Add("api", options.api, for_readers), controller.scheduler(),
-                 [&controller] { return controller.CheckStatus(); });
+  const auto reader = std::make_shared<api::Reader>(controller.scheduler());
+  api::AddRoutes(
+      servers.Add("api", options.api, for_readers), controller.scheduler(),
+      [&controller] { return controller.CheckStatus(); }, reader);
+  if (for_kubernetes_api != nullptr) {
+    aggregated::AddRoutes(servers.Add("kubernetes-api", options.kubernetes_api, for_readers),
+                          reader, *for_kubernetes_api,
+                          {.certificate_file = options.kubernetes_api.tls.certificate_file,
+                           .key_file = options.kubernetes_api.tls.key_file,
+                           .ca_file = options.kubernetes_api_ca,
+                           .server_name = options.kubernetes_api_name,
+                           .follow = LeaseToFollow(options)});
+  }
   metrics::AddRoutes(
       servers.Add("metrics", options.metrics, for_readers), metrics,
       [&controller] { return controller.Snapshot(); },
@@ -153,14 +181,15 @@ Result<> Serve(const ServeOptions& options) {
   if (!connection) return std::unexpected(connection.error());
 
   const Signals signals;
+  const auto client = ClientForKubernetesApi(options, *connection);
+  if (!client) return std::unexpected(client.error());
   Controller controller(
       std::move(config->settings),
       {.connection = *connection, .qps = options.cluster.api_qps, .instance = HostName()}, metrics);
-  Servers servers = MakeServers(options, controller, metrics);
+  Servers servers = MakeServers(options, controller, metrics, client->get());
   // Before the controller, so that a second copy on the same ports writes nothing.
   if (Result<> started = servers.Start(); !started) return started;
-  const auto follow =
-      options.follow.identity.empty() ? std::nullopt : std::optional(options.follow);
+  const auto follow = LeaseToFollow(options);
   const auto state = options.state.name.empty() ? std::nullopt : std::optional(options.state);
   if (Result<> started = controller.Start(follow, state); !started) return started;
   log::Info("started", {{"version", kVersion}, {"apiServer", connection->server.ToString()}});
@@ -169,6 +198,7 @@ Result<> Serve(const ServeOptions& options) {
   log::Info("stopping");
   servers.DrainWebhook();
   controller.Stop();  // Ends the calls that the servers would wait for.
+  if (*client) (*client)->Shutdown();
   return {};
 }
 

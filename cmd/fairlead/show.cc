@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "cmd/fairlead/commands.h"
-#include "pkg/api/client.h"
+#include "cmd/fairlead/remote.h"
 #include "pkg/api/parameters.h"
 #include "pkg/api/paths.h"
 #include "pkg/api/queue_table.h"
@@ -27,17 +27,16 @@ struct Subject {
   std::string (*describe)(json::Value reply);
 };
 
-Result<std::string> Render(const Subject& subject, const ShowOptions& options, Output output) {
-  return api::Fetch(options.server, subject.path, options.parameters)
-      .and_then([&](const json::Document& document) {
-        const json::Value reply = document.root();
-        return reply.Checked(output == Output::kJson ? Printable(reply.ToJson()) + '\n'
-                                                     : subject.describe(reply));
-      });
+Result<std::string> Render(const Subject& subject, Remote& remote, Output output) {
+  return remote.Fetch(subject.path).and_then([&](const json::Document& document) {
+    const json::Value reply = document.root();
+    return reply.Checked(output == Output::kJson ? Printable(reply.ToJson()) + '\n'
+                                                 : subject.describe(reply));
+  });
 }
 
 // Goes on until nobody reads. It outlasts errors, since a restart or a failover brings some.
-void Watch(const Subject& subject, const ShowOptions& options, Output output, std::string first) {
+void Watch(const Subject& subject, Remote& remote, Output output, std::string first) {
   const bool redraws = output == Output::kText && isatty(STDOUT_FILENO) != 0;
   Result<std::string> latest = std::move(first);
   std::string shown;
@@ -51,14 +50,15 @@ void Watch(const Subject& subject, const ShowOptions& options, Output output, st
     }
     if (!std::cout) return;
     std::this_thread::sleep_for(kWatchInterval);
-    latest = Render(subject, options, output);
+    latest = Render(subject, remote, output);
   }
 }
 
 Result<> Show(const Subject& subject, const ShowOptions& options, Output output) {
-  return Render(subject, options, output).transform([&](const std::string& text) {
+  Remote remote(options);
+  return Render(subject, remote, output).transform([&](const std::string& text) {
     if (options.watch) {
-      Watch(subject, options, output, text);
+      Watch(subject, remote, output, text);
     } else {
       std::cout << text;
     }

@@ -63,13 +63,18 @@ http::Response RefuseUnrouted(const http::Request& request) {
 
 void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
                std::function<controller::Status()> check_status) {
+  AddRoutes(server, scheduler, std::move(check_status), std::make_shared<Reader>(scheduler));
+}
+
+void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
+               std::function<controller::Status()> check_status,
+               const std::shared_ptr<Reader>& reader) {
   for (const Asset& asset : Assets()) {
     server.Route("GET", PathOf(asset), [&asset](const http::Request&) {
       return Respond(200, ContentTypeOf(asset.name), std::string(asset.content));
     });
   }
 
-  const auto reader = std::make_shared<Reader>(scheduler);
   const auto add = [&](std::string_view path, Answer (*endpoint)(Parameters&, Reader&)) {
     server.Route("GET", path, [&scheduler, reader, endpoint](const http::Request& request) {
       if (!scheduler.synced()) return Refuse({kUnavailable, std::string(controller::kNotSynced)});

@@ -2,6 +2,7 @@
 
 // Table cells that several of the API's replies need.
 
+#include <format>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -23,6 +24,24 @@ namespace fairlead::api {
 // Pods are left out, as they have columns of their own.
 [[nodiscard]] inline bool IsExtended(std::string_view resource) {
   return resource != kVcores && resource != kCpu && resource != kMemory && resource != kPods;
+}
+
+// "2,4Gi,nvidia.com/gpu=1", for a column.
+[[nodiscard]] inline std::string Amounts(json::Value amounts) {
+  std::string text = Amount(amounts, amounts[kCpu].Exists() ? kCpu : kVcores);
+  text += ',' + Amount(amounts, kMemory);
+  for (const json::Value amount : amounts.Members()) {
+    if (!IsExtended(amount.Key())) continue;
+    text += std::format(",{}={}", amount.Key(), Amount(amounts, amount.Key()));
+  }
+  return text;
+}
+
+// As "running:3/4".
+[[nodiscard]] inline std::string GangCell(json::Value gang) {
+  if (!gang.Exists()) return "-";
+  return std::format("{}:{}/{}", gang["state"].View(), gang["placedPods"].Int(),
+                     gang["size"].Int());
 }
 
 }  // namespace fairlead::api

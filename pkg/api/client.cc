@@ -22,11 +22,9 @@ std::string Target(std::string_view path, const http::Fields& parameters) {
   return target;
 }
 
-Result<json::Document> Get(http::Client& client, const http::Url& server, std::string target) {
-  http::Outcome reply = client.Send({.target = std::move(target)});
-  if (!reply) {
-    return Fail("no answer from {}; see --server", reply.error().message);  // It names the server.
-  }
+Result<json::Document> Get(const Transport& server, const std::string& target) {
+  Result<http::Reply> reply = server.get(target);
+  if (!reply) return Fail("{}", Printable(reply.error().message));
   Result<json::Document> body = json::Document::Parse(std::move(reply->body), "reply");
   if (body && body->root().IsObject()) {
     if (reply->ok()) return body;
@@ -34,8 +32,7 @@ Result<json::Document> Get(http::Client& client, const http::Url& server, std::s
       return Fail("{}", Printable(error.View()));
     }
   }
-  return Fail("{} is not Fairlead's API (status {}); see --api-listen", server.ToString(),
-              reply->status);
+  return Fail("{} is not Fairlead's API (status {}); see --api-listen", server.name, reply->status);
 }
 
 bool IsList(std::string_view key) {
@@ -67,16 +64,27 @@ Result<json::Document> Fetch(const http::Url& server, std::string_view path,
                              http::Fields parameters) {
   const auto client = http::Client::Create({.url = server});
   if (!client) return std::unexpected(client.error());
+  const auto get = [&](const std::string& target) {
+    return (*client)->Send({.target = target}).transform_error([](const http::Failure& failure) {
+      // Its message names the server.
+      return Error{std::format("no answer from {}; see --server", failure.message)};
+    });
+  };
+  return Fetch(Transport{.name = server.ToString(), .get = get}, path, std::move(parameters));
+}
+
+Result<json::Document> Fetch(const Transport& server, std::string_view path,
+                             http::Fields parameters) {
   std::vector<json::Document> pages;
   while (true) {
-    Result<json::Document> page = Get(**client, server, Target(path, parameters));
+    Result<json::Document> page = Get(server, Target(path, parameters));
     if (!page) return page;
     const std::string token = page->root()["continue"].Text();
     if (token.empty() && pages.empty()) return page;
     pages.push_back(*std::move(page));
     if (token.empty()) return Joined(pages);
     if (std::exchange(parameters["continue"], token) == token) {
-      return Fail("{} keeps giving the same page; does a proxy drop the query?", server.ToString());
+      return Fail("{} keeps giving the same page; does a proxy drop the query?", server.name);
     }
   }
 }

@@ -19,17 +19,6 @@ namespace {
 
 constexpr double kGibibyte = 1024 * kMebibyte;
 
-// "2,4Gi,nvidia.com/gpu=1", for a column.
-std::string Amounts(json::Value amounts) {
-  std::string text = Amount(amounts, amounts[kCpu].Exists() ? kCpu : kVcores);
-  text += ',' + Amount(amounts, kMemory);
-  for (const json::Value amount : amounts.Members()) {
-    if (!IsExtended(amount.Key())) continue;
-    text += std::format(",{}={}", amount.Key(), Amount(amounts, amount.Key()));
-  }
-  return text;
-}
-
 std::string AmountsOrDash(json::Value amounts) {
   const auto is_some = [](json::Value amount) { return amount.Number() != 0; };
   return std::ranges::any_of(amounts.Members(), is_some) ? Amounts(amounts) : "-";
@@ -94,13 +83,6 @@ Row NodeRow(json::Value node) {
           OrDash(Join(extended, ",")),
           CommaList(node["reservedFor"], NameOf),
           AmountsOrDash(node["nominated"])};
-}
-
-// As "running:3/4".
-std::string GangCell(json::Value gang) {
-  if (!gang.Exists()) return "-";
-  return std::format("{}:{}/{}", gang["state"].View(), gang["placedPods"].Int(),
-                     gang["size"].Int());
 }
 
 std::string DomainCell(json::Value gang) {

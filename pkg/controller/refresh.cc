@@ -1,13 +1,13 @@
 #include "pkg/controller/refresh.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <format>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "pkg/base/text.h"
+#include "pkg/controller/active_replica.h"
 #include "pkg/http/client.h"
 #include "pkg/json/reader.h"
 #include "pkg/json/writer.h"
@@ -33,17 +33,6 @@ bool IsReady(json::Value pod) {
   });
 }
 
-uint16_t MetricsPort(json::Value pod) {
-  for (const json::Value container : pod["spec"]["containers"].Items()) {
-    for (const json::Value port : container["ports"].Items()) {
-      if (port["name"].View() == "metrics") {
-        return static_cast<uint16_t>(port["containerPort"].Int());
-      }
-    }
-  }
-  return 0;
-}
-
 std::string PodsPath(const RefreshOptions& options) {
   return std::format("/api/v1/namespaces/{}/pods", http::Escape(options.ns));
 }
@@ -61,7 +50,7 @@ Result<std::vector<Replica>> ListRunning(kube::Client& client, const RefreshOpti
     replicas.push_back(
         {.name = pod["metadata"]["name"].Required().Text(),
          .ready = IsReady(pod),
-         .metrics = {.host = pod["status"]["podIP"].Text(), .port = MetricsPort(pod)}});
+         .metrics = {.host = pod["status"]["podIP"].Text(), .port = PortOf(pod, "metrics")}});
   }
   return list->root().Checked(std::move(replicas));
 }

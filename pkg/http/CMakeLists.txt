@@ -8,6 +8,8 @@ target_include_directories(plain_httplib SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR}
 target_compile_definitions(plain_httplib INTERFACE
   # Go keeps two idle connections, so a burst of binds is a burst of connects.
   CPPHTTPLIB_LISTEN_BACKLOG=4096
+  # The API server sends a header for each of a user's groups.
+  CPPHTTPLIB_HEADER_MAX_COUNT=500
   CPPHTTPLIB_EXPECT_100_THRESHOLD=0
   # `curl -d` calls any body a form. Only our own limit should apply to it.
   CPPHTTPLIB_FORM_URL_ENCODED_PAYLOAD_MAX_LENGTH=0x7fffffff)

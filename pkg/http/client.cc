@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -52,6 +53,24 @@ std::string Describe(httplib::Error error) {
   if (error == httplib::Error::Read) return "the connection broke or the reply timed out";
   if (error == httplib::Error::Connection) return "cannot connect";
   return httplib::to_string(error);
+}
+
+Duplex DuplexOf(Channel& channel) {
+  const auto write = [&channel](std::string_view data) {
+    while (!data.empty()) {
+      const ssize_t count = channel.Write(data);
+      if (count < 0) return false;
+      data.remove_prefix(count);
+    }
+    return true;
+  };
+  const auto read_more = [&channel](std::string& received) {
+    std::array<char, size_t{16} << 10> buffer{};
+    const ssize_t count = channel.Read(buffer);
+    if (count > 0) received.append(buffer.data(), count);
+    return count > 0;
+  };
+  return {.write = write, .read_more = read_more};
 }
 
 // What all connections to one server share.
@@ -123,7 +142,9 @@ class Client::Impl : httplib::ClientImpl {
     httplib::Request request = MakeRequest(call);
     request.response_handler = [&](const httplib::Response& head) {
       reply.status = head.status;
-      return true;
+      declined = head.status == kSwitchingProtocols && call.on_upgrade && channel_;
+      if (declined) call.on_upgrade(DuplexOf(*channel_));
+      return !declined;
     };
     // Buffering here, too, keeps httplib from reserving whatever length the server claims.
     request.content_receiver = [&](const char* data, size_t size, size_t, size_t) {

@@ -31,6 +31,14 @@ struct ClientOptions {
   size_t max_body_bytes = size_t{256} << 20;  // Of a buffered reply.
 };
 
+inline constexpr int kSwitchingProtocols = 101;
+
+// A connection after it has left HTTP for another protocol. Each returns false once it has ended.
+struct Duplex {
+  std::function<bool(std::string_view data)> write;      // All of it.
+  std::function<bool(std::string& received)> read_more;  // Appends at least one byte.
+};
+
 struct Call {
   std::string method = "GET";
   std::string target;  // The path and query, escaped already. It follows the URL's prefix.
@@ -40,6 +48,8 @@ struct Call {
   Duration timeout = std::chrono::seconds(30);  // The longest silence that is put up with.
   // A rest each time that the reply has been read dry, so that a busy stream is read in batches.
   Duration batching{};
+  // Is given the connection if the reply is kSwitchingProtocols. It is closed afterwards.
+  std::function<void(const Duplex&)> on_upgrade;
 };
 
 struct Reply {

@@ -37,6 +37,13 @@ class PeerServer : public httplib::Server {
     });
   }
 
+  // That of the connection which the calling thread serves, since httplib's requests cannot carry
+  // it. Null without TLS.
+  [[nodiscard]] static const SSL*& CurrentSession() {
+    thread_local const SSL* session = nullptr;
+    return session;
+  }
+
  private:
   static constexpr size_t kMaxRequestsPerConnection = 1'000'000'000;  // As told to clients.
 
@@ -67,6 +74,7 @@ class PeerServer : public httplib::Server {
 
   void Serve(Peer peer) {
     ChannelStream stream(peer.channel());
+    CurrentSession() = peer.channel().session();
     bool closed = false;
     while (!closed && peer.AwaitRequest(std::chrono::seconds(keep_alive_timeout_sec_))) {
       // A connection that is never idle would otherwise keep its thread, or outlast Stop.
@@ -87,7 +95,9 @@ class PeerServer : public httplib::Server {
           .target = request.target,
           .query = {request.params.begin(), request.params.end()},
           .headers = WithLowerCaseNames(request.headers),
-          .body = request.body};
+          .body = request.body,
+          .header_lines = {request.headers.begin(), request.headers.end()},
+          .client = ClientCertificate(PeerServer::CurrentSession())};
 }
 
 inline void Fill(httplib::Response& out, Response response) {

@@ -20,7 +20,8 @@ Owned<BIO> Open(std::string_view pem) {
 // Without this, OpenSSL asks on the terminal.
 int NoPassword(char*, int, int, void*) { return -1; }
 
-// At least one.
+}  // namespace
+
 Result<Owned<STACK_OF(X509)>> ParseCertificates(std::string_view pem) {
   const ErrorsCleared cleared;
   const Owned<BIO> input = Open(pem);
@@ -36,8 +37,6 @@ Result<Owned<STACK_OF(X509)>> ParseCertificates(std::string_view pem) {
   return certificates;
 }
 
-}  // namespace
-
 Result<> Trust(X509_STORE* store, std::string_view pem) {
   return ParseCertificates(pem).transform([&](const Owned<STACK_OF(X509)>& authorities) {
     X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
@@ -45,6 +44,15 @@ Result<> Trust(X509_STORE* store, std::string_view pem) {
       X509_STORE_add_cert(store, sk_X509_value(authorities.get(), i));
     }
   });
+}
+
+std::string CommonName(const X509* certificate) {
+  const X509_NAME* subject = X509_get_subject_name(certificate);
+  const int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
+  if (index < 0) return "";
+  const ASN1_STRING* name = X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index));
+  const unsigned char* bytes = ASN1_STRING_get0_data(name);
+  return {bytes, bytes + ASN1_STRING_length(name)};
 }
 
 Result<KeyPair> KeyPair::Parse(std::string_view chain_pem, std::string_view key_pem) {

@@ -8,10 +8,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "pkg/base/result.h"
 #include "pkg/http/address.h"
+#include "pkg/http/client_certificate.h"
 #include "pkg/http/message.h"
 
 namespace fairlead::http {
@@ -24,6 +26,9 @@ struct Request {
   Fields query;
   Fields headers;
   std::string_view body;
+  // Every header as it was sent. `headers` keeps only one of each name.
+  std::vector<std::pair<std::string_view, std::string_view>> header_lines;
+  ClientCertificate client;
 };
 
 struct Response {
@@ -48,6 +53,9 @@ struct ServerTls {
   std::filesystem::path client_ca_file;
   // The common names that may connect. Empty admits every certificate from that CA.
   std::vector<std::string> allowed_subjects;
+  // In place of those two: asks for a certificate, but lets in clients with any or none. The
+  // handlers must then check Request::client.
+  bool handlers_check_clients = false;
 
   // Told once of each change of the files, and of whether it was taken up.
   std::function<void(const Result<>&)> on_reload;

@@ -5,18 +5,6 @@
 #include "pkg/http/credential_file.h"
 
 namespace fairlead::http {
-namespace {
-
-std::string CommonName(const X509* certificate) {
-  const X509_NAME* subject = X509_get_subject_name(certificate);
-  const int index = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
-  if (index < 0) return "";
-  const ASN1_STRING* name = X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, index));
-  const unsigned char* bytes = ASN1_STRING_get0_data(name);
-  return {bytes, bytes + ASN1_STRING_length(name)};
-}
-
-}  // namespace
 
 Result<> TlsAcceptor::Install(SSL_CTX* context) {
   for (const std::optional<Result<>>& loaded : {LoadPair(), LoadClientCa()}) {
@@ -39,6 +27,10 @@ Result<> TlsAcceptor::Install(SSL_CTX* context) {
     RequireClientCertificate(context);
   } else if (!settings_.allowed_subjects.empty()) {
     return Fail("allowed subjects need a client CA");
+  } else if (settings_.handlers_check_clients) {
+    // The handshake still proves that the client has the key of the certificate that it shows.
+    SSL_CTX_set_cert_verify_callback(context, [](X509_STORE_CTX*, void*) { return 1; }, nullptr);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   }
   return {};
 }

@@ -110,6 +110,7 @@ class Client::Impl {
     for (int attempt = 1;; ++attempt) {
       http::Outcome outcome = Attempt(request, terms, receive);
       if (outcome && outcome->ok()) return std::move(outcome->body);
+      if (outcome && request.on_upgrade && outcome->status == http::kSwitchingProtocols) return "";
 
       ApiError error = ErrorFrom(outcome);
       maybe_applied |= error.kind == Kind::kUnknown;
@@ -159,7 +160,9 @@ class Client::Impl {
         .content_type = request.content_type,
         .headers = {{"Accept", std::string(http::kJson)}, {"User-Agent", options_.user_agent}},
         .timeout = request.timeout.value_or(options_.timeout),
-        .batching = request.batching};
+        .batching = request.batching,
+        .on_upgrade = request.on_upgrade};
+    call.headers.insert(request.headers.begin(), request.headers.end());
     if (!credential.token.empty()) call.headers["Authorization"] = "Bearer " + credential.token;
     return call;
   }

@@ -61,6 +61,9 @@ struct ApiRequest {
   Duration batching{};              // As in http::Call.
   bool urgent = false;              // Waits neither for the rate limit nor for a connection.
   std::stop_token stop;             // Ends it at once.
+  // These two are for a call that leaves HTTP, as in http::Call.
+  http::Fields headers;
+  std::function<void(const http::Duplex&)> on_upgrade;
 };
 
 // Calls the API server. Thread-safe. It retries when told to (429, or a 5xx with Retry-After), and

@@ -1,4 +1,5 @@
 {{- $name := include "fairlead.name" . }}
+{{- $api := include "fairlead.kubernetesApi" . | fromJson }}
 {{- /* Managed clusters add a suffix, as in v1.33.4-gke.1, which no public image has. Argo CD may give only v1.33. */}}
 {{- $version := semver .Capabilities.KubeVersion.Version }}
 {{- $clusterVersion := printf "v%d.%d.%d" $version.Major $version.Minor $version.Patch -}}
@@ -61,6 +62,13 @@ spec:
             - --webhook-cert=/etc/webhook/tls.crt
             - --webhook-key=/etc/webhook/tls.key
             {{- end }}
+            {{- if $api.enabled }}
+            - --kubernetes-api-listen=:{{ int $api.port }}
+            - --kubernetes-api-cert=/etc/webhook/tls.crt
+            - --kubernetes-api-key=/etc/webhook/tls.key
+            - --kubernetes-api-ca=/etc/webhook/ca.crt
+            - --kubernetes-api-name={{ $name }}.{{ .Release.Namespace }}.svc
+            {{- end }}
             - --api-qps={{ .Values.apiQps }}
             - --log-level={{ .Values.logLevel }}
           env:
@@ -74,7 +82,10 @@ spec:
             {{- if .Values.webhook.enabled }}
             - {name: webhook, containerPort: {{ int .Values.webhook.port }}}
             {{- end }}
-          {{- if .Values.webhook.enabled }}
+            {{- if $api.enabled }}
+            - {name: kubernetes-api, containerPort: {{ int $api.port }}}
+            {{- end }}
+          {{- if include "fairlead.servesTls" . }}
           # The API server goes on connecting to the webhook until the pod has left the Service.
           lifecycle:
             preStop: {sleep: {seconds: 3}}
@@ -89,7 +100,7 @@ spec:
           resources: {{ toJson .Values.resources }}
           volumeMounts:
             - {name: config, mountPath: /etc/fairlead, readOnly: true}
-            {{- if .Values.webhook.enabled }}
+            {{- if include "fairlead.servesTls" . }}
             - {name: webhook, mountPath: /etc/webhook, readOnly: true}
             {{- end }}
         - name: kube-scheduler
@@ -117,7 +128,7 @@ spec:
       volumes:
         - name: config
           configMap: {name: {{ $name }}}
-        {{- if .Values.webhook.enabled }}
+        {{- if include "fairlead.servesTls" . }}
         - name: webhook
           secret: {secretName: {{ include "fairlead.webhookSecret" . }}}
         {{- end }}

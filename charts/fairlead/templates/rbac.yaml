@@ -15,6 +15,9 @@
 - {apiGroups: [""], resources: [pods/status, pods/resize], verbs: [patch]}
 - {apiGroups: [""], resources: [pods/binding, pods/eviction], verbs: [create]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
+{{- if (include "fairlead.kubernetesApi" . | fromJson).enabled }}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- end }}
 {{- end }}
 {{- $name := include "fairlead.name" . -}}
 {{ include "fairlead.account" (dict "root" . "name" $name "component" "scheduler" "rules" (include "fairlead.rules" .)) }}

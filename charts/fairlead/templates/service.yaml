@@ -1,3 +1,4 @@
+{{- $api := include "fairlead.kubernetesApi" . | fromJson -}}
 apiVersion: v1
 kind: Service
 metadata:
@@ -15,6 +16,9 @@ spec:
     {{- end }}
     {{- if .Values.webhook.enabled }}
     - {name: webhook, port: {{ int .Values.webhook.port }}, targetPort: webhook}
+    {{- end }}
+    {{- if $api.enabled }}
+    - {name: kubernetes-api, port: {{ int $api.port }}, targetPort: kubernetes-api}
     {{- end }}
 {{- if .Values.networkPolicy.enabled }}
 ---
@@ -45,5 +49,14 @@ spec:
     {{- if .Values.webhook.enabled }}
     - ports: [{port: webhook}]
       from: {{ toJson .Values.networkPolicy.webhookFrom }}
+    {{- end }}
+    {{- if $api.enabled }}
+    - ports: [{port: kubernetes-api}]
+      from: {{ toJson .Values.networkPolicy.webhookFrom }}
+    - ports: [{port: kubernetes-api}]
+      from:
+        - podSelector:
+            matchLabels:
+              {{- include "fairlead.schedulerLabels" . | nindent 14 }}
     {{- end }}
 {{- end }}

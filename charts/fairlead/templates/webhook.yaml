@@ -43,7 +43,8 @@ admissionReviewVersions: [v1]
 !(request.userInfo.username.startsWith("system:node:") && "system:nodes" in request.userInfo.groups && "kubernetes.io/config.mirror" in object.metadata.?annotations.orValue({}))
 {{- end }}
 
-{{- if .Values.webhook.enabled }}
+{{- if include "fairlead.servesTls" . }}
+{{- $api := include "fairlead.kubernetesApi" . | fromJson }}
 {{- $name := include "fairlead.name" . }}
 {{- $host := printf "%s.%s.svc" $name .Release.Namespace }}
 {{- $secret := include "fairlead.webhookSecret" . }}
@@ -98,6 +99,10 @@ metadata:
 spec:
   secretName: {{ $secret }}
   dnsNames: [{{ $host }}]
+  {{- if $api.enabled }}
+  {{- /* Replicas know each other by the key, and get a renewed Secret at different times. */}}
+  privateKey: {rotationPolicy: Never}
+  {{- end }}
   issuerRef: {{ $certManager.issuerRef | default (dict "name" (printf "%s-ca" $name)) | toJson }}
 {{- else }}
 {{- /* An upgrade keeps the certificate that the pods are serving. */}}
@@ -119,6 +124,12 @@ data:
   {{- toYaml $files | nindent 2 }}
 {{- end }}
 {{- $common := dict "root" . "caBundle" (get $files "ca.crt") }}
+{{- /* While nothing answers for an APIService, no namespace of the cluster can be deleted. */}}
+{{- if and $api.enabled .Values.replicaCount }}
+---
+{{ include "fairlead.apiService" $common }}
+{{- end }}
+{{- if .Values.webhook.enabled }}
 {{- $ours := include "fairlead.schedulerNames" . }}
 {{- $creations := `{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}` }}
 {{- $resizes := `{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/resize]}` }}
@@ -187,4 +198,5 @@ webhooks:
       - name: ours-and-bound
         expression: 'oldObject.spec.schedulerName in {{ $ours }} && has(oldObject.spec.nodeName)'
   {{- end }}
+{{- end }}
 {{- end }}

@@ -86,11 +86,31 @@ TEST_F(Chart, PassesLintWithEveryOptionOn) {
                     Not(Contains("Secret"))));
 }
 
+TEST_F(Chart, RegistersTheKubernetesApiOnlyWhenAskedAndWithAnyCertificate) {
+  const auto kinds = [&](const Command& flags) {
+    return Between(Succeeded(Template(flags)), "kind: ", "\n");
+  };
+  const Command on{"--set=kubernetesApi.enabled=true,webhook.enabled=false"};
+  EXPECT_THAT(kinds({}), Not(Contains("APIService")));
+  EXPECT_THAT(kinds(on), AllOf(Contains("APIService"), Contains("Secret"),
+                               Not(Contains("MutatingWebhookConfiguration"))));
+  EXPECT_THAT(kinds(on + Command{"--set=replicaCount=0"}), Not(Contains("APIService")));
+  EXPECT_THAT(
+      Show("webhook.yaml", on + Command{"--set=webhook.certManager.enabled=true"}),
+      AllOf(HasSubstr("cert-manager.io/inject-ca-from: default/fairlead\n"),
+            HasSubstr("svc]\n  privateKey: {rotationPolicy: Never}"), Not(HasSubstr("caBundle"))));
+  EXPECT_THAT(Show("service.yaml", on + Command{"--set=networkPolicy.enabled=true"}),
+              HasSubstr("- ports: [{port: kubernetes-api}]\n      from:\n        - podSelector:"));
+  EXPECT_THAT(Show("kubernetes-api.yaml", on + Command{"--set-json=kubernetesApi.queueReaders=[]"}),
+              Not(HasSubstr("ClusterRoleBinding")));
+}
+
 TEST_F(Chart, RefusesAMistakeAndNamesIt) {
   const std::string xml = files_.Write("fair.xml", "<allocations/>");
   const std::initializer_list<std::pair<Command, std::string_view>> mistakes{
       {{"--set=replicas=3"}, "replicas"},
       {{"--set=webhook.failurPolicy=Fail"}, "failurPolicy"},
+      {{"--set=kubernetesApi.enabled=true,kubernetesApi.port=9443"}, "kubernetesApi.port"},
       {{"--set=resources.limit.memory=1Gi"}, "limit"},
       {{"--set=config.queues[0].queues[0].wieght=2"}, "wieght"},
       {{"--set=config.queues[0].max.vcore=2"}, "vcore"},

@@ -72,7 +72,8 @@ void Release::Upgrade(std::string_view values, const Command& flags) const {
                           SourcePath("charts/fairlead"),
                           "--no-hooks",
                           "--values=" + plane_.files().Write("values.yaml", values).string(),
-                          std::format("--set=webhook.port={}", webhook_.port)};
+                          std::format("--set=webhook.port={}", webhook_.port),
+                          std::format("--set=kubernetesApi.port={}", kubernetes_api_.port)};
   Succeeded(plane_.files().Run(Helm(arguments + flags)));
 }
 
@@ -104,7 +105,8 @@ Replica::Replica(const Release& release, std::string name, const ReplicaOptions&
       files_(release.plane().files()),
       name_(std::move(name)),
       deployment_(release.plane().api().Get(kDeployment)),
-      webhook_(options.behind_service ? release.webhook() : FreeAddress()) {
+      webhook_(options.behind_service ? release.webhook() : FreeAddress()),
+      kubernetes_api_(options.behind_service ? release.kubernetes_api() : FreeAddress()) {
   MountVolumes();
   Command command =
       release.CommandOf(Container(0), pod()["serviceAccountName"].Text(),
@@ -142,6 +144,22 @@ void Replica::MountVolumes() const {
       write(source.root()["data"], secret);
     }
   }
+}
+
+void Replica::CreatePod() const {
+  const auto port = [](const http::Address& address) {
+    return std::format(R"("containerPort":{})", address.port);
+  };
+  const json::Value labels = deployment_.root()["spec"]["template"]["metadata"]["labels"];
+  const std::string spec =
+      Replaced(pod().ToJson(), port(release_.kubernetes_api()), port(kubernetes_api_));
+  const Api& api = release_.plane().api();
+  api.Create(
+      "/api/v1/namespaces/fairlead/pods",
+      {{"metadata", Object{{"name", name_}, {"labels", json::Encoded::Raw(labels.ToJson())}}},
+       {"spec", json::Encoded::Raw(spec)}});
+  api.Patch(PodPath("fairlead/" + name_) + "/status",
+            {{"status", Object{{"phase", "Running"}, {"podIP", kubernetes_api_.host}}}});
 }
 
 void Replica::StartScheduler() {
@@ -190,6 +208,7 @@ std::string Replica::Localized(std::string text) const {
       {"=/etc/", std::format("={}/etc/", files_.PathOf(name_))},
       {"127.0.0.1:8888", extender_.ToString()},
       {"127.0.0.1:8088", api_.ToString()},
+      {std::format("=:{}", release_.kubernetes_api().port), '=' + kubernetes_api_.ToString()},
       {"=:9464", '=' + metrics_.ToString()},
       {std::format("=:{}", release_.webhook().port), '=' + webhook_.ToString()}};
   for (const auto& [from, to] : changes) text = Replaced(std::move(text), from, to);

@@ -41,14 +41,16 @@ class Release {
 
   [[nodiscard]] const ControlPlane& plane() const { return plane_; }
   [[nodiscard]] const http::Address& webhook() const { return webhook_; }
+  [[nodiscard]] const http::Address& kubernetes_api() const { return kubernetes_api_; }
 
  private:
   const ControlPlane& plane_;
   http::Address webhook_ = FreeAddress();
+  http::Address kubernetes_api_ = FreeAddress();
 };
 
 struct ReplicaOptions {
-  bool behind_service = false;              // Gets the webhook's calls. At most one can.
+  bool behind_service = false;              // Gets the API server's calls. At most one can.
   std::optional<http::Address> api_server;  // For Fairlead, in place of the real one.
 };
 
@@ -60,6 +62,7 @@ class Replica {
   Replica(const Release& release, std::string name, const ReplicaOptions& options = {});
 
   void MountVolumes() const;  // Again, as a kubelet does after a change.
+  void CreatePod() const;     // Its own, as running at its addresses, for those who look for it.
   void StartScheduler();
   void StopScheduler();  // With SIGTERM, as after a failed liveness probe.
   void KillFairlead() { fairlead_.reset(); }
@@ -72,6 +75,7 @@ class Replica {
   [[nodiscard]] std::string SchedulerLog() const;
   [[nodiscard]] const http::Address& metrics_address() const { return metrics_; }
   [[nodiscard]] const http::Address& api_address() const { return api_; }
+  [[nodiscard]] const http::Address& kubernetes_api() const { return kubernetes_api_; }
 
  private:
   [[nodiscard]] json::Value pod() const { return deployment_.root()["spec"]["template"]["spec"]; }
@@ -86,6 +90,7 @@ class Replica {
   http::Address api_ = FreeAddress();
   http::Address metrics_ = FreeAddress();
   http::Address webhook_;
+  http::Address kubernetes_api_;
   std::optional<Process> fairlead_;
   std::optional<Process> scheduler_;
 };

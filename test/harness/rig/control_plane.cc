@@ -52,6 +52,10 @@ void ControlPlane::WriteCredentials() const {
   files_.Write("ca.crt", authority_.certificate_pem);
   files_.Write("server.crt", server.certificate_pem);
   files_.Write("server.key", server.key_pem);
+  const test::Certificate proxy = test::MakeCertificate(proxy_authority_, "front-proxy");
+  files_.Write("proxy-ca.crt", proxy_authority_.certificate_pem);
+  files_.Write("proxy.crt", proxy.certificate_pem);
+  files_.Write("proxy.key", proxy.key_pem);
   files_.Write("tokens.csv", connection_.token + ",admin,1,system:masters\n");
   files_.Write("kubeconfig", Kubeconfig(connection_.server.address));
 }
@@ -76,6 +80,13 @@ void ControlPlane::StartApiServer(std::optional<Process>& process, const http::A
                   "--tls-cert-file=" + files_.PathOf("server.crt"),
                   "--tls-private-key-file=" + files_.PathOf("server.key"),
                   "--client-ca-file=" + files_.PathOf("ca.crt"),
+                  "--requestheader-client-ca-file=" + files_.PathOf("proxy-ca.crt"),
+                  "--requestheader-allowed-names=front-proxy",
+                  "--requestheader-username-headers=X-Remote-User",
+                  "--requestheader-group-headers=X-Remote-Group",
+                  "--requestheader-extra-headers-prefix=X-Remote-Extra-",
+                  "--proxy-client-cert-file=" + files_.PathOf("proxy.crt"),
+                  "--proxy-client-key-file=" + files_.PathOf("proxy.key"),
                   "--token-auth-file=" + files_.PathOf("tokens.csv"), "--authorization-mode=RBAC",
                   "--service-account-issuer=https://kubernetes.default.svc",
                   "--service-account-key-file=" + files_.PathOf("server.crt"),

@@ -38,6 +38,8 @@ class ControlPlane {
   [[nodiscard]] const Api& api() const { return api_; }
   [[nodiscard]] const kube::Connection& connection() const { return connection_; }
   [[nodiscard]] const test::Certificate& authority() const { return authority_; }
+  // Of the certificate, named "front-proxy", with which the API server calls an aggregated API.
+  [[nodiscard]] const test::Certificate& proxy_authority() const { return proxy_authority_; }
 
  private:
   void WriteCredentials() const;
@@ -45,6 +47,7 @@ class ControlPlane {
 
   Workspace files_;
   test::Certificate authority_;
+  test::Certificate proxy_authority_ = test::MakeAuthority("front-proxy-ca");
   kube::Connection connection_;
   Api api_;
   std::string etcd_url_ = "http://" + FreeAddress().ToString();

@@ -120,7 +120,7 @@ TEST_F(Http, LimitsTheTargetAndTheHeaders) {
   EXPECT_EQ(Connect()->Send({.target = "/?q=" + too_long}).value().status, 414);
   EXPECT_EQ(Connect()->Send({.target = "/", .headers = {{"X", too_long}}}).value().status, 400);
   Call many{.target = "/"};
-  for (int i = 0; i <= 100; ++i) many.headers[std::format("X{}", i)] = "x";
+  for (int i = 0; i <= 500; ++i) many.headers[std::format("X{}", i)] = "x";
   EXPECT_EQ(Connect()->Send(many).value().status, 400);
 }
 

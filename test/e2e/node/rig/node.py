@@ -125,6 +125,11 @@ cni = {{bin_dir = "{self._debian}/lib/cni", conf_dir = "{cni}"}}
             f"--advertise-client-urls={ETCD}",
         )
         tokens = _write("tokens.csv", f"{self.api.token},admin,admin,system:masters\n")
+        proxy, proxy_key = state() / "proxy.crt", state() / "proxy.key"
+        run(
+            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-noenc"),
+            *("-subj", "/CN=front-proxy", "-keyout", proxy_key, "-out", proxy),
+        )
         self._start(
             "kube-apiserver",
             f"--etcd-servers={ETCD}",
@@ -133,6 +138,11 @@ cni = {{bin_dir = "{self._debian}/lib/cni", conf_dir = "{cni}"}}
             f"--tls-cert-file={self.api.authority}",
             f"--tls-private-key-file={self._key}",
             f"--token-auth-file={tokens}",
+            f"--requestheader-client-ca-file={proxy}",
+            "--requestheader-username-headers=X-Remote-User",
+            "--requestheader-group-headers=X-Remote-Group",
+            f"--proxy-client-cert-file={proxy}",
+            f"--proxy-client-key-file={proxy_key}",
             "--authorization-mode=RBAC",
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-account-key-file={self._key}",

@@ -6,6 +6,7 @@ from pathlib import Path
 SUITE = Path(__file__).parents[1]
 SOURCE = SUITE.parents[2]
 CHART = SOURCE / "charts/fairlead"
+PROGRAM = SOURCE / "build/bin/fairlead"
 
 
 def cache() -> Path:

@@ -1,0 +1,1 @@
+fairlead_library(aggregated PUBLIC fairlead_api PRIVATE fairlead_log)

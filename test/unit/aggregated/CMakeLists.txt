@@ -1,0 +1,1 @@
+fairlead_test(aggregated unit fairlead_aggregated)
