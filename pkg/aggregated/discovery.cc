@@ -75,6 +75,11 @@ void AddPath(Object& paths, const Kind& kind, std::string_view schema) {
             Object{{"parameters", parameters}, {"get", get}});
 }
 
+Object Info() { return {{"title", "Fairlead"}, {"version", kVersion}}; }
+
+// Clients read version 3, but the API server logs errors for as long as there is none of version 2.
+Object EmptySwagger() { return {{"swagger", "2.0"}, {"info", Info()}, {"paths", Object()}}; }
+
 Object OpenApi() {
   Object paths;
   Object schemas;
@@ -84,7 +89,7 @@ Object OpenApi() {
     schemas.Add(schema, SchemaOf(*kind));
   }
   return {{"openapi", "3.0.0"},
-          {"info", Object{{"title", "Fairlead"}, {"version", kVersion}}},
+          {"info", Info()},
           {"paths", paths},
           {"components", Object{{"schemas", schemas}}}};
 }
@@ -99,6 +104,7 @@ StringMap<std::string> DiscoveryDocuments() {
       {"serverRelativeURL", std::format("{}?hash={}", open_api_path, http::Sha256(open_api))}};
   return {{std::format("/apis/{}", kGroup), Group().ToString()},
           {'/' + version_path, Resources().ToString()},
+          {"/openapi/v2", EmptySwagger().ToString()},
           {"/openapi/v3", Object{{"paths", Object{{version_path, link}}}}.ToString()},
           {open_api_path, open_api}};
 }

@@ -4,6 +4,7 @@
 #include <format>
 
 #include "pkg/api/cells.h"
+#include "pkg/api/queue_table.h"
 #include "pkg/base/text.h"
 
 namespace fairlead::aggregated {
@@ -18,6 +19,11 @@ std::string LimitCell(Value limit) {
     bounds.push_back(std::format("{}={}", bound.Key(), api::Amount(limit, bound.Key())));
   }
   return api::OrDash(Join(bounds, ","));
+}
+
+// A share has some of everything that nodes offer, most of which is of no interest.
+std::string ShareCell(Value queue, std::string_view field) {
+  return api::Amounts(queue[field], api::ResourcesOf(queue, queue["parent"].View().empty()));
 }
 
 std::string Counts(int64_t running, int64_t waiting) {
@@ -40,9 +46,9 @@ std::vector<Column> QueueColumns() {
       {"Used", "Vcores, memory and other resources in use.",
        [](Value queue) { return api::Amounts(queue["used"]); }},
       {"Share", "Its fair share among the active queues.",
-       [](Value queue) { return api::Amounts(queue["fairShare"]); }},
+       [](Value queue) { return ShareCell(queue, "fairShare"); }},
       {"Guaranteed", "What it can always have.",
-       [](Value queue) { return api::Amounts(queue["guaranteed"]); }},
+       [](Value queue) { return ShareCell(queue, "guaranteed"); }},
       {"Max", "Its own maximum.", [](Value queue) { return LimitCell(queue["max"]); }},
       {"Pending", "What its waiting pods ask for.",
        [](Value queue) { return api::Amounts(queue["pending"]); }},

@@ -59,6 +59,8 @@ Result<http::Reply> Replicas::Send(const http::Address& to, const http::Request&
     if (!text) return std::unexpected(text.error());
     *pem = *std::move(text);
   }
+  // The chart's certificate has the name of its CA, so OpenSSL takes it to be self-signed.
+  tls.ca_pem += '\n' + tls.certificate_pem;
   const auto client = http::Client::Create({.url = {.tls = true, .address = to}, .tls = tls});
   if (!client) return std::unexpected(client.error());
   http::Call call{.target = std::string(request.target), .timeout = kTimeout};

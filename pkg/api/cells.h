@@ -2,7 +2,9 @@
 
 // Table cells that several of the API's replies need.
 
+#include <algorithm>
 #include <format>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,12 +28,14 @@ namespace fairlead::api {
   return resource != kVcores && resource != kCpu && resource != kMemory && resource != kPods;
 }
 
-// "2,4Gi,nvidia.com/gpu=1", for a column.
-[[nodiscard]] inline std::string Amounts(json::Value amounts) {
+// "2,4Gi,nvidia.com/gpu=1", for a column. With `only`, it leaves out all other resources.
+[[nodiscard]] inline std::string Amounts(json::Value amounts,
+                                         std::span<const std::string_view> only = {}) {
   std::string text = Amount(amounts, amounts[kCpu].Exists() ? kCpu : kVcores);
   text += ',' + Amount(amounts, kMemory);
   for (const json::Value amount : amounts.Members()) {
     if (!IsExtended(amount.Key())) continue;
+    if (!only.empty() && !std::ranges::contains(only, amount.Key())) continue;
     text += std::format(",{}={}", amount.Key(), Amount(amounts, amount.Key()));
   }
   return text;

@@ -26,7 +26,8 @@ std::optional<json::Value> FiguresOf(json::Value queue, std::string_view pool) {
   return std::nullopt;
 }
 
-// Vcores, memory, and whatever else the queue uses, asks for, or has a rule about.
+}  // namespace
+
 std::vector<std::string_view> ResourcesOf(json::Value figures, bool is_root) {
   std::vector<std::string_view> resources = {kVcores, kMemory};
   for (const std::string_view field : {"guaranteed", "max", "lendingLimit", "used", "pending"}) {
@@ -40,6 +41,8 @@ std::vector<std::string_view> ResourcesOf(json::Value figures, bool is_root) {
   }
   return resources;
 }
+
+namespace {
 
 void AddQueue(std::vector<Row>& rows, json::Value queue, std::string_view pool) {
   const std::string path = queue["path"].Required().Text();

@@ -162,7 +162,7 @@ class Client::Impl {
         .timeout = request.timeout.value_or(options_.timeout),
         .batching = request.batching,
         .on_upgrade = request.on_upgrade};
-    call.headers.insert(request.headers.begin(), request.headers.end());
+    for (const auto& [name, value] : request.headers) call.headers[name] = value;
     if (!credential.token.empty()) call.headers["Authorization"] = "Bearer " + credential.token;
     return call;
   }

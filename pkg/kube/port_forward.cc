@@ -75,11 +75,13 @@ Result<http::Reply> GetOverWebSocket(const http::Duplex& connection, uint16_t po
 ApiResult<http::Reply> GetThroughPortForward(Client& client, const PodPort& to,
                                              std::string_view target) {
   Result<http::Reply> reply = Fail("the API server did not switch to a WebSocket");
+  http::Fields headers = http::WebSocket::UpgradeHeaders(kProtocol);
+  headers["Accept"] = "*/*";  // The kubelet refuses any other.
   const ApiResult<std::string> sent =
       client.Send({.operation = "port_forward",
                    .target = std::format("/api/v1/namespaces/{}/pods/{}/portforward?ports={}",
                                          http::Escape(to.ns), http::Escape(to.pod), to.port),
-                   .headers = http::WebSocket::UpgradeHeaders(kProtocol),
+                   .headers = std::move(headers),
                    .on_upgrade = [&](const http::Duplex& connection) {
                      reply = GetOverWebSocket(connection, to.port, target);
                    }});

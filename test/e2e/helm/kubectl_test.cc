@@ -59,7 +59,7 @@ class Kubectl : public Installed {
   void Fill() {
     Add(Node("n", 8));
     const auto etl = [](std::string_view key) {
-      return Pod(key).Annotate("fairlead.io/app", "job/etl");
+      return Pod(key).Label("batch.kubernetes.io/job-name", "etl");
     };
     Submit(etl("a/p"), 3);
     Submit(etl("a/q").Queue("b").Cpu("500m"));
@@ -83,7 +83,7 @@ class Kubectl : public Installed {
                    std::string target = kQueuesPath) {
     const auto client = Must(
         http::Client::Create({.url = {.tls = true, .address = replica.kubernetes_api()},
-                              .tls = {.ca_pem = ReadFile(files().PathOf("one/etc/webhook/ca.crt")),
+                              .tls = {.ca_pem = ReadFile(files().PathOf("one/etc/webhook/tls.crt")),
                                       .server_name = "fairlead.fairlead.svc",
                                       .certificate_pem = shown.certificate_pem,
                                       .key_pem = shown.key_pem}}));

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 
 #include <gmock/gmock.h>
@@ -48,6 +49,13 @@ TEST(Status, HasQuantitiesAndNoNulls) {
         Schemas().StatusSchema(*kind).ToString(),
         AllOf(Not(HasSubstr("$ref")), Not(HasSubstr("oneOf")), Not(HasSubstr(R"("number")"))));
   }
+}
+
+TEST(Columns, AShareShowsOnlyTheResourcesThatTheQueueDealsIn) {
+  const auto queue = json::Document::Parse(R"({"parent":"root","pending":{"a.io/gpu":1},
+      "fairShare":{"vcores":2,"memory":1073741824,"ephemeral-storage":5,"a.io/gpu":4}})");
+  const auto share = std::ranges::find(QueueKind().columns, "Share", &Column::name);
+  EXPECT_EQ(share->cell(queue.value().root()), "2,1Gi,a.io/gpu=4");
 }
 
 Answer<Query> Parse(const std::string& below, http::Fields query = {},
