@@ -130,20 +130,24 @@ void Show(Cluster& cluster) {
   std::println("Every queue is within {} vcores of its share.", kTolerance);
 }
 
+// hack/demo.sh reads the lines NAME=VALUE, and takes the last as the sign that all is ready.
 [[noreturn]] void StayUp(Cluster& cluster) {
   cluster.StartDefaultScheduler();
   std::println(R"(
-  source build/demo/env       # points kubectl at the cluster, and puts it and fairlead on PATH
+  source build/demo/env       # points kubectl and fairlead at the cluster, and puts them on PATH
   kubectl create -f deploy/job.yaml
   kubectl get pods -o wide
-  fairlead queues --server {}
+  fairlead queues
 
-The web page is at that address too. Metrics are at {}/metrics.
-Edits of {} take effect as you save them.
+Or follow docs/tutorial.md. Metrics are at {}/metrics, and the web page is at $FAIRLEAD_URL.
+Edits of the file $FAIRLEAD_QUEUES take effect as you save them.
 No container really runs: a pod whose command is `sleep N` succeeds after N seconds, and any other
 runs until it is deleted. Stop the cluster with `make down`.
+
+FAIRLEAD_URL={}
+FAIRLEAD_QUEUES={}
 KUBECONFIG={})",
-               cluster.fairlead().api_url(), cluster.fairlead().metrics_url(),
+               cluster.fairlead().metrics_url(), cluster.fairlead().api_url(),
                cluster.files().PathOf(kConfigFile), cluster.files().PathOf("kubeconfig"));
   while (true) std::this_thread::sleep_for(std::chrono::hours(1));
 }
