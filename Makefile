@@ -3,13 +3,13 @@
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help build image test test-unit test-e2e test-helm test-node test-ui screenshot lint format manifests demo up down bench soak test-asan test-tsan fuzz differential faults faults-planted conformance install clean
+.PHONY: help build image test test-unit test-e2e test-helm test-tutorial test-node test-ui screenshot lint format manifests demo up down bench soak test-asan test-tsan fuzz differential faults faults-planted conformance install clean
 
 PREFIX ?= $(HOME)/.local
 MINUTES ?= 20
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
 build: ## Build build/bin/fairlead
 	@hack/build.sh fairlead
@@ -29,7 +29,7 @@ up: ## Leave the demo's cluster running
 down: ## Stop that cluster
 	@hack/demo.sh down
 
-test: test-unit test-e2e test-helm ## Run all tests but those that need a browser or root
+test: test-unit test-e2e test-helm test-tutorial ## Run all tests but those that need a browser or root
 
 test-unit: ## Run the unit tests, or those that match the regular expression ONLY=...
 	@hack/test.sh unit '$(ONLY)'
@@ -39,6 +39,9 @@ test-e2e: ## Run the end-to-end tests, or those whose name contains ONLY=...; ta
 
 test-helm: ## Test the chart, failover, dashboards and image, or those whose name contains ONLY=...
 	@hack/test.sh helm '$(ONLY)'
+
+test-tutorial: ## Run the commands of docs/tutorial.md, and compare their output with the page
+	@hack/test.sh tutorial
 
 test-node: ## As root, test the image and the chart on a real node, or the cases that match ONLY=...
 	@hack/test-node.sh '$(ONLY)'

@@ -8,7 +8,7 @@ cmake --build build --target build.ninja >/dev/null # Takes new files into the c
 
 echo "Layers, ShellCheck and clang-format"
 hack/layers.sh
-shellcheck hack/*.sh test/e2e/node/*/*.sh .ci/run
+shellcheck hack/*.sh test/e2e/node/*/*.sh test/e2e/tutorial/*.sh .ci/run
 sources "$@" | xargs -0 clang-format --dry-run --Werror
 
 echo "Ruff and mypy"

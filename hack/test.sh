@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: hack/test.sh unit|e2e|helm|ui [PATTERN]
+# usage: hack/test.sh unit|e2e|helm|ui|tutorial [PATTERN]
 # KUBERNETES=1.30 uses that version, in place of the one in environment.yml.
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -49,5 +49,9 @@ case ${1:-} in
     use_chromium
     run_program ui_test
     ;;
-  *) die "usage: hack/test.sh unit|e2e|helm|ui [PATTERN]" ;;
+  tutorial)
+    build demo
+    test/e2e/tutorial/run.sh docs/tutorial.md
+    ;;
+  *) die "usage: hack/test.sh unit|e2e|helm|ui|tutorial [PATTERN]" ;;
 esac
