@@ -96,8 +96,10 @@ Servers MakeServers(const ServeOptions& options, Controller& controller,
       servers.Add("extender", options.extender,
                   {.threads = extender::kThreads, .max_body_bytes = extender::kMaxBodyBytes}),
       controller, metrics);
-  api::AddRoutes(servers.Add("api", options.api, for_readers), controller.scheduler(),
-                 [&controller] { return controller.CheckStatus(); });
+  api::AddRoutes(
+      servers.Add("api", options.api, for_readers), controller.scheduler(),
+      [&controller] { return controller.CheckStatus(); },
+      std::bind_front(&Controller::LookUpPod, &controller));
   metrics::AddRoutes(
       servers.Add("metrics", options.metrics, for_readers), metrics,
       [&controller] { return controller.Snapshot(); },

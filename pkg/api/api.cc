@@ -62,14 +62,14 @@ http::Response RefuseUnrouted(const http::Request& request) {
 }  // namespace
 
 void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
-               std::function<controller::Status()> check_status) {
+               std::function<controller::Status()> check_status, PodLookUp look_up_pod) {
   for (const Asset& asset : Assets()) {
     server.Route("GET", PathOf(asset), [&asset](const http::Request&) {
       return Respond(200, ContentTypeOf(asset.name), std::string(asset.content));
     });
   }
 
-  const auto reader = std::make_shared<Reader>(scheduler);
+  const auto reader = std::make_shared<Reader>(scheduler, std::move(look_up_pod));
   const auto add = [&](std::string_view path, Answer (*endpoint)(Parameters&, Reader&)) {
     server.Route("GET", path, [&scheduler, reader, endpoint](const http::Request& request) {
       if (!scheduler.synced()) return Refuse({kUnavailable, std::string(controller::kNotSynced)});

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "pkg/api/reader.h"
 #include "pkg/controller/shared_scheduler.h"
 #include "pkg/controller/status.h"
 #include "pkg/http/server.h"
@@ -11,7 +12,8 @@
 namespace fairlead::api {
 
 // Adds the page at / and everything below /api/. `scheduler` must outlive the server.
+// `look_up_pod` is asked about the pods that the core does not know.
 void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
-               std::function<controller::Status()> check_status);
+               std::function<controller::Status()> check_status, PodLookUp look_up_pod = {});
 
 }  // namespace fairlead::api

@@ -91,6 +91,7 @@ json::Object QueuePoolJson(const QueuePoolView& part) {
       {"lendingLimit", LimitJson(part.lending_limit)},
       {"fairShare", AmountsJson(part.fair_share)},
       {"steadyFairShare", AmountsJson(part.steady_fair_share)},
+      {"headroom", AmountsJson(part.headroom)},
       {"starved", part.starved},
   };
 }
@@ -163,6 +164,7 @@ json::Object QueueJson(const QueueView& queue) {
       {"lendingLimit", LimitJson(queue.lending_limit)},
       {"fairShare", AmountsJson(queue.fair_share)},
       {"steadyFairShare", AmountsJson(queue.steady_fair_share)},
+      {"headroom", AmountsJson(queue.headroom)},
       {"starved", queue.starved},
       {"runningApps", queue.running_apps},
       {"waitingApps", queue.waiting_apps},
@@ -201,6 +203,7 @@ json::Object AppJson(const ApplicationView& app) {
       {"pending", AmountsJson(app.pending)},
       {"headroom", AmountsJson(app.headroom)},
       {"pendingPods", app.pending_pods},
+      {"unplacedPods", app.unplaced_pods},
       {"livePods", app.live_pods},
       {"completedPods", app.completed_pods},
       {"reservedNodes", json::Array::Of(app.reserved_nodes)},

@@ -125,10 +125,11 @@ std::unexpected<Problem> NoSuch(std::string_view kind, const ApplicationQuery& q
     if (name != query.name) names.push_back(name);
     if (!named_after_pod && !app.next_pod.empty()) names.push_back(app.next_pod);
   }
-  const std::string suggestion = Suggestion(query.name, std::move(names), query.ns + '/');
+  std::string hint = Suggestion(query.name, std::move(names), query.ns + '/');
+  if (hint.empty() && kind != "pod")
+    hint = "; an application is listed while Fairlead sees a pod of it that waits or runs";
   return Refuse(kNotFound, R"(no {} "{}" in namespace "{}"{}{})", kind, query.name, query.ns,
-                query.queue.empty() ? "" : " and queue " + query.queue,
-                suggestion.empty() ? "; Fairlead forgets those that have finished" : suggestion);
+                query.queue.empty() ? "" : " and queue " + query.queue, hint);
 }
 
 PodQuery ReadPodPage(Parameters& parameters) {
@@ -187,6 +188,47 @@ json::Object ExplainReply(TimePoint now, const std::optional<ApplicationView>& a
           {"app", app.transform(AppJson)},
           {"pod", pod ? std::optional(PodJson(pod->pod)) : std::nullopt},
           {"explanation", pod ? pod->explanation.transform(ExplanationJson) : std::nullopt}};
+}
+
+// Of the application's pods that are in no queue. An application with only those is not listed.
+std::optional<PodView> FirstUnplaced(Reader& reader, const ApplicationQuery& app) {
+  const PodQuery query{.application = ApplicationKey{.ns = app.ns, .name = app.name}, .limit = 1};
+  auto page = reader.Read([&](Scheduler& core, TimePoint) { return core.Pods(query); });
+  return page.items.empty() ? std::nullopt : std::optional(std::move(page.items.front()));
+}
+
+// It may have gone to another queue since the link to it was made.
+std::expected<std::optional<ApplicationView>, Problem> FindAppAnywhere(Reader& reader,
+                                                                       ApplicationQuery query) {
+  auto app = FindApp(reader, query);
+  if (!app || *app || query.queue.empty()) return app;
+  query.queue.clear();
+  return FindApp(reader, query);
+}
+
+// For a name that the core does not know. Its watch may be behind, so the API server is asked.
+Answer ExplainUnknown(const ApplicationQuery& query, const std::string& kind, Reader& reader) {
+  constexpr std::string_view kOfOnePod = "pod/";
+  std::string_view name = query.name;
+  if (kind != "pod" && name.starts_with(kOfOnePod)) {
+    name.remove_prefix(kOfOnePod.size());
+  } else if (kind == "app") {
+    return NoSuch("application", query, reader);
+  }
+  const Result<std::optional<PodInfo>> found = reader.LookUpPod(query.ns, name);
+  if (!found) {
+    return Refuse(
+        kBadGateway,
+        R"(this replica has not seen "{}" in namespace "{}", and cannot ask the API server: {})",
+        query.name, query.ns, found.error().message);
+  }
+  const std::optional<PodInfo>& pod = *found;
+  if (!pod) return NoSuch(kind == "pod" ? kind : "pod or application", query, reader);
+  const ExplainedPod explained = reader.Read([&](Scheduler& core, TimePoint now) {
+    const std::optional<ExplainedPod> known = core.Explain(query.ns, name, now);
+    return known ? *known : core.ExplainUnseen(*pod);
+  });
+  return ExplainReply(reader.Now(), std::nullopt, explained);
 }
 
 bool IsBusy(const QueueView& queue) {
@@ -272,8 +314,9 @@ Answer ListPods(Parameters& parameters, Reader& reader) {
   return Resolve(owner, parameters, reader)
       .and_then([&] { return FindApp(reader, owner); })
       .and_then([&](const std::optional<ApplicationView>& app) -> Answer {
-        if (!app) return NoSuch("application", owner, reader);
-        query.application = ApplicationKey{.queue = app->queue, .ns = app->ns, .name = app->name};
+        if (!app && !FirstUnplaced(reader, owner)) return NoSuch("application", owner, reader);
+        query.application =
+            ApplicationKey{.queue = app ? app->queue : "", .ns = owner.ns, .name = owner.name};
         return PodsReply(reader, query);
       });
 }
@@ -319,20 +362,31 @@ Answer Explain(Parameters& parameters, Reader& reader) {
                          .name = parameters.Required("name")};
   const std::string kind = parameters.OneOf("kind", {"pod", "app"});
   if (const auto resolved = Resolve(query, parameters, reader); !resolved) {
-    return std::unexpected(resolved.error());
+    if (resolved.error().status != kNotFound) return std::unexpected(resolved.error());
+    // The queue may have gone with a reload, and the application be in another.
+    query.queue.clear();
+    if (GatherApps(reader, query).items.empty()) return std::unexpected(resolved.error());
   }
 
   if (kind != "app") {
     if (const auto pod = FindPod(reader, query.ns, query.name)) {
       return ExplainReply(reader.Now(), std::nullopt, pod);
     }
-    if (kind == "pod") return NoSuch("pod", query, reader);
+    if (kind == "pod") return ExplainUnknown(query, kind, reader);
   }
-  return FindApp(reader, query).and_then([&](const std::optional<ApplicationView>& app) -> Answer {
-    if (!app) return NoSuch(kind.empty() ? "pod or application" : "application", query, reader);
-    const auto pod = app->next_pod.empty() ? std::nullopt : FindPod(reader, app->ns, app->next_pod);
-    return ExplainReply(reader.Now(), app, pod);
-  });
+  return FindAppAnywhere(reader, query)
+      .and_then([&](const std::optional<ApplicationView>& app) -> Answer {
+        if (app) {
+          const auto pod =
+              app->next_pod.empty() ? std::nullopt : FindPod(reader, app->ns, app->next_pod);
+          return ExplainReply(reader.Now(), app, pod);
+        }
+        const auto pod = FirstUnplaced(reader, query).and_then([&](const PodView& unplaced) {
+          return FindPod(reader, query.ns, unplaced.ref.name);
+        });
+        if (pod) return ExplainReply(reader.Now(), std::nullopt, pod);
+        return ExplainUnknown(query, kind, reader);
+      });
 }
 
 }  // namespace fairlead::api

@@ -18,6 +18,7 @@ namespace fairlead::api {
 inline constexpr int kBadRequest = 400;
 inline constexpr int kNotFound = 404;
 inline constexpr int kMethodNotAllowed = 405;
+inline constexpr int kBadGateway = 502;
 inline constexpr int kUnavailable = 503;
 
 inline constexpr size_t kLargestLimit = 5'000;

@@ -66,7 +66,7 @@ void AddQueue(std::vector<Row>& rows, json::Value queue, std::string_view pool) 
     Row& row = rows.emplace_back(std::exchange(lead, Row(lead.size())));
     row.emplace_back(resource);
     for (const char* field :
-         {"used", "fairShare", "guaranteed", "lendingLimit", "max", "pending"}) {
+         {"used", "fairShare", "guaranteed", "lendingLimit", "max", "pending", "headroom"}) {
       const json::Value amounts = (*figures)[field];
       const bool unlimited = IsLimit(field) && !amounts[resource].Exists();
       row.push_back(unlimited ? "-" : Amount(amounts, resource));
@@ -128,7 +128,8 @@ std::string QueueTable(json::Value reply) {
   const std::string_view pool = reply["pool"].View();
   const json::Value cluster = reply["cluster"];
   std::vector<Row> rows = {{"QUEUE", "STATE", "POLICY", "WEIGHT", "RECENT", "APPS", "PODS",
-                            "RESOURCE", "USED", "SHARE", "GUARANTEED", "LENDS", "MAX", "PENDING"}};
+                            "RESOURCE", "USED", "SHARE", "GUARANTEED", "LENDS", "MAX", "PENDING",
+                            "HEADROOM"}};
   for (const json::Value queue : reply["queues"].Required().Items()) AddQueue(rows, queue, pool);
   for (const char* heading : {"RECENT", "APPS", "PODS", "LENDS"}) DropIfBlank(rows, heading);
 

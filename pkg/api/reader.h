@@ -3,14 +3,23 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <iterator>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string_view>
 #include <thread>
+#include <utility>
 
+#include "pkg/base/result.h"
 #include "pkg/controller/shared_scheduler.h"
 
 namespace fairlead::api {
+
+// As Controller::LookUpPod.
+using PodLookUp =
+    std::function<Result<std::optional<PodInfo>>(std::string_view ns, std::string_view name)>;
 
 // The API's one way into the core. Thread-safe. However many requests come, only one at a time
 // competes for the core's lock, and together they hold it for at most a tenth of the time.
@@ -22,11 +31,18 @@ class Reader {
   // A thread that lost its CPU while it read should not silence the API for long.
   static constexpr Clock::duration kLongestRest = std::chrono::seconds(1);
 
-  explicit Reader(controller::SharedScheduler& scheduler) : scheduler_(scheduler) {}
+  explicit Reader(controller::SharedScheduler& scheduler, PodLookUp look_up_pod = {})
+      : scheduler_(scheduler), look_up_pod_(std::move(look_up_pod)) {}
 
   [[nodiscard]] TimePoint Now() const { return scheduler_.Now(); }
 
   [[nodiscard]] bool ExpectsUsage() const { return scheduler_.expects_usage(); }
+
+  [[nodiscard]] Result<std::optional<PodInfo>> LookUpPod(std::string_view ns,
+                                                         std::string_view name) const {
+    if (!look_up_pod_) return std::nullopt;
+    return look_up_pod_(ns, name);
+  }
 
   // Returns read(core, now), whose work must be bounded.
   auto Read(const auto& read) {
@@ -71,6 +87,7 @@ class Reader {
 
  private:
   controller::SharedScheduler& scheduler_;
+  PodLookUp look_up_pod_;
 
   std::mutex cluster_mutex_;  // Taken before turn_. Guards the next two.
   std::shared_ptr<const ClusterView> cluster_;

@@ -121,6 +121,10 @@ void AddGang(std::vector<Row>& rows, json::Value gang) {
   }
 }
 
+int64_t WaitingPods(json::Value app) {
+  return app["pendingPods"].Int() + app["unplacedPods"].Int();
+}
+
 std::vector<Row> AppFacts(json::Value app, json::Value reply) {
   std::vector<Row> rows = {
       {"Application:", NameOf(app)},
@@ -128,9 +132,8 @@ std::vector<Row> AppFacts(json::Value app, json::Value reply) {
       {"User:", app["user"].Text()},
       {"Priority:", std::to_string(app["priority"].Int())},
       {"Age:", Age(app["started"], reply)},
-      {"Pods:",
-       std::format("{} granted or running, {} waiting, {} completed", app["livePods"].Int(),
-                   app["pendingPods"].Int(), app["completedPods"].Int())},
+      {"Pods:", std::format("{} granted or running, {} waiting, {} completed",
+                            app["livePods"].Int(), WaitingPods(app), app["completedPods"].Int())},
       {"Used:", NamedAmounts(app["used"])},
       {"Pending:", NamedAmounts(app["pending"])},
       {"Headroom:", NamedAmounts(app["headroom"])},
@@ -208,7 +211,7 @@ std::string AppTable(json::Value reply) {
   if (has_gangs) rows.front().insert(rows.front().end(), {"GANG", "DOMAIN"});
   for (const json::Value app : reply["apps"].Required().Items()) {
     rows.push_back({app["namespace"].Text(), app["name"].Text(), app["queue"].Text(),
-                    std::format("{}+{}", app["livePods"].Int(), app["pendingPods"].Int()),
+                    std::format("{}+{}", app["livePods"].Int(), WaitingPods(app)),
                     Amounts(app["used"]), Amounts(app["headroom"]),
                     CommaList(app["reservedNodes"], &json::Value::Text),
                     OrDash(app["locality"].Text()), Rounded(app["vcoreSeconds"].Number(), 0),

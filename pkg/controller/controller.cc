@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "pkg/kube/requests.h"
 #include "pkg/log/log.h"
 
 namespace fairlead::controller {
@@ -95,6 +96,15 @@ Status Controller::CheckStatus() {
   status.api_server_error = probe_.Error(*reader_);
   if (status.api_server_error.empty()) status.api_server_error = fault;
   return status;
+}
+
+Result<std::optional<PodInfo>> Controller::LookUpPod(std::string_view ns, std::string_view name) {
+  if (const std::scoped_lock lock(mutex_); !watches_) return Fail("this replica has stopped");
+  const std::unique_lock turn(look_up_, std::chrono::seconds(3));
+  if (!turn) return Fail("earlier calls have yet to be answered");
+  kube::ApiResult<std::optional<PodInfo>> pod = kube::GetPodByName(*reader_, ns, name);
+  if (!pod) return Fail("{}", pod.error().message);
+  return *std::move(pod);
 }
 
 void Controller::SetConfigError(std::string error) {

@@ -50,6 +50,9 @@ class Controller {
 
   // Thread-safe too. CheckStatus may call the API server, and wait a few seconds for it.
   [[nodiscard]] Status CheckStatus();
+  // Asks the API server, one call at a time. None if there is no such pod, or it has finished.
+  [[nodiscard]] Result<std::optional<PodInfo>> LookUpPod(std::string_view ns,
+                                                         std::string_view name);
   void SetConfigError(std::string error);  // What Reload has returned.
 
  private:
@@ -65,6 +68,7 @@ class Controller {
   std::unique_ptr<kube::Client> reader_;  // For the watches and the Lease.
   std::optional<LeaseFollower> lease_;
   ApiServerProbe probe_;
+  std::timed_mutex look_up_;  // Users' questions must leave the Lease its connections.
 
   std::mutex mutex_;                    // Guards the next four.
   std::unique_ptr<StateKeeper> state_;  // Or null.

@@ -100,7 +100,8 @@ struct PodKey {
 };
 
 struct PodQuery {
-  std::optional<ApplicationKey> application;  // None asks for our pods that are in no queue.
+  // None asks for all our pods that are in no queue. Those that name an application are its too.
+  std::optional<ApplicationKey> application;
   std::optional<PodKey> after;
   size_t limit = kDefaultPageSize;
 };
@@ -129,7 +130,8 @@ struct ApplicationView {
   Charge used;
   Charge pending;
   Charge headroom;
-  int64_t pending_pods = 0;
+  int64_t pending_pods = 0;   // With those that have failed and are being tried again.
+  int64_t unplaced_pods = 0;  // They name it, and are in no queue.
   int64_t live_pods = 0;
   int64_t completed_pods = 0;
   std::vector<std::string> reserved_nodes;

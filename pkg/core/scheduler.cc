@@ -204,8 +204,8 @@ ClusterView Scheduler::View() {
 ClusterView Scheduler::ViewWithoutAccelerators() {
   Parts& parts = *parts_;
   parts.ledger.CatchUp(Ledger::Precision::kExact);
-  ClusterView view = ViewCluster(parts.settings, parts.tree, parts.nodes, parts.ledger.holders(),
-                                 parts.lifecycle.all());
+  ClusterView view = ViewCluster(parts.settings, parts.tree, parts.nodes, parts.quota,
+                                 parts.ledger.holders(), parts.lifecycle.all());
   view.active = parts.active();
   view.budgets_suspended = parts.usage.is_awaiting();
   view.unplaced_pods = parts.pods.UnassignedCount();
@@ -221,6 +221,10 @@ std::optional<ExplainedPod> Scheduler::Explain(std::string_view ns, std::string_
   if (explained.pod.why)
     explained.explanation = parts_->explainer.Explain(*pod, Audience::kOperator, now);
   return explained;
+}
+
+ExplainedPod Scheduler::ExplainUnseen(const PodInfo& pod) const {
+  return ViewUnseen(pod, parts_->intake.IsOurs(pod));
 }
 
 Page<ApplicationView, ApplicationKey> Scheduler::Applications(const ApplicationQuery& query,

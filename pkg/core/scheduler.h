@@ -157,6 +157,8 @@ class Scheduler {
   // None for a pod that we do not know.
   [[nodiscard]] std::optional<ExplainedPod> Explain(std::string_view ns, std::string_view name,
                                                     TimePoint now);
+  // For one that the API server has, and that the watch has yet to show.
+  [[nodiscard]] ExplainedPod ExplainUnseen(const PodInfo& pod) const;
   // In the order of the queue tree, and then by namespace and name.
   [[nodiscard]] Page<ApplicationView, ApplicationKey> Applications(const ApplicationQuery& query,
                                                                    TimePoint now);

@@ -54,6 +54,7 @@ struct QueuePoolView {
   Limit lending_limit;
   Charge fair_share;
   Charge steady_fair_share;
+  Charge headroom;
   bool starved = false;
 };
 
@@ -87,15 +88,16 @@ struct QueueView {
   Limit lending_limit;
   Charge fair_share;  // Instantaneous: among the active queues.
   Charge steady_fair_share;
+  Charge headroom;  // What is free, within every maximum and lending limit.
 
-  int64_t running_apps = 0;
-  int64_t waiting_apps = 0;
+  int64_t running_apps = 0;  // With a pod that holds quota, other than for a retry.
+  int64_t waiting_apps = 0;  // With none, and a pod that waits.
   int64_t pending_pods = 0;  // With those that fit no node.
   int64_t granted_pods = 0;  // Granted or binding.
   int64_t running_pods = 0;
   int64_t reserving_pods = 0;
   std::map<GangState, int64_t> gangs;
-  // A leaf with pending pods, below its guarantee or its fair-share threshold.
+  // A leaf below its guarantee or its fair-share threshold, with a pod that no limit holds back.
   bool starved = false;  // In the cluster, or in some pool.
   // The decayed mean of its dominant share, which counts in the order. None without history.
   std::optional<double> recent_share;

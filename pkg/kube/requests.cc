@@ -26,6 +26,7 @@ constexpr std::string_view kStrategicPatch = "application/strategic-merge-patch+
 constexpr std::chrono::seconds kBindPatience{3};
 // A Lease lasts about 10 s, so one stuck read must not use that up.
 constexpr std::chrono::seconds kLeasePatience{3};
+constexpr std::chrono::seconds kUserPatience{2};
 
 constexpr int kResizeAttempts = 3;
 
@@ -53,6 +54,13 @@ constexpr auto kGangApis = std::to_array<GangApi>({
 std::string PodPath(const PodRef& pod, std::string_view subresource = "") {
   return std::format("/api/v1/namespaces/{}/pods/{}{}", http::Escape(pod.ns),
                      http::Escape(pod.name), subresource);
+}
+
+// The API server answers others, such as "..", with an error or with something else.
+bool CouldBeName(std::string_view name) {
+  constexpr size_t kLongestName = 253;
+  return !name.empty() && name.size() <= kLongestName && name.front() != '.' &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos;
 }
 
 ApiResult<> Write(Client& client, const ApiRequest& request) {
@@ -229,6 +237,21 @@ ApiResult<std::optional<PodInfo>> RestoreCpu(Client& client, const PodRef& pod,
 
 ApiResult<std::optional<PodInfo>> GetPod(Client& client, const PodRef& pod) {
   return ReadPod(client, pod, {.operation = "get_pod", .target = PodPath(pod)});
+}
+
+ApiResult<std::optional<PodInfo>> GetPodByName(Client& client, std::string_view ns,
+                                               std::string_view name) {
+  if (!CouldBeName(ns) || !CouldBeName(name)) return std::nullopt;
+  const auto decode = [](json::Value stored) -> Result<std::optional<PodInfo>> {
+    if (IsFinished(stored)) return stored.Checked(std::optional<PodInfo>());
+    return DecodePod(stored);
+  };
+  return Get<PodInfo>(client,
+                      {.operation = "get_pod",
+                       .target = PodPath({.ns = std::string(ns), .name = std::string(name)}),
+                       .patience = kUserPatience,
+                       .timeout = kUserPatience},
+                      "Pod", decode);
 }
 
 ApiResult<Version> Ungate(Client& client, const PodRef& pod) {

@@ -59,6 +59,10 @@ struct ShrinkResult {
 // None if the pod is gone, has finished or has another UID.
 [[nodiscard]] ApiResult<std::optional<PodInfo>> GetPod(Client& client, const PodRef& pod);
 
+// Whichever pod has that name now, for a user who waits. None if there is none, or it has finished.
+[[nodiscard]] ApiResult<std::optional<PodInfo>> GetPodByName(Client& client, std::string_view ns,
+                                                             std::string_view name);
+
 // Reads the object that `source` names, in each version that a cluster may serve.
 [[nodiscard]] ApiResult<GangReading> ReadGang(Client& client, std::string_view ns,
                                               const GangSource& source);

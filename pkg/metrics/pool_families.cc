@@ -57,6 +57,8 @@ void AddQueueParts(Families& families, std::span<const QueueView> queues) {
         &Part::fair_share);
   gauge("fairlead_queue_pool_steady_fair_share",
         "The queue's share of the pool if every queue were active.", &Part::steady_fair_share);
+  gauge("fairlead_queue_pool_headroom", "What more the queue could be granted in the pool.",
+        &Part::headroom);
   gauge("fairlead_queue_pool_starved", "Whether the queue is starved in the pool.", &Part::starved);
 }
 

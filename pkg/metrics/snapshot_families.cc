@@ -72,6 +72,7 @@ void AddQueueResources(Families& families, std::span<const QueueView> queues) {
           &QueueView::fair_share);
   charges("fairlead_queue_steady_fair_share", "The queue's share if every queue were active.",
           &QueueView::steady_fair_share);
+  charges("fairlead_queue_headroom", "What more the queue could be granted.", &QueueView::headroom);
 
   Family& max = NewGauge(families, "fairlead_queue_max", "The queue's maximum, where it has one.");
   for (const QueueView& queue : queues) AddLimit(max, {{"queue", queue.path}}, queue.max);

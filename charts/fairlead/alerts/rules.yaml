@@ -30,7 +30,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.queue }} has pods waiting, and is below its guarantee or well below its fair share."
+          summary: "{{ $labels.queue }} has pods waiting that no limit holds back, and is below its guarantee or well below its fair share."
 
       - alert: FairleadBindsFailing
         expr: |

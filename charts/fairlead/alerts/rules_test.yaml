@@ -46,7 +46,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, queue: root.etl}
             exp_annotations:
-              summary: root.etl has pods waiting, and is below its guarantee or well below its fair share.
+              summary: root.etl has pods waiting that no limit holds back, and is below its guarantee or well below its fair share.
 
   - name: the API server keeps passing pods without the webhook
     interval: 1m

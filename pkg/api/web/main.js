@@ -129,7 +129,8 @@ async function load(get) {
     if (lasts) Object.assign(loaded, { data: state.data, updated: state.updated });
     else loaded.data = await view.load(get, params);
   } catch (error) {
-    if (!(error instanceof Refusal) || error.status >= 500) throw error;
+    // With a 502, Fairlead says what it could not ask the API server.
+    if (!(error instanceof Refusal) || (error.status >= 500 && error.status !== 502)) throw error;
     loaded.refusal = error;
   }
   const summary = loaded.data?.cluster ? loaded.data : await get("queues", { limit: "1" });

@@ -7,6 +7,7 @@
 #include "pkg/core/cluster/object_store.h"
 #include "pkg/core/cluster/pod_counts.h"
 #include "pkg/core/cluster/pod_index.h"
+#include "pkg/core/cluster/unassigned_pods.h"
 
 namespace fairlead {
 
@@ -27,6 +28,7 @@ struct Cluster {
   NodeTable nodes;
   LabelTable label_table;
   PodIndex pods;
+  UnassignedPods unassigned;
   LabelIndex labels{label_table, pods, namespaces};
   PodCounts counts{nodes, labels};
   // The pods whose shape was worked out from an object, by ObjectStore::NameOf.

@@ -24,7 +24,11 @@ Pod* PodIndex::FindByName(std::string_view ns, std::string_view name) const {
   for (auto [entry, end] = by_name_.equal_range(HashOfName(ns, name)); entry != end; ++entry) {
     Pod* pod = entry->second;
     if (pod->ref.ns != ns || pod->ref.name != name) continue;
-    if (newest == nullptr || pod->created > newest->created) newest = pod;
+    // Creation times are whole seconds.
+    if (newest == nullptr ||
+        std::pair(pod->created, pod->version) > std::pair(newest->created, newest->version)) {
+      newest = pod;
+    }
   }
   return newest;
 }

@@ -62,7 +62,7 @@ Diagnosis Diagnoser::Diagnose(const Pod& pod) const {
     if (std::optional<Refusal> why = WhyIncomplete(app)) return {*why};
     if (app.gang.IsOversize()) return WhyGangWaits(pod);
   }
-  if (!app.runnable) {
+  if (!app.runnable && !(app.WaitsForMaster(pod_set) && app.MasterCannotStart())) {
     if (std::optional<Refusal> why = app_limits_.WhyHeld(*app.queue, app.user->name)) return {*why};
   }
   if (app.WaitsForMaster(pod_set)) {
@@ -128,8 +128,11 @@ std::optional<Diagnosis> Diagnoser::WhyNoNodeTakes(const Lane& lane) const {
 
 Diagnosis Diagnoser::WhyParked(const Pod& pod) const {
   const Node* offered = cluster_.nodes.Find(pod.pending->handoff.refused_node);
-  if (offered != nullptr && pod.pending->info.report.kind == SchedulerReport::Kind::kOurs) {
-    const auto fit = fit_.Check(Candidate::Of(pod), *offered, fit_.NewTrialFor(pod));
+  if (offered != nullptr && pod.pod_set() != nullptr &&
+      pod.pending->info.report.kind == SchedulerReport::Kind::kOurs) {
+    Trial trial = fit_.NewTrialFor(pod);
+    if (pod.IsRetried()) trial.Remove(pod);
+    const auto fit = fit_.Check(Candidate::Of(pod), *offered, trial);
     if (!fit) {
       return {
           .refusal = {Cause::kParked,

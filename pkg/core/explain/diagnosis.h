@@ -37,11 +37,12 @@ class Diagnoser {
       : cluster_(cluster), app_limits_(app_limits), fit_(fit), parking_(parking) {}
 
   [[nodiscard]] Diagnosis Diagnose(const Pod& pod) const;
+  // For a pod that has failed, whether it backs off or is being tried again.
+  [[nodiscard]] Diagnosis WhyParked(const Pod& pod) const;
 
  private:
   [[nodiscard]] Refusal WhyNoNodeFits(const Pod& pod) const;
   [[nodiscard]] std::optional<Diagnosis> WhyNoNodeTakes(const Lane& lane) const;
-  [[nodiscard]] Diagnosis WhyParked(const Pod& pod) const;
   [[nodiscard]] Diagnosis WhyGangWaits(const Pod& member) const;
   [[nodiscard]] Diagnosis WhyItWaitsAlone(const Pod& pod) const;
 

@@ -78,6 +78,8 @@ Explanation Parked(const Pod& pod, const Diagnosis& diagnosis, TimePoint now) {
     explanation.until = pod.pending->backoff.timer.time();
     explanation.remedy +=
         std::format("; it competes again in {}", TimeLeft(*explanation.until, now));
+  } else if (pod.IsRetried()) {
+    explanation.remedy += std::format("; it is being tried again, on node {}", pod.node()->name());
   } else {
     explanation.remedy += "; it takes turns with the other pods that have failed";
   }
@@ -85,6 +87,14 @@ Explanation Parked(const Pod& pod, const Diagnosis& diagnosis, TimePoint now) {
 }
 
 Explanation Granted(const Pod& pod) {
+  if (pod.app()->FollowsMaster(pod)) {
+    const std::string& master = pod.app()->masters.front()->ref.name;
+    return {.detail =
+                std::format("it holds room on node {}, and goes once its master, pod {}, is bound",
+                            pod.node()->name(), master),
+            .remedy = std::format("wait a moment; if this lasts, see why {}/{} waits", pod.ref.ns,
+                                  master)};
+  }
   if (pod.pending->handoff.phase == HandoffPhase::kDeferred) {
     return {.detail = std::format("it holds room on node {}, and goes once the pods that were "
                                   "granted ahead of it are bound",
@@ -96,10 +106,15 @@ Explanation Granted(const Pod& pod) {
           .remedy = "wait a moment; if this lasts, check that kube-scheduler is running"};
 }
 
-Explanation MasterFirst(const Application& app) {
+const Pod& AwaitedMaster(const Application& app, const UnassignedPods& unassigned) {
+  if (!app.masters.empty()) return *app.masters.front();
+  if (const Pod* master = unassigned.MasterOf({app.ns, app.name})) return *master;
   const PodSet& masters = app.pod_sets.front();
-  const std::string& name =
-      (*(masters.ready.empty() ? masters.parked : masters.ready).begin())->ref.name;
+  return (masters.ready.empty() ? masters.parked : masters.ready).front();
+}
+
+Explanation MasterFirst(const Application& app, const UnassignedPods& unassigned) {
+  const std::string& name = AwaitedMaster(app, unassigned).ref.name;
   return {.detail = std::format("its master, pod {}, waits too", name),
           .remedy = std::format("see why {}/{} waits", app.ns, name)};
 }
@@ -125,12 +140,17 @@ Explanation InLine(const Pod& pod) {
 }  // namespace
 
 Diagnosis Explainer::Why(const Pod& pod) const {
+  if (pod.IsRetried()) return diagnoser_.WhyParked(pod);
+  if (pod.state() == Pod::State::kBinding) {
+    return {{Cause::kBinding, "its bind is under way"}};
+  }
   if (pod.state() == Pod::State::kGranted) {
     return {{Cause::kGranted, "it has its turn, and waits for kube-scheduler to place it"}};
   }
   Diagnosis diagnosis = diagnoser_.Diagnose(pod);
-  if (diagnosis.refusal.cause == Cause::kInLine && !outbox_.IsOpen()) return {NotActive()};
-  return diagnosis;
+  if (diagnosis.refusal.cause != Cause::kInLine) return diagnosis;
+  if (!outbox_.IsOpen()) return {NotActive()};
+  return pod.HasFailed() ? diagnoser_.WhyParked(pod) : diagnosis;
 }
 
 Explanation Explainer::Explain(const Pod& pod, Audience audience, TimePoint now) const {
@@ -144,7 +164,6 @@ Explanation Explainer::Explain(const Pod& pod, Audience audience, TimePoint now)
 
 Explanation Explainer::Describe(const Pod& pod, const Diagnosis& diagnosis, Audience audience,
                                 TimePoint now) const {
-  const PodSet& pod_set = *pod.pod_set();
   if (diagnosis.over) {
     Explanation explanation = ExplainLimit(pod, diagnosis);
     NoteLostPods(pod, *diagnosis.over, lost_pods_, audience, now, explanation);
@@ -152,6 +171,7 @@ Explanation Explainer::Describe(const Pod& pod, const Diagnosis& diagnosis, Audi
     return explanation;
   }
   if (diagnosis.refusal.cause == Cause::kParked) return Parked(pod, diagnosis, now);
+  const PodSet& pod_set = *pod.pod_set();
   if (diagnosis.no_fit.constraint != nullptr)
     return ExplainConstraint(pod, diagnosis, fit_, audience);
   if (diagnosis.with_worker) return WithWorkers(*pod.app());
@@ -173,7 +193,7 @@ Explanation Explainer::Describe(const Pod& pod, const Diagnosis& diagnosis, Audi
     case Cause::kAppLimit:
       return AppLimit(*pod.app());
     case Cause::kMasterFirst:
-      return MasterFirst(*pod.app());
+      return MasterFirst(*pod.app(), cluster_.unassigned);
     case Cause::kGang: {
       Explanation explanation = ExplainGang(pod, diagnosis.refusal, fit_, audience);
       NoteProtections(pod, now, explanation);
@@ -205,16 +225,20 @@ Explanation Explainer::AppLimit(const Application& app) const {
   const AppLimits::AppSlots slots = app_limits_.SlotsFor(*app.queue, app.user->name);
   const bool of_queue = slots.limiting != nullptr;
   const std::string holder = of_queue ? "queue " + slots.limiting->path : "user " + app.user->name;
-  const int64_t running = slots.most - slots.free;
+  const int64_t taken = slots.most - slots.free;
+  const std::string kept = taken == slots.started
+                               ? ""
+                               : std::format(", and keeps {} for those that are next,",
+                                             Counted(taken - slots.started, "place"));
   return {
-      .detail = std::format("{} runs {} against a limit of {}", holder,
-                            Counted(running, "application"), slots.most),
+      .detail = std::format("{} runs {}{} against a limit of {}", holder,
+                            Counted(slots.started, "application"), kept, slots.most),
       .remedy = std::format(
           "{}raise {}",
           slots.most == 0 ? "" : std::format("wait for {} of them to finish, or ", 1 - slots.free),
           slots.setting),
       .queue = of_queue ? slots.limiting->path : "",
-      .figures = Explanation::Figures{"applications", running, 1, slots.most}};
+      .figures = Explanation::Figures{"applications", taken, 1, slots.most}};
 }
 
 Explanation Explainer::LocalityDelay(const PodSet& pod_set, TimePoint now) const {

@@ -28,7 +28,8 @@ class Explainer {
         delays_(delays),
         outbox_(outbox) {}
 
-  // Both are for a pod of ours that is unassigned, waiting or granted.
+  // Both are for a pod of ours that is unassigned, waiting, granted or retried. Why also takes one
+  // that is binding.
   [[nodiscard]] Diagnosis Why(const Pod& pod) const;
   [[nodiscard]] Explanation Explain(const Pod& pod, Audience audience, TimePoint now) const;
 

@@ -90,7 +90,11 @@ void Handoff::Arrived(Pod& pod, TimePoint now) {
 
 void Handoff::Grant(Pod& pod, Node& node, Revocability revocability, TimePoint now) {
   Take(pod, node, now);
-  Begin(pod, revocability, now);
+  if (pod.app()->FollowsMaster(pod)) {
+    Defer(pod, 0);
+  } else {
+    Begin(pod, revocability, now);
+  }
 }
 
 void Handoff::GrantTogether(const Plan& plan, TimePoint now) {
@@ -101,17 +105,22 @@ void Handoff::GrantTogether(const Plan& plan, TimePoint now) {
   for (const auto& [pod, node, victims] : plan) {
     if (order_matters && !AreAlike(*std::exchange(previous, pod), *pod, fit_.counts())) ++batch;
     Take(*pod, *node, now);
-    HandoffState& handoff = pod->pending->handoff;
-    if (batch == 0) {
-      app.handed_over.Add(*pod, handoff.in_batch);
+    if (batch == 0 && !app.FollowsMaster(*pod)) {
+      app.handed_over.Add(*pod, pod->pending->handoff.in_batch);
       Begin(*pod, Revocability::kFirm, now);
     } else {
-      handoff.phase = HandoffPhase::kDeferred;
-      handoff.batch = batch;
-      app.deferred.Add(*pod, handoff.in_phase);
-      with_deferred_.Add(app, app.has_deferred);
+      Defer(*pod, batch);
     }
   }
+}
+
+void Handoff::Defer(Pod& pod, int32_t batch) {
+  Application& app = *pod.app();
+  HandoffState& handoff = pod.pending->handoff;
+  handoff.phase = HandoffPhase::kDeferred;
+  handoff.batch = batch;
+  app.deferred.Add(pod, handoff.in_phase);
+  with_deferred_.Add(app, app.has_deferred);
 }
 
 void Handoff::Take(Pod& pod, Node& node, TimePoint now) {
@@ -150,7 +159,8 @@ void Handoff::Begin(Pod& pod, Revocability revocability, TimePoint now) {
 
 void Handoff::ResumeDeferred(TimePoint now) {
   for (Application* app : with_deferred_.Items()) {
-    while (app->handed_over.empty() && !app->deferred.empty()) {
+    while (app->handed_over.empty() && !app->deferred.empty() &&
+           !app->FollowsMaster(*app->deferred.First())) {
       const int32_t batch = app->deferred.First()->pending->handoff.batch;
       for (Pod* pod : app->deferred.Items()) {
         HandoffState& handoff = pod->pending->handoff;
@@ -361,6 +371,18 @@ void Handoff::RevokeAlone(Pod& pod) {
   pod.pending->handoff.in_batch.Leave();
   ClearNomination(pod);
   ledger_.Release(pod);
+  if (pod.master()) RevokeWorkersOf(pod);
+}
+
+// Those that were to follow it. Its own gang is for the caller to revoke.
+void Handoff::RevokeWorkersOf(const Pod& master) {
+  const Application& app = *master.app();
+  for (Pod* pod : app.deferred.Items()) {
+    if (pod->state() == Pod::State::kGranted && app.WaitsForMaster(*pod->pod_set()) &&
+        !(master.gang_member() && pod->gang_member())) {
+      Revoke(*pod);
+    }
+  }
 }
 
 // Other pods have come or gone since its grant, and kube-scheduler is right not to take it there.

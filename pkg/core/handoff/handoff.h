@@ -26,6 +26,7 @@ class Handoff {
       : fit_(fit), ledger_(ledger), parking_(parking), outbox_(outbox) {}
 
   void Arrived(Pod& pod, TimePoint now);
+  // A worker keeps its turn while its master is on its way, and is handed over once that is bound.
   void Grant(Pod& pod, Node& node, Revocability revocability, TimePoint now);
   // Affinity and spread can hold only if unlike pods are bound in the order of the plan. Those are
   // then handed to kube-scheduler a batch at a time.
@@ -69,7 +70,9 @@ class Handoff {
  private:
   void Take(Pod& pod, Node& node, TimePoint now);
   void Begin(Pod& pod, Revocability revocability, TimePoint now);
+  void Defer(Pod& pod, int32_t batch);
   void RevokeAlone(Pod& pod);
+  void RevokeWorkersOf(const Pod& master);
   [[nodiscard]] bool RevokeIfOvertaken(Pod& pod);
   void Expire(Pod& pod, TimePoint now);
   void WakeOnce(Pod& pod, TimePoint now);

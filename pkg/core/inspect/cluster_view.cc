@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "pkg/core/inspect/gang_view.h"
+#include "pkg/core/inspect/headrooms.h"
 #include "pkg/core/inspect/node_warnings.h"
+#include "pkg/core/inspect/starved.h"
 
 namespace fairlead {
 namespace {
@@ -38,12 +40,11 @@ QueueView ViewOf(const Queue& queue) {
           .guaranteed = queue.OverallGuarantee(),
           .max = queue.entitlement.max,
           .lending_limit = queue.entitlement.lending_limit,
-          .running_apps = queue.running_apps,
-          .waiting_apps = queue.all_apps - queue.running_apps,
+          .running_apps = queue.started_apps,
+          .waiting_apps = queue.waiting_apps,
           .pending_pods = accounts.pending_pods,
           .granted_pods = accounts.granted_pods,
           .running_pods = accounts.running_pods,
-          .starved = queue.clocks.IsStarved(),
           .budget = BudgetOf(queue),
           .max_runtime = queue.rules.max_runtime,
           .counters = queue.counters};
@@ -64,7 +65,7 @@ bool IsWorthShowing(const QueuePart& part) {
 }  // namespace
 
 ClusterView ViewCluster(const Settings& settings, const QueueTree& tree, const NodeTable& nodes,
-                        const IntrusiveList<Pod>& holders,
+                        const Quota& quota, const IntrusiveList<Pod>& holders,
                         const IntrusiveList<Application>& gangs) {
   const NodeTotals::Sums& totals = nodes.totals().whole;
   ClusterView view{.capacity = totals.capacity,
@@ -101,17 +102,20 @@ ClusterView ViewCluster(const Settings& settings, const QueueTree& tree, const N
                           .used = tree.root().In(pool).accounts->used});
   }
   std::unordered_map<const QueuePart*, Charge> steady_shares = tree.SteadyShares();
+  Headrooms headrooms(tree, nodes);
+  const StarvedQueues starved(quota, gangs);
   tree.root().Walk([&](const Queue& queue) {
     QueueView& entry = view.queues.emplace_back(ViewOf(queue));
     entry.fair_share = tree.FairShare(queue);
     entry.steady_fair_share = steady_shares[&queue];
+    entry.headroom = headrooms.Of(queue);
+    entry.starved = starved.Has(queue);
     if (settings.history.enabled) entry.recent_share = queue.recent_share;
     entry.reserving_pods = reserving[&queue];
     entry.gangs = std::move(gang_counts[&queue]);
     for (const PoolId pool : pools) {
       const QueuePart& part = queue.In(pool);
       if (!IsWorthShowing(part)) continue;
-      entry.starved = entry.starved || part.clocks.IsStarved();
       entry.pools.push_back({.pool = part.pool,
                              .weight = part.weight,
                              .used = part.accounts->used,
@@ -121,7 +125,9 @@ ClusterView ViewCluster(const Settings& settings, const QueueTree& tree, const N
                              .lending_limit = part.entitlement.lending_limit,
                              .fair_share = tree.FairShare(part),
                              .steady_fair_share = steady_shares[&part],
-                             .starved = part.clocks.IsStarved()});
+                             .headroom = headrooms.Of(part),
+                             .starved = starved.Has(part)});
+      entry.starved = entry.starved || entry.pools.back().starved;
     }
   });
   return view;

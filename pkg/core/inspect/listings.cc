@@ -1,6 +1,8 @@
 #include "pkg/core/inspect/listings.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
@@ -21,6 +23,7 @@ using enum Pod::State;
 constexpr size_t kPageEffort = 8'000;
 
 PodState StateOf(const Pod& pod) {
+  if (pod.IsRetried()) return PodState::kWaiting;
   switch (pod.state()) {
     case kGranted:
       return PodState::kGranted;
@@ -40,13 +43,15 @@ using PodOrder = std::tuple<bool, std::string_view, std::string_view>;
 
 PodOrder OrderOf(const Pod* pod) { return {pod->state() == kRunning, pod->ref.ns, pod->ref.name}; }
 
-bool Matches(const Application& app, const ApplicationQuery& query) {
+bool Matches(const Application& app, const ApplicationQuery& query,
+             const UnassignedPods& unassigned) {
   const auto is = [&](std::string_view text, std::string_view wanted) {
     return wanted.empty() || text == wanted ||
            (query.ignore_case && Lowercase(text) == Lowercase(wanted));
   };
   return is(app.name, query.name) && is(app.user->name, query.user) &&
-         (!query.only_waiting || app.accounts->pending_pods + app.accounts->granted_pods > 0);
+         (!query.only_waiting || app.accounts->pending_pods + app.accounts->granted_pods > 0 ||
+          unassigned.CountOf({app.ns, app.name}) > 0);
 }
 
 // The applications of one queue that are in the query's namespace and not on an earlier page.
@@ -67,14 +72,30 @@ auto Remaining(const Queue& queue, const ApplicationQuery& query) {
   return std::ranges::subrange(first, end);
 }
 
-// The first that is pending, or else the first that is granted.
-const Pod* NextPodOf(const Application& app) {
+// The first of those that wait, which is a master before any worker. Or else one that is granted.
+const Pod* NextPodOf(const Application& app, const UnassignedPods& unassigned) {
+  if (app.has_unassigned_master) return unassigned.MasterOf({app.ns, app.name});
+  const Pod* retried =
+      app.accounts->retried_pods > 0 ? app.pods.Find(std::mem_fn(&Pod::IsRetried)) : nullptr;
   for (const PodSet& pod_set : app.pod_sets) {
     if (!pod_set.ready.empty()) return &pod_set.ready.front();
     if (!pod_set.parked.empty()) return &pod_set.parked.front();
+    if (retried != nullptr && retried->pod_set() == &pod_set) return retried;
   }
+  if (const Pod* refused = unassigned.FirstOf({app.ns, app.name})) return refused;
   if (app.accounts->granted_pods == 0) return nullptr;
-  return app.pods.Find([](const Pod& pod) { return pod.state() == kGranted; });
+  const Pod* granted = app.pods.Find([](const Pod& pod) { return pod.state() == kGranted; });
+  return granted != nullptr ? granted
+                            : app.pods.Find([](const Pod& pod) { return pod.state() == kBinding; });
+}
+
+// Of a spent budget nothing is left, but for what a running master or a started gang needs.
+void ClearSpent(const Application& app, Charge& headroom) {
+  const bool gang_needs_more = !app.gang.IsWaiting() && app.gang.missing() > 0;
+  if (!app.queue->budget.holds_back || app.accounts->masters.pods > 0 || gang_needs_more) return;
+  for (const Queue* at = app.queue; at != nullptr; at = at->parent) {
+    for (const std::string& resource : at->budget.spent_resources) headroom.Set(resource, 0);
+  }
 }
 
 // The node set of its latest pod set; null if it has none.
@@ -139,6 +160,26 @@ NodeView ViewOfNode(const Node& node, std::string_view pool) {
 
 }  // namespace
 
+ExplainedPod ViewUnseen(const PodInfo& pod, bool is_ours) {
+  ExplainedPod unseen{{.ref = pod.ref,
+                       .state = is_ours ? PodState::kRunning : PodState::kForeign,
+                       .created = pod.created,
+                       .priority = pod.priority,
+                       .master = pod.master,
+                       .gated = pod.gated,
+                       .request = pod.request,
+                       .node = pod.node}};
+  if (!is_ours || !pod.node.empty()) return unseen;
+  const Refusal why{Cause::kNotActive, "this replica's watch has not shown it yet"};
+  unseen.pod.state = PodState::kWaiting;
+  unseen.pod.why = why;
+  unseen.explanation = {
+      .refusal = why,
+      .detail = "the API server has it, and it is in no queue so far",
+      .remedy = "wait a moment; if this lasts, look for problems of the watch in Fairlead's log"};
+  return unseen;
+}
+
 PodView Listings::ViewOf(const Pod& pod) const {
   PodView view{.ref = pod.ref,
                .state = StateOf(pod),
@@ -154,10 +195,13 @@ PodView Listings::ViewOf(const Pod& pod) const {
     view.charge = pod.Charged();
     view.pool = nodes_.NameOf(pod.node_class().pool);
   }
-  if (pod.node() != nullptr) view.node = pod.node()->name();
+  if (pod.node() != nullptr && !pod.IsRetried()) view.node = pod.node()->name();
   if (view.state == PodState::kWaiting || view.state == PodState::kGranted) {
     const PendingState& pending = *pod.pending;
-    if (pod.pod_set() == nullptr) view.request = pending.info.request;
+    if (pod.app() == nullptr) {
+      view.request = pending.info.request;
+      view.master = pending.info.master;
+    }
     view.gated = pod.gated();
     if (pod.hold().node != nullptr) view.node = pod.hold().node->name();
     view.why = explainer_.Why(pod).refusal;
@@ -172,6 +216,9 @@ Page<PodView, PodKey> Listings::Pods(const PodQuery& query) const {
   } else if (const Queue* queue = tree_.Find(query.application->queue)) {
     const auto app = queue->apps.find({query.application->ns, query.application->name});
     if (app != queue->apps.end()) pods = app->second.pods.Items();
+  }
+  if (const std::optional<ApplicationKey>& app = query.application) {
+    std::ranges::copy(unassigned_.All({app->ns, app->name}), std::back_inserter(pods));
   }
   return PageOf(std::move(pods), query);
 }
@@ -202,8 +249,9 @@ ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
                        .runnable = app.runnable,
                        .used = app.accounts->used,
                        .pending = app.accounts->pending,
-                       .pending_pods = app.accounts->pending_pods,
-                       .live_pods = app.accounts->LivePods(),
+                       .pending_pods = app.accounts->WaitingPods(),
+                       .unplaced_pods = unassigned_.CountOf({app.ns, app.name}),
+                       .live_pods = app.accounts->StartedPods(),
                        .completed_pods = app.history.completed_pods};
   view.gang = ViewGang(app, nodes_.levels());
   const Quantities running = app.meter.Read(now);
@@ -214,33 +262,35 @@ ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
       view.locality = std::min(view.locality.value_or(Locality::kAny), pod_set.AllowedLocality());
     }
   }
-  if (const Pod* next = NextPodOf(app)) {
+  if (const Pod* next = NextPodOf(app, unassigned_)) {
     view.next_pod = next->ref.name;
     view.why = explainer_.Why(*next).refusal;
   }
   return view;
 }
 
-// What each pool leaves it, within what the totals do.
-Charge Listings::HeadroomOf(const Application& app, std::map<PoolId, Charge>& free_outside) const {
+// What each pool leaves it, within what the totals do. It is never more than its queue's.
+Charge Listings::HeadroomOf(const Application& app, Headrooms& of_queues,
+                            std::map<PoolId, Charge>& free_outside) const {
   const Queue& leaf = *app.queue;
+  if (!app.runnable && app_limits_.SlotsFor(leaf, app.user->name).free <= 0) return {};
   const auto within = [&](const QueuePart& part, const Charge& free, const Charge& excluded) {
-    return Headroom({leaf.rules.policy, free, excluded,
-                     leaf.IsUnderCapacityPolicy() || part.scope
-                         ? std::nullopt
-                         : std::optional(tree_.FairShare(part)),
-                     part.entitlement.max, part.accounts->used, quota_.QuotaOf(part, *app.user)});
+    return Least(
+        of_queues.Of(part),
+        Headroom({leaf.rules.policy, free, excluded,
+                  leaf.IsUnderCapacityPolicy() || part.scope ? std::nullopt
+                                                             : std::optional(tree_.FairShare(part)),
+                  part.entitlement.max, part.accounts->used, quota_.QuotaOf(part, *app.user)}));
   };
-  const auto free_in = [&](Scope scope) {
-    return (nodes_.totals().In(scope).capacity - tree_.root().In(scope).accounts->used)
-        .AtLeastZero();
-  };
-  if (leaf.pools.empty()) return within(leaf, free_in(kWholeCluster), free_outside[0]);
   Charge in_pools;
   for (PoolId pool = 0; pool < leaf.pools.size(); ++pool) {
-    in_pools += within(leaf.In(pool), free_in(pool), free_outside[pool]);
+    in_pools += within(leaf.In(pool), of_queues.FreeIn(pool), free_outside[pool]);
   }
-  return within(leaf, in_pools, {});
+  Charge headroom = leaf.pools.empty()
+                        ? within(leaf, of_queues.FreeIn(kWholeCluster), free_outside[0])
+                        : within(leaf, in_pools, {});
+  ClearSpent(app, headroom);
+  return headroom;
 }
 
 Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQuery& query,
@@ -255,6 +305,7 @@ Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQu
   });
 
   size_t effort = 0;
+  Headrooms of_queues(tree_, nodes_);
   std::unordered_map<const NodeSet*, std::map<PoolId, Charge>> free_outside = {{nullptr, {}}};
   // An application excludes the nodes that its latest pod set cannot use.
   const auto headroom_of = [&](const Application& app) {
@@ -263,7 +314,7 @@ Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQu
       free_outside[node_set] = FreeOutside(*node_set, nodes_);
       effort += nodes_.by_name().size();
     }
-    return HeadroomOf(app, free_outside[node_set]);
+    return HeadroomOf(app, of_queues, free_outside[node_set]);
   };
 
   std::unordered_map<const Application*, std::vector<std::string>> reserved_nodes;
@@ -281,7 +332,7 @@ Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQu
       }
       last = &app;
       ++effort;
-      if (!Matches(app, query)) continue;
+      if (!Matches(app, query, unassigned_)) continue;
       ApplicationView& view = page.items.emplace_back(ViewOf(app, now));
       view.headroom = headroom_of(app);
       view.reserved_nodes = std::move(reserved_nodes[&app]);

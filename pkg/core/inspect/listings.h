@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pkg/core/explain/explainer.h"
+#include "pkg/core/inspect/headrooms.h"
 #include "pkg/core/inspection.h"
 #include "pkg/core/watch/pod_table.h"
 
@@ -15,11 +16,14 @@ namespace fairlead {
 // Copies applications, pods and nodes out of the model, a page at a time.
 class Listings {
  public:
-  Listings(const NodeTable& nodes, const QueueTree& tree, const Quota& quota,
-           const IntrusiveList<Pod>& holders, const PodTable& pods, const Explainer& explainer)
-      : nodes_(nodes),
+  Listings(const Cluster& cluster, const QueueTree& tree, const Quota& quota,
+           const AppLimits& app_limits, const IntrusiveList<Pod>& holders, const PodTable& pods,
+           const Explainer& explainer)
+      : nodes_(cluster.nodes),
+        unassigned_(cluster.unassigned),
         tree_(tree),
         quota_(quota),
+        app_limits_(app_limits),
         holders_(holders),
         pods_(pods),
         explainer_(explainer) {}
@@ -35,15 +39,20 @@ class Listings {
  private:
   [[nodiscard]] Page<PodView, PodKey> PageOf(std::vector<Pod*> pods, const PodQuery& query) const;
   [[nodiscard]] ApplicationView ViewOf(const Application& app, TimePoint now) const;
-  [[nodiscard]] Charge HeadroomOf(const Application& app,
+  [[nodiscard]] Charge HeadroomOf(const Application& app, Headrooms& of_queues,
                                   std::map<PoolId, Charge>& free_outside) const;
 
   const NodeTable& nodes_;
+  const UnassignedPods& unassigned_;
   const QueueTree& tree_;
   const Quota& quota_;
+  const AppLimits& app_limits_;
   const IntrusiveList<Pod>& holders_;
   const PodTable& pods_;
   const Explainer& explainer_;
 };
+
+// All that can be said of a pod that the watch has yet to show.
+[[nodiscard]] ExplainedPod ViewUnseen(const PodInfo& pod, bool is_ours);
 
 }  // namespace fairlead

@@ -141,6 +141,7 @@ void Ledger::Reindex(Application& app) {
 
 void Ledger::PutOn(Pod& pod, Node& node, Pod::State state) {
   Change(pod, [&] {
+    if (pod.IsWaiting()) pod.pending->retried_ = pod.HasFailed();
     pod.state_ = state;
     pod.node_ = &node;
     pod.node_class_ = pod.shape().ClassOf(node);
@@ -154,6 +155,7 @@ Posting Ledger::PostingOf(const Pod& pod) {
     return {.charge = pod.Charged(),
             .used_millicores = pod.charged_millicores_,
             .granted_pods = running ? 0 : 1,
+            .retried_pods = pod.IsRetried() ? 1 : 0,
             .running_pods = running ? 1 : 0,
             .used = true,
             .masters = pod.master_,

@@ -67,6 +67,8 @@ class Ledger {
   void Remove(Pod& pod, TimePoint now);  // It is left with no queue, charge or room.
   void Unqueue(Pod& binding);            // It leaves its lane, and keeps its charge and its room.
   void SetGangSize(Pod& running_member, int64_t size);
+  // Whether an unassigned pod has been refused a queue. If it is a master, its workers wait.
+  void SetRefused(Pod& unassigned, bool refused);
 
   // In ledger.cc. The first two charge a queued pod at the node's price, and take its room there.
   void Grant(Pod& pod, Node& node);

@@ -67,6 +67,19 @@ void Ledger::SetGangSize(Pod& running_member, int64_t size) {
   Reindex(*running_member.app_);
 }
 
+void Ledger::SetRefused(Pod& unassigned, bool refused) {
+  UnassignedPods& pods = cluster_.unassigned;
+  const std::optional<UnassignedPods::Name> name =
+      refused ? pods.Add(unassigned) : pods.Remove(unassigned);
+  if (!name) return;
+  tree_.root().Walk([&](Queue& queue) {
+    const auto app = queue.apps.find(*name);
+    if (app == queue.apps.end()) return;
+    app->second.has_unassigned_master = pods.MasterOf(*name) != nullptr;
+    Reindex(app->second);
+  });
+}
+
 void Ledger::JoinGang(Pod& pod, const GangDefinition& gang, TopologyRequest topology) {
   pod.gang_size_ = pod.gang_member_ ? gang.size : 0;
   if (pod.gang_member_) gangs_.Join(pod);
@@ -120,6 +133,7 @@ void Ledger::JoinApplication(Pod& pod, const Membership& membership) {
     app.queue = &queue;
     app.user = &user;
     app.start = membership.start;
+    app.has_unassigned_master = cluster_.unassigned.MasterOf(entry->first) != nullptr;
     for (Queue* at = &queue; at != nullptr; at = at->parent) ++at->all_apps;
     queue.idle.Leave();
   }

@@ -15,6 +15,7 @@ struct Posting {
   int64_t used_millicores = 0;
   int64_t pending_pods = 0;
   int64_t granted_pods = 0;
+  int64_t retried_pods = 0;
   int64_t running_pods = 0;
   bool used = false;
   bool pending = false;
@@ -42,6 +43,7 @@ struct Accounts {
   int64_t used_millicores = 0;
   int64_t pending_pods = 0;
   int64_t granted_pods = 0;  // Granted or binding.
+  int64_t retried_pods = 0;  // Those of them that have failed before.
   int64_t running_pods = 0;
   Charge used;     // By granted, binding and running pods.
   Charge pending;  // By pending pods that fit some node, each at its slowest speed.
@@ -53,6 +55,9 @@ struct Accounts {
   Charge saved;          // The part of `pending` that a starving gang is saving up.
 
   [[nodiscard]] int64_t LivePods() const { return granted_pods + running_pods; }
+  // As users see them: a pod that keeps failing waits, also while it is being tried again.
+  [[nodiscard]] int64_t StartedPods() const { return LivePods() - retried_pods; }
+  [[nodiscard]] int64_t WaitingPods() const { return pending_pods + retried_pods; }
   [[nodiscard]] bool IsInUse() const { return used.pods + pending.pods > 0; }
   [[nodiscard]] int64_t MemoryDemand() const { return used.memory + pending.memory; }
 
@@ -60,6 +65,7 @@ struct Accounts {
     used_millicores += posting.used_millicores * times;
     pending_pods += posting.pending_pods * times;
     granted_pods += posting.granted_pods * times;
+    retried_pods += posting.retried_pods * times;
     running_pods += posting.running_pods * times;
     if (posting.used) used.Add(posting.charge, times);
     if (posting.pending) pending.Add(posting.charge, times);

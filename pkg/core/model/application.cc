@@ -205,11 +205,55 @@ bool Application::CanStart(const PodSet& pod_set) const {
   return !gang.IsWaiting() || (ReadyGangMembers() >= gang.size() && !gang.IsOversize());
 }
 
+bool Application::HasStartedMaster() const {
+  return !std::ranges::all_of(masters, &Pod::IsRetried);
+}
+
+const PodSet* Application::WaitingMasters() const {
+  // Masters are served first.
+  if (pod_sets.empty() || !pod_sets.front().IsMaster() || HasStartedMaster()) return nullptr;
+  return &pod_sets.front();
+}
+
 bool Application::AwaitsMaster() const {
-  if (pod_sets.empty()) return false;
-  const PodSet& first = pod_sets.front();  // Masters are served first.
-  return first.IsMaster() && !first.key.gang &&
-         (first.shape().fits_empty_node || !first.shape().is_ready) && accounts->masters.pods == 0;
+  if (has_unassigned_master && !HasStartedMaster()) return true;
+  const PodSet* master = WaitingMasters();
+  return master != nullptr && !master->IsGang();
+}
+
+bool Application::WorkerWaitsForMaster() const {
+  if (AwaitsMaster()) return true;
+  // No plan joins a gang to a worker outside it, so one that its master may need goes first.
+  const PodSet* in_gang = WaitingMasters();
+  return in_gang != nullptr &&
+         !(in_gang->shape().needs_other_pods && in_gang->shape().fits_empty_node);
+}
+
+bool Application::WaitsForMaster(const PodSet& pod_set) const {
+  if (pod_set.IsMaster()) return false;
+  if (!pod_set.IsGang()) return WorkerWaitsForMaster();
+  if (AwaitsMaster()) return true;
+  const PodSet* in_gang = masters.empty() ? WaitingMasters() : nullptr;
+  if (in_gang == nullptr) return false;
+  // A gang starts with a master that is ready, but spare workers could stand in for a parked one.
+  return in_gang->ready.empty() || (!gang.IsWaiting() && !in_gang->shape().fits_empty_node);
+}
+
+bool Application::MasterCannotStart() const {
+  for (const PodSet& pod_set : pod_sets) {
+    if (!pod_set.IsMaster()) break;
+    if (pod_set.shape().fits_empty_node && !pod_set.lane().beyond_max) return false;
+  }
+  return true;
+}
+
+bool Application::FollowsMaster(const Pod& pod) const {
+  const auto goes_first = [&](const Pod* master) {
+    return master->state() != Pod::State::kRunning && master->pod_set() != nullptr &&
+           master->pending->handoff.phase != HandoffPhase::kDeferred &&
+           !master->shape().needs_other_pods && !(master->gang_member() && pod.gang_member());
+  };
+  return !pod.master() && !masters.empty() && std::ranges::all_of(masters, goes_first);
 }
 
 }  // namespace fairlead

@@ -86,8 +86,11 @@ struct Application {
   bool preempted_for = false;  // Since the last bind of one of its pods.
   // A pod was ended by maxRuntime, and none has been bound within the budget since.
   bool has_overrun = false;
-  bool asking = false;         // Runnable, with pending demand.
-  std::list<PodSet> pod_sets;  // In the order in which they are served.
+  bool started = false;  // These two say how its queues count it.
+  bool waiting = false;
+  bool has_unassigned_master = false;  // One that names it is in no queue.
+  bool asking = false;                 // Runnable, with pending demand.
+  std::list<PodSet> pod_sets;          // In the order in which they are served.
   WrittenBy<Ledger, Accounts> accounts;
 
   Gang gang;
@@ -128,15 +131,27 @@ struct Application {
   [[nodiscard]] std::optional<SpentBudget> OverBudget(const PodSet& pod_set) const;
   // Whether the pod set could start, given a slot, quota and room.
   [[nodiscard]] bool CanStart(const PodSet& pod_set) const;
-  // Pods that start before their master could take the room that it needs, and never finish.
+  // Pods that start before their master could take the room that it needs, and never finish. This
+  // is so while a master is unassigned, waits or is retried, and no other holds quota. A master in
+  // a gang is not awaited by that gang, which starts with it.
   [[nodiscard]] bool AwaitsMaster() const;
-  [[nodiscard]] bool WaitsForMaster(const PodSet& pod_set) const {
-    return !pod_set.IsMaster() && AwaitsMaster();
-  }
+  [[nodiscard]] bool WaitsForMaster(const PodSet& pod_set) const;
+  // Whether a worker in no gang would, which need not exist yet.
+  [[nodiscard]] bool WorkerWaitsForMaster() const;
+  // Whether the masters that are awaited need more than their turn: a queue, a node that is large
+  // enough or a higher maximum.
+  [[nodiscard]] bool MasterCannotStart() const;
   // Whether the master that it awaits has affinity to other pods, which may be its own workers.
   [[nodiscard]] bool MasterNeedsOtherPods() const {
-    return AwaitsMaster() && pod_sets.front().shape().needs_other_pods;
+    const PodSet* master = WaitingMasters();
+    return master != nullptr && !master->IsGang() && master->shape().needs_other_pods;
   }
+  // Whether a granted pod is to be bound after a master that is granted too, and may yet fail.
+  [[nodiscard]] bool FollowsMaster(const Pod& pod) const;
+
+  [[nodiscard]] bool HasStartedMaster() const;
+  [[nodiscard]] const PodSet* WaitingMasters()
+      const;  // The first, unless one has started. Or null.
 };
 
 }  // namespace fairlead

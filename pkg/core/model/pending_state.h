@@ -45,7 +45,7 @@ struct HoldProgress {
 // How far a grant has got with kube-scheduler. Only Handoff changes it.
 enum class HandoffPhase : uint8_t {
   kNone,
-  kDeferred,    // It was granted together with pods that must be bound before it.
+  kDeferred,    // Its master, or pods that were granted with it, must be bound before it.
   kQuiet,       // kube-scheduler has yet to try the pod, and will do so unprompted.
   kWriting,     // We are ungating or waking the pod.
   kWoken,       // That write is done.
@@ -144,6 +144,7 @@ class PendingState {
   PodSet* pod_set_ = nullptr;
   NodeHold hold_;
   bool gated_ = false;
+  bool retried_ = false;  // It had failed before its last grant.
   int32_t failures_ = 0;
   IntrusiveList<Pod>::Entry holder_;
   IntrusiveList<Pod>::Entry granted_;  // On its pod set's list.

@@ -71,6 +71,10 @@ class Pod {
   }
   // The same, but for one that is stuck terminating on an unreachable node.
   [[nodiscard]] bool IsCharged() const { return HoldsQuota() && !lost_; }
+  // It holds quota for another try, after kube-scheduler has failed to place it.
+  [[nodiscard]] bool IsRetried() const {
+    return (state_ == State::kGranted || state_ == State::kBinding) && pending->retried_;
+  }
   [[nodiscard]] bool IsForeign() const {
     return state_ == State::kForeign || state_ == State::kNominated;
   }
@@ -122,6 +126,10 @@ class Pod {
   [[nodiscard]] bool gated() const { return pending->gated_; }
   // How often it has been parked, since kube-scheduler last found nodes for it.
   [[nodiscard]] int32_t failures() const { return pending->failures_; }
+  // Unlike that count, this stays until it is bound.
+  [[nodiscard]] bool HasFailed() const {
+    return failures() > 0 || pending->backoff.length > Duration{};
+  }
 
   const PodRef ref;
   std::unique_ptr<PendingState> pending;

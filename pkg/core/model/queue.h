@@ -27,7 +27,8 @@ struct QueueUser {
   WrittenBy<Ledger, Accounts> accounts;
   std::vector<WrittenBy<Ledger, Accounts>> pool_accounts;
   int64_t apps = 0;
-  int64_t running_apps = 0;
+  int64_t running_apps = 0;  // These two are as in Queue.
+  int64_t started_apps = 0;
   int64_t asking_apps = 0;
   TimerQueue<Application> held;  // Waiting for a slot to run in, by start time.
   TimerQueue<QueueUser>::Entry has_held;
@@ -113,7 +114,9 @@ struct Queue : QueuePart {
 
   // These cover the descendants.
   int64_t all_apps = 0;
-  int64_t running_apps = 0;
+  int64_t running_apps = 0;  // They have a slot to run in, and may yet wait for quota or room.
+  int64_t started_apps = 0;  // Those of them that users see as running.
+  int64_t waiting_apps = 0;  // They have not started, and have a pod that waits.
   QueueCounters counters;
   BudgetState budget;
 

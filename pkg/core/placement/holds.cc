@@ -18,8 +18,8 @@ void Holds::Serve(Node& node, TimePoint now) {
     // While its own victims stay, any quota that is free was freed for another preemptor.
     if (holder->hold().Preempts() && !holder->pending->hold_progress.evicted_for) continue;
     const PodSet& pod_set = *holder->pod_set();
-    const bool with_others =
-        pod_set.StartsGang() || (app.WaitsForMaster(pod_set) && app.MasterNeedsOtherPods());
+    if (app.WaitsForMaster(pod_set) && !app.MasterNeedsOtherPods()) continue;
+    const bool with_others = pod_set.StartsGang() || app.WaitsForMaster(pod_set);
     const bool is_blocked = with_others && (app.gang.IsBlocked() || app.workers_blocked.IsListed());
     if (is_blocked || app.OverBudget(pod_set) || !parking_.MayRetry(*holder)) continue;
     Trial trial = fit_.NewTrialFor(*holder);

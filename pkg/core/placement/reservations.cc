@@ -23,7 +23,10 @@ bool HasProgressed(const Pod& holder) {
 
 // Empty if the gang waits for a master that does not need it.
 std::vector<Pod*> GangWithItsMaster(const Application& app) {
-  if (!app.AwaitsMaster()) return app.FirstGangMembers();
+  const auto waits = [&](const PodSet& pod_set) {
+    return pod_set.IsGang() && app.WaitsForMaster(pod_set);
+  };
+  if (std::ranges::none_of(app.pod_sets, waits)) return app.FirstGangMembers();
   for (std::vector<Pod*>& pods : MasterWithWorkers(app)) {
     if (pods.back()->gang_member()) return std::move(pods);
   }
@@ -118,7 +121,9 @@ void Reservations::ReviewAlone(Pod& pod, TimePoint now) {
   const Charge charge = pod.shape().ChargeOn(*node);
   const Ask anywhere = Ask::Of(pod.pod_set()->lane());
   const Ask ask{anywhere.leaf, charge, PoolSet::Only(node->pool), anywhere.user, anywhere.master};
-  if (!pod.app()->runnable || pod.app()->OverBudget(*pod.pod_set()) ||
+  const bool is_behind_master =
+      pod.app()->WaitsForMaster(*pod.pod_set()) && !pod.app()->MasterNeedsOtherPods();
+  if (!pod.app()->runnable || is_behind_master || pod.app()->OverBudget(*pod.pod_set()) ||
       (nodes_left_[node->pool] <= 0 && !awaits_workers) || turn_.IsOutranked(pod, node) ||
       fit_.quota().Check(ask) || (!awaits_workers && !HoldsAreSound(alone, fit_))) {
     ledger_.SetHold(pod, {});

@@ -23,7 +23,10 @@ bool AreAlike(const Pod& a, const Pod& b, const PodCounts& counts) {
 std::vector<std::vector<Pod*>> MasterWithWorkers(const Application& app) {
   constexpr size_t kMostChoices = 16;
   std::vector<std::vector<Pod*>> choices;
-  if (!app.MasterNeedsOtherPods() || app.pod_sets.front().ready.empty()) return choices;
+  if (!app.MasterNeedsOtherPods() || app.pod_sets.front().ready.empty() ||
+      !app.pod_sets.front().shape().fits_empty_node) {
+    return choices;
+  }
   Pod& master = app.pod_sets.front().ready.front();
   const auto is_needed = [&](const Pod* worker) { return Needs(master.shape(), worker->labels()); };
   bool has_gang = false;

@@ -12,13 +12,24 @@ void UpdateAsking(Application& app) {
   if (std::exchange(app.asking, asking) != asking) app.user->asking_apps += asking ? 1 : -1;
 }
 
+int64_t CountFor(std::string_view user, const StringMap<int64_t>& counts) {
+  const auto count = counts.find(user);
+  return count == counts.end() ? 0 : count->second;
+}
+
+void AddFor(const std::string& user, int64_t change, StringMap<int64_t>& counts) {
+  if (change != 0 && (counts[user] += change) == 0) counts.erase(user);
+}
+
 }  // namespace
 
 void AppLimits::Update(Application& app) {
+  Count(app);
   const bool live = app.accounts->LivePods() > 0;
-  const bool wants_slot = live || std::ranges::any_of(app.pod_sets, [&](const PodSet& pod_set) {
-                            return app.CanStart(pod_set);
-                          });
+  const bool wants_slot =
+      live || std::ranges::any_of(app.pod_sets, [&](const PodSet& pod_set) {
+        return app.CanStart(pod_set) && !(app.WaitsForMaster(pod_set) && app.MasterCannotStart());
+      });
   if (!wants_slot) {
     app.held.Leave();
     if (app.runnable) SetRunnable(app, false);
@@ -63,25 +74,27 @@ void AppLimits::StartHeld() {
 
 AppLimits::AppSlots AppLimits::SlotsFor(const Queue& leaf, std::string_view user) const {
   AppSlots slots;
-  const auto apply = [&](std::optional<int64_t> most, int64_t running, std::string_view setting,
-                         const Queue* queue = nullptr) {
-    if (most && *most - running < slots.free) slots = {*most - running, *most, setting, queue};
+  const auto apply = [&](std::optional<int64_t> most, int64_t running, int64_t started,
+                         std::string_view setting, const Queue* queue = nullptr) {
+    if (most && *most - running < slots.free)
+      slots = {*most - running, *most, setting, queue, started};
   };
   for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
-    apply(queue->rules.max_running_apps, queue->running_apps, "maxRunningApps", queue);
+    apply(queue->rules.max_running_apps, queue->running_apps, queue->started_apps, "maxRunningApps",
+          queue);
     // The webhook refuses applications beyond this; those that got past it wait.
-    apply(queue->rules.max_apps, queue->running_apps, "maxApps", queue);
+    apply(queue->rules.max_apps, queue->running_apps, queue->started_apps, "maxApps", queue);
   }
   const auto in_leaf = leaf.users.find(user);
-  apply(leaf.rules.max_apps_per_user,
-        in_leaf == leaf.users.end() ? 0 : in_leaf->second.running_apps, "maxAppsPerUser");
+  const bool is_known = in_leaf != leaf.users.end();
+  apply(leaf.rules.max_apps_per_user, is_known ? in_leaf->second.running_apps : 0,
+        is_known ? in_leaf->second.started_apps : 0, "maxAppsPerUser");
   const auto own = settings_.max_running_apps_by_user.find(user);
-  const auto running = running_by_user_.find(user);
-  apply(own == settings_.max_running_apps_by_user.end() ? settings_.max_running_apps_per_user
-                                                        : own->second,
-        running == running_by_user_.end() ? 0 : running->second,
-        own == settings_.max_running_apps_by_user.end() ? "maxRunningAppsPerUser"
-                                                        : "maxRunningAppsByUser");
+  const bool has_own = own != settings_.max_running_apps_by_user.end();
+  if (const auto most = has_own ? own->second : settings_.max_running_apps_per_user) {
+    apply(most, CountFor(user, running_by_user_), CountFor(user, started_by_user_),
+          has_own ? "maxRunningAppsByUser" : "maxRunningAppsPerUser");
+  }
   return slots;
 }
 
@@ -113,14 +126,27 @@ std::optional<Refusal> AppLimits::WhyRefused(const Queue& leaf, std::string_view
   return std::nullopt;
 }
 
+void AppLimits::Count(Application& app) {
+  const auto set = [](bool& flag, bool value) {
+    return static_cast<int64_t>(value) - static_cast<int64_t>(std::exchange(flag, value));
+  };
+  const int64_t started = set(app.started, app.accounts->StartedPods() > 0);
+  const int64_t waiting = set(app.waiting, !app.started && app.accounts->WaitingPods() > 0);
+  if (started == 0 && waiting == 0) return;
+  app.user->started_apps += started;
+  AddFor(app.user->name, started, started_by_user_);
+  for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
+    queue->started_apps += started;
+    queue->waiting_apps += waiting;
+  }
+}
+
 void AppLimits::SetRunnable(Application& app, bool runnable) {
   const int64_t change = runnable ? 1 : -1;
   app.runnable = runnable;
   app.held.Leave();
   app.user->running_apps += change;
-  int64_t& running = running_by_user_[app.user->name];
-  running += change;
-  if (running == 0) running_by_user_.erase(app.user->name);
+  AddFor(app.user->name, change, running_by_user_);
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) {
     queue->running_apps += change;
   }

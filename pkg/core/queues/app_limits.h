@@ -24,6 +24,7 @@ class AppLimits {
     int64_t most = INT64_MAX;
     std::string_view setting;         // The limit's key in the configuration.
     const Queue* limiting = nullptr;  // Null if it is the user's limit, or there is none.
+    int64_t started = 0;  // The other slots that are taken are those of applications that wait.
   };
 
   AppLimits(const Settings& settings, QueueTree& tree, Backlog& backlog)
@@ -44,11 +45,13 @@ class AppLimits {
 
  private:
   void SetRunnable(Application& app, bool runnable);
+  void Count(Application& app);
 
   const Settings& settings_;
   QueueTree& tree_;
   Backlog& backlog_;
   StringMap<int64_t> running_by_user_;
+  StringMap<int64_t> started_by_user_;
   TimerQueue<QueueUser> users_with_held_;
   bool may_start_more_ = false;
 };

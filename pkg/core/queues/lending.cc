@@ -6,11 +6,26 @@
 namespace fairlead {
 namespace {
 
+Charge GrantedTo(const QueuePart& part) { return part.accounts->used; }
+
+// What is on other nodes takes none of the capacity, and frees none when it goes.
+Charge RoomAt(const QueuePart& root, const NodeTable& nodes,
+              const std::function<Charge(const QueuePart&)>& counted) {
+  Charge room = nodes.totals().In(root.scope).capacity;
+  if (root.queue->pools.empty()) room += nodes.TakenOutsideCapacity(root.scope);
+  for (const QueuePart& in_pool : root.queue->pools) {
+    if (root.scope && root.scope != in_pool.scope) continue;
+    room += in_pool.counted ? nodes.TakenOutsideCapacity(in_pool.scope) : counted(in_pool);
+  }
+  return room;
+}
+
 // The sums of one resource.
 struct Lending {
   std::string_view resource;
   const NodeTable& nodes;
   const std::function<Charge(const QueuePart&)>& counted;
+  LendingRoom::IdleSums* known = nullptr;  // Of IdleBelow, for a caller that asks of many queues.
 
   [[nodiscard]] int64_t Used(const QueuePart& part) const { return counted(part).Get(resource); }
 
@@ -23,6 +38,13 @@ struct Lending {
   }
 
   [[nodiscard]] int64_t IdleBelow(const QueuePart& part, const QueuePart* but) const {
+    if (known == nullptr) return SumOfIdle(part, but);
+    if (!known->contains(&part)) known->emplace(&part, SumOfIdle(part, nullptr));
+    const int64_t all = known->at(&part);
+    return but == nullptr ? all : all - Idle(*but);
+  }
+
+  [[nodiscard]] int64_t SumOfIdle(const QueuePart& part, const QueuePart* but) const {
     int64_t idle = 0;
     for (const QueuePart* child : part.keepers) idle += child == but ? 0 : Idle(*child);
     return idle;
@@ -37,14 +59,7 @@ struct Lending {
   [[nodiscard]] std::optional<int64_t> Ceiling(const QueuePart& part) const {
     const std::optional<int64_t> max = part.entitlement.max.Get(resource);
     if (part.Above() != nullptr) return max;
-    // What is on other nodes takes none of the capacity, and frees none when it goes.
-    Charge room = nodes.totals().In(part.scope).capacity;
-    if (part.queue->pools.empty()) room += nodes.TakenOutsideCapacity(part.scope);
-    for (const QueuePart& in_pool : part.queue->pools) {
-      if (part.scope && part.scope != in_pool.scope) continue;
-      room += in_pool.counted ? nodes.TakenOutsideCapacity(in_pool.scope) : counted(in_pool);
-    }
-    const int64_t capacity = room.Get(resource);
+    const int64_t capacity = RoomAt(part, nodes, counted).Get(resource);
     return std::min(capacity, max.value_or(capacity));
   }
 
@@ -77,6 +92,25 @@ struct Lending {
     }
     return std::nullopt;
   }
+
+  // The most that Check passes. None if no other queue withholds any.
+  [[nodiscard]] std::optional<int64_t> Left(const QueuePart& leaf) const {
+    std::optional<int64_t> left;
+    int64_t own = Idle(leaf);  // So much is kept for it, whatever the ceilings further up.
+    int64_t withheld = 0;
+    const QueuePart* child = &leaf;
+    for (const QueuePart* part = leaf.Above(); part != nullptr; part = part->Above()) {
+      const int64_t beside = IdleBelow(*part, child);
+      withheld += beside;
+      if (const std::optional<int64_t> ceiling = withheld > 0 ? Ceiling(*part) : std::nullopt) {
+        const int64_t here = std::max(own, *ceiling - withheld - Used(*part));
+        left = std::min(here, left.value_or(here));
+      }
+      own += Idle(*part) - beside - Idle(*child);
+      child = part;
+    }
+    return left;
+  }
 };
 
 }  // namespace
@@ -84,15 +118,30 @@ struct Lending {
 std::optional<OverLimit> OverLendingLimit(const QueuePart& leaf, const Charge& charge,
                                           const NodeTable& nodes,
                                           const std::function<Charge(const QueuePart&)>& counted) {
-  const std::function<Charge(const QueuePart&)> granted = [](const QueuePart& part) {
-    return part.accounts->used;
-  };
+  const std::function<Charge(const QueuePart&)> granted = GrantedTo;
   std::optional<OverLimit> over;
   charge.ForEach([&](std::string_view resource, int64_t asked) {
     if (!over)
       over = Lending{resource, nodes, counted}.Check(leaf, asked, {resource, nodes, granted});
   });
   return over;
+}
+
+Charge RoomForQueues(const QueuePart& root, const NodeTable& nodes) {
+  return RoomAt(root, nodes, GrantedTo);
+}
+
+Limit LendingRoom::LeftTo(const QueuePart& part) {
+  const QueuePart* root = &part;
+  while (root->Above() != nullptr) root = root->Above();
+  Limit left;
+  if (root->keepers.empty()) return left;
+  const std::function<Charge(const QueuePart&)> granted = GrantedTo;
+  nodes_.totals().In(part.scope).capacity.ForEach([&](std::string_view resource, int64_t) {
+    const Lending lending{resource, nodes_, granted, &idle_below_[std::string(resource)]};
+    if (const std::optional<int64_t> most = lending.Left(part)) left.Tighten(resource, *most);
+  });
+  return left;
 }
 
 }  // namespace fairlead

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <string>
+#include <unordered_map>
 
 #include "pkg/core/cluster/node_table.h"
 #include "pkg/core/queues/over_limit.h"
@@ -14,5 +17,23 @@ namespace fairlead {
 [[nodiscard]] std::optional<OverLimit> OverLendingLimit(
     const QueuePart& leaf, const Charge& charge, const NodeTable& nodes,
     const std::function<Charge(const QueuePart&)>& counted);
+
+// What all queues together can hold in root's part: the capacity, and what they hold outside it.
+[[nodiscard]] Charge RoomForQueues(const QueuePart& root, const NodeTable& nodes);
+
+// The most that OverLendingLimit lets each queue add to what is granted. It remembers its sums, and
+// so is valid until the accounts change.
+class LendingRoom {
+ public:
+  using IdleSums = std::unordered_map<const QueuePart*, int64_t>;
+
+  explicit LendingRoom(const NodeTable& nodes) : nodes_(nodes) {}
+
+  [[nodiscard]] Limit LeftTo(const QueuePart& part);
+
+ private:
+  const NodeTable& nodes_;
+  std::map<std::string, IdleSums, std::less<>> idle_below_;  // By resource.
+};
 
 }  // namespace fairlead

@@ -57,7 +57,10 @@ bool Admission::WouldWait(const PodInfo& pod, const Queue& leaf, std::string_vie
   const auto app = leaf.apps.find({pod.ref.ns, pod.application});
   const bool is_known = app != leaf.apps.end();
   if (!(is_known && app->second.runnable) && app_limits_.WhyHeld(leaf, user)) return true;
-  if (is_known && !pod.master && app->second.AwaitsMaster()) return true;
+  if (!pod.master && (is_known ? app->second.WorkerWaitsForMaster()
+                               : unassigned_.MasterOf({pod.ref.ns, pod.application}) != nullptr)) {
+    return true;
+  }
 
   const Queue& root = tree_.root();
   // In a pool, demand that could go to other pools counts too, which errs toward the gate.

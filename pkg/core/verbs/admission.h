@@ -2,6 +2,7 @@
 
 #include <expected>
 
+#include "pkg/core/cluster/unassigned_pods.h"
 #include "pkg/core/decisions.h"
 #include "pkg/core/fit/shape_table.h"
 #include "pkg/core/queues/app_limits.h"
@@ -15,9 +16,11 @@ namespace fairlead {
 class Admission {
  public:
   // It changes nothing but the caches in `labels` and `shapes`.
-  Admission(const NodeTable& nodes, const QueueTree& tree, const AppLimits& app_limits,
-            const Fit& fit, const Intake& intake, LabelTable& labels, ShapeTable& shapes)
+  Admission(const NodeTable& nodes, const UnassignedPods& unassigned, const QueueTree& tree,
+            const AppLimits& app_limits, const Fit& fit, const Intake& intake, LabelTable& labels,
+            ShapeTable& shapes)
       : nodes_(nodes),
+        unassigned_(unassigned),
         tree_(tree),
         app_limits_(app_limits),
         fit_(fit),
@@ -33,6 +36,7 @@ class Admission {
   [[nodiscard]] bool WouldFindNode(const PodInfo& pod, const Candidate& candidate) const;
 
   const NodeTable& nodes_;
+  const UnassignedPods& unassigned_;
   const QueueTree& tree_;
   const AppLimits& app_limits_;
   const Fit& fit_;

@@ -333,6 +333,7 @@ void PodTable::AssignQueue(Pod& pod, TimePoint now) {
 void PodTable::Refuse(Pod& pod, Refusal refusal) {
   PendingState& pending = *pod.pending;
   unassigned_.Add(pod, pending.retry, pod.created);
+  ledger_.SetRefused(pod, true);
   // Filter is not called for a gated pod or on a full cluster, so the reason goes out as an Event.
   const bool needs_mending =
       refusal.cause != Cause::kHeldElsewhere && refusal.cause != Cause::kNotActive;
@@ -383,7 +384,11 @@ void PodTable::Detach(Pod& pod, TimePoint now) {
   if (has_grant) handoff_.Revoke(pod);
   if (pod.pending) Handoff::Conclude(pod);
   pod.runtime_limit.reset();
-  if (pod.state() != kUnassigned) ledger_.Remove(pod, now);
+  if (pod.state() == kUnassigned) {
+    ledger_.SetRefused(pod, false);
+  } else {
+    ledger_.Remove(pod, now);
+  }
 }
 
 void PodTable::SetPendingState(Pod& pod, PodInfo info) {

@@ -99,11 +99,12 @@ struct Scheduler::Parts {
   GangSizes gang_sizes{settings, outbox};
   PodTable pods{cluster,        intake,  gang_sizes, lifecycle,      ledger, lost_pods,
                 runtime_limits, parking, handoff,    event_recorder, outbox};
-  Listings listings{nodes, tree, quota, ledger.holders(), pods, explainer};
+  Listings listings{cluster, tree, quota, app_limits, ledger.holders(), pods, explainer};
 
   FilterVerb filter{nodes, fit, diagnoser, ledger, handoff, allocator};
   BindVerb bind{nodes, fit, diagnoser, ledger, handoff, pods};
-  Admission admission{nodes, tree, app_limits, fit, intake, cluster.label_table, shapes};
+  Admission admission{nodes,  cluster.unassigned,  tree,  app_limits, fit,
+                      intake, cluster.label_table, shapes};
 
   std::map<Kind, ListSweep> lists;  // Those under way.
   bool queue_inputs_changed = false;

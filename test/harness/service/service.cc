@@ -72,7 +72,9 @@ Service::Service(std::string_view config_yaml)
   api_.Put(Kind::kNode, NodeJson("n2"));
   extender::AddRoutes(server_, controller_, metrics_);
   webhook::AddRoutes(server_, controller_.scheduler(), metrics_);
-  api::AddRoutes(server_, controller_.scheduler(), [this] { return controller_.CheckStatus(); });
+  api::AddRoutes(
+      server_, controller_.scheduler(), [this] { return controller_.CheckStatus(); },
+      std::bind_front(&controller::Controller::LookUpPod, &controller_));
   metrics::AddRoutes(
       server_, metrics_, [this] { return controller_.Snapshot(); },
       [this] { return controller_.IsReady(); });

@@ -55,6 +55,30 @@ TEST_F(Api, FiltersQueues) {
               ElementsAre("root", "root.data", "root.data.etl", "root.ml", "root.ml.train"));
 }
 
+TEST_F(Api, ExplainsAPodThatItsWatchHasNotShown) {
+  for (const std::string name : {"brand-new", "brand-new&kind=pod", "pod/brand-new&kind=app"}) {
+    const json::Document reply = Ask("explain?namespace=dev&name=" + name);
+    EXPECT_EQ(reply.root()["pod"]["state"].View(), "waiting");
+    EXPECT_EQ(reply.root()["explanation"]["cause"].View(), "not_active");
+  }
+  const http::Reply unsure = Get("/api/v1/explain?namespace=dev&name=unanswered");
+  EXPECT_EQ(unsure.status, 502);
+  EXPECT_THAT(unsure.body, HasSubstr("cannot ask the API server: get_pod: no reply"));
+}
+
+TEST_F(Api, ExplainsAnApplicationThatIsInNoQueueOrInAnother) {
+  EXPECT_EQ(Ask("explain?namespace=dev&name=pod/lost").root()["explanation"]["cause"].View(),
+            "no_queue");
+  EXPECT_EQ(Ask("pods?namespace=dev&app=pod/lost").root()["pods"].Items().size(), 1);
+  for (const std::string queue : {"root.ml.train", "root.deleted"}) {
+    EXPECT_EQ(
+        Ask("explain?namespace=dev&name=job/etl&queue=" + queue).root()["app"]["queue"].View(),
+        "root.data.etl");
+  }
+  EXPECT_THAT(Get("/api/v1/explain?namespace=dev&name=x&queue=deleted").body,
+              HasSubstr("no queue"));
+}
+
 TEST_F(Api, SaysThatNoPoolIsDeclared) {
   for (const std::string list : {"queues", "nodes"}) {
     const http::Reply reply = Get("/api/v1/" + list + "?pool=default");

@@ -30,7 +30,12 @@ queues:
 
   explicit ServedCore(std::string_view config = kConfig)
       : scheduler_(config::LoadText(config, {.file = "test.yaml"}).config.value().settings) {
-    AddRoutes(server_, scheduler_, [] { return controller::Status{.config_error = "line 3"}; });
+    AddRoutes(
+        server_, scheduler_, [] { return controller::Status{.config_error = "line 3"}; },
+        [this](std::string_view, std::string_view name) -> Result<std::optional<PodInfo>> {
+          if (name == "unanswered") return Fail("get_pod: no reply");
+          return name == unseen_.ref.name ? std::optional(unseen_) : std::nullopt;
+        });
     server_.Start().value();
   }
 
@@ -108,6 +113,9 @@ queues:
 
   [[nodiscard]] http::Url url() const { return {.address = server_.address()}; }
 
+  // The API server has it, and the core does not.
+  const PodInfo unseen_{.ref = {.uid = "uid-new", .ns = "dev", .name = "brand-new"},
+                        .scheduler_name = "fairlead"};
   controller::SharedScheduler scheduler_;
   http::Server server_{{}};
 };

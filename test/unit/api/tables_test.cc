@@ -42,6 +42,7 @@ QueueView Etl() {
                 .guaranteed = {.cpu = 10'000'000},
                 .fair_share = {.cpu = 9'333'333, .memory = kMebibyte << 20},
                 .steady_fair_share = {.cpu = 7'000'000},
+                .headroom = {.cpu = 26'460'000},
                 .running_apps = 1,
                 .waiting_apps = 2,
                 .pending_pods = 3,
@@ -81,7 +82,8 @@ TEST(QueueJson, GivesVcoresAsExactDecimalsAndMemoryInBytes) {
             R"("pending":{"vcores":0.000001,"memory":0,"nvidia.com/gpu":2},)"
             R"("guaranteed":{"vcores":10,"memory":0},"max":{"vcores":40},"lendingLimit":{},)"
             R"("fairShare":{"vcores":9.333333,"memory":1099511627776},)"
-            R"("steadyFairShare":{"vcores":7,"memory":0},"starved":true,)"
+            R"("steadyFairShare":{"vcores":7,"memory":0},)"
+            R"("headroom":{"vcores":26.46,"memory":0},"starved":true,)"
             R"("runningApps":1,"waitingApps":2,"completedApps":6,"pendingPods":3,)"
             R"("reservingPods":14,"grantedPods":4,"runningPods":5,"completedPods":7,)"
             R"("parkedPods":8,"preemptedPods":9,"dryRunVictims":10,)"
@@ -101,12 +103,12 @@ TEST(Tables, IndentTheQueuesAndGiveARowToEachResource) {
                                {"cluster", ClusterJson(cluster)},
                                {"queues", json::Array::Of(cluster.queues, QueueJson)}}),
             R"(
-QUEUE       STATE             POLICY  WEIGHT  APPS  PODS  RESOURCE        USED   SHARE  GUARANTEED  MAX  PENDING
-root        running           drf     1       0+0   0+0   vcores          0      0      0           -    0
-                                                          memory          0      0      0           -    0
-  root.etl  draining,starved  fifo    2.5     1+2   5+7   vcores          1.54   9.333  10          40   0
-                                                          memory          1.5Gi  1Ti    0           -    0
-                                                          nvidia.com/gpu  0      0      0           -    2
+QUEUE       STATE             POLICY  WEIGHT  APPS  PODS  RESOURCE        USED   SHARE  GUARANTEED  MAX  PENDING  HEADROOM
+root        running           drf     1       0+0   0+0   vcores          0      0      0           -    0        0
+                                                          memory          0      0      0           -    0        0
+  root.etl  draining,starved  fifo    2.5     1+2   5+7   vcores          1.54   9.333  10          40   0        26.46
+                                                          memory          1.5Gi  1Ti    0           -    0        0
+                                                          nvidia.com/gpu  0      0      0           -    2        0
 
 Capacity: 28 vcores (24 CPUs) and 2Ti of memory. Nodes: 3 usable of 4, 1 unrated. Pods in no queue: 0.
 APPS and PODS are running+waiting.
@@ -120,7 +122,8 @@ std::string PooledQueues(std::string_view pool) {
                      .weight = 3,
                      .used = {.cpu = 1'000'000, .others = {{"x.io/gpu", 1}}},
                      .guaranteed = {.others = {{"x.io/gpu", 4}}},
-                     .fair_share = {.others = {{"x.io/gpu", 5}}}};
+                     .fair_share = {.others = {{"x.io/gpu", 5}}},
+                     .headroom = {.others = {{"x.io/gpu", 3}}}};
   part.max.Tighten("x.io/gpu", 6);
   part.lending_limit.Tighten("x.io/gpu", 0);
   QueueView etl = Etl();
@@ -154,11 +157,11 @@ burst  open,uncounted  0/1    0.54/-  0/-     -
 
 TEST(Tables, GiveTheQueuesFiguresInOnePool) {
   EXPECT_THAT(PooledQueues("t4"), testing::StartsWith(R"(
-QUEUE       STATE     POLICY  WEIGHT  RESOURCE  USED  SHARE  GUARANTEED  LENDS  MAX  PENDING
-root        running   drf     1       -         -     -      -           -      -    -
-  root.etl  draining  fifo    3       vcores    1     0      0           -      -    0
-                                      memory    0     0      0           -      -    0
-                                      x.io/gpu  1     5      4           0      6    0
+QUEUE       STATE     POLICY  WEIGHT  RESOURCE  USED  SHARE  GUARANTEED  LENDS  MAX  PENDING  HEADROOM
+root        running   drf     1       -         -     -      -           -      -    -        -
+  root.etl  draining  fifo    3       vcores    1     0      0           -      -    0        0
+                                      memory    0     0      0           -      -    0        0
+                                      x.io/gpu  1     5      4           0      6    0        3
 
 POOL  KIND       NODES  VCORES  MEMORY  OTHER
 t4    exclusive  2/3    1/16    0/64Gi  x.io/gpu=1/8

@@ -172,6 +172,14 @@ TEST_F(Api, NoWriteReachesALaterPodOfTheSameName) {
   EXPECT_EQ(server_.Get(test::Kind::kPod, "ns/p"), before);
 }
 
+TEST_F(Api, GetPodByNameTakesAnyUidAndAsksOnlyOfNames) {
+  EXPECT_EQ(GetPodByName(*client_, "ns", "p").value().value_or(PodInfo{}).ref, kPod);
+  for (const char* name : {"other", "..", "job/p", ""}) {
+    EXPECT_FALSE(GetPodByName(*client_, "ns", name).value()) << name;
+  }
+  EXPECT_THAT(observed_, ElementsAre("get_pod 200", "get_pod 404"));
+}
+
 TEST_F(Api, GetPodGivesNoneForAPodThatIsGoneReplacedOrFinished) {
   EXPECT_FALSE(GetPod(*client_, {"u1", "ns", "other"}).value());
   EXPECT_FALSE(GetPod(*client_, {"u0", "ns", "p"}).value());

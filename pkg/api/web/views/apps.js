@@ -33,10 +33,13 @@ function stateCell(app) {
   return [app.why ? causeBadge(app.why) : badge("Running", "good"), aside(notes.join(" · "))];
 }
 
+export const waitingPods = (app) => app.pendingPods + app.unplacedPods;
+
 function podsCell(app) {
+  const waiting = waitingPods(app);
   return [
     h("span", { title: "Granted or running" }, number(app.livePods)),
-    app.pendingPods > 0 && h("span.waiting", { title: "Waiting" }, ` +${number(app.pendingPods)}`),
+    waiting > 0 && h("span.waiting", { title: "Waiting" }, ` +${number(waiting)}`),
   ];
 }
 

@@ -28,6 +28,7 @@ import {
   queueLink,
   toneOf,
 } from "../widgets.js";
+import { waitingPods } from "./apps.js";
 import { podBadges, podTable } from "./pods.js";
 
 const sentence = (text) => text && `${capitalized(text)}.`;
@@ -119,7 +120,7 @@ function appFacts(app, now) {
     ["Pending", amounts(app.pending)],
     ["Headroom", amounts(app.headroom)],
     ["Consumed", consumption(app).join(" · ")],
-    ["Pods", `${number(app.livePods)} granted or running · ${number(app.pendingPods)} waiting`],
+    ["Pods", `${number(app.livePods)} granted or running · ${number(waitingPods(app))} waiting`],
     ["Completed pods", number(app.completedPods)],
     ...(app.gang ? gangFacts(app.gang) : []),
     ["Locality level", app.locality ?? "No preference"],

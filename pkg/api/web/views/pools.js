@@ -14,6 +14,7 @@ const NO_PART = {
   lendingLimit: {},
   fairShare: {},
   steadyFairShare: {},
+  headroom: {},
   starved: false,
 };
 

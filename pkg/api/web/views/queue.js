@@ -58,6 +58,7 @@ function details(queue) {
   return facts([
     ["Policy", `${queue.policy}, weight ${number(queue.weight)}`],
     ["Origin", queue.created ? "Made on demand" : "Declared"],
+    ["Headroom", amounts(queue.headroom)],
     ["Steady share", amounts(queue.steadyFairShare)],
     ["Real CPUs in use", number(queue.usedCpus)],
     queue.recentShare !== null && [

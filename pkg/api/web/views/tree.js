@@ -42,7 +42,7 @@ export function resourcesOf(queues) {
 export function queueBadges(queue) {
   return [
     queue.state !== "running" && badge(queue.state, "warn"),
-    queue.starved && badge("starved", "bad", "It has waiting pods, and less than it is due"),
+    queue.starved && badge("starved", "bad", "It has less than it is due, and pods that no limit holds back"),
   ];
 }
 

@@ -101,6 +101,10 @@ TEST_F(Budgets, HoldBackOnlyWhatWouldSpendMore) {
     EXPECT_EQ(cluster_.Why(name).cause, Cause::kBudget) << name;
   }
   EXPECT_FALSE(cluster_.Queue("root.a").starved);
+  const Charge headroom =
+      cluster_.core().Applications({.name = "spender"}, cluster_.now()).items.at(0).headroom;
+  EXPECT_EQ(headroom.Get(kGpu), 0);
+  EXPECT_GT(headroom.cpu, 0);
   EXPECT_EQ(cluster_.core().BeginBind("spender-1", "n0", cluster_.now()).error().cause,
             Cause::kBudget);
 
