@@ -364,6 +364,25 @@ TEST_F(PageOnAFake, ShowsAGangsStateAndDomain) {
   tab_->AwaitText("main", "west/r1 · 2 pods");
 }
 
+TEST_F(PageOnAFake, ShowsNoHeadroomUnderAFullParent) {
+  Put(Node("n", 8));
+  api_.Put(test::Kind::kNamespace, R"({"metadata":{"name":"ns"}})");
+  for (int i = 0; i < 10; ++i) {
+    const std::string name = std::format("p{}", i);
+    Pod pod("ns/" + name);
+    pod.Queue("a");
+    if (i < 2) {
+      pod.On("n").Annotate("fairlead.io/charge",
+                           kube::FormatCharge({.queue = "root.p.a", .application = name}));
+    }
+    Put(pod);
+  }
+  Serve("queues: [{name: p, max: {vcores: 2}, queues: [{name: a}]}]");
+  tab_->Open(fairlead_.api_url() + "/#/queue?path=root.p.a");
+  tab_->AwaitText("main", "Applications 2 running · 8 waiting");
+  tab_->AwaitText("main", "Headroom 0 vcores");
+}
+
 TEST_F(PageOnAFake, ShowsStrandedAccelerators) {
   Put(GpuNode("n", 8, 4));
   api_.Put(test::Kind::kNamespace, R"({"metadata":{"name":"a"}})");
