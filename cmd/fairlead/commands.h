@@ -51,6 +51,7 @@ struct ShowOptions {
   http::Fields parameters;  // Of the API, which checks them.
   bool watch = false;
   bool unplaced = false;  // For apps: the pods in no queue instead.
+  bool by_user = false;   // For apps: their totals instead.
 };
 
 struct CalibrateOptions {

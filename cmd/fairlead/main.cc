@@ -180,11 +180,18 @@ CLI::Option* AddSwitch(CLI::App& command, const std::string& parameter, ShowOpti
   return command.add_flag_callback("--" + parameter, store, help);
 }
 
+void AddSort(CLI::App& command, ShowOptions& options, const std::string& help) {
+  AddFilter(command, "--sort", options, help)->type_name("KEY");
+  AddSwitch(command, "reverse", options, "In the opposite order");
+}
+
 CLI::App* AddQueues(CLI::App& app, ShowOptions& options, Output& output) {
   CLI::App& queues = AddShow(app, "queues", "Show the tree of queues", options, output);
   AddFilter(queues, "-q,--queue", options, "Only this queue and those below it");
   AddFilter(queues, "--pool", options, "The queues' figures in this node pool");
   AddSwitch(queues, "busy", options, "Only queues that have pods");
+  AddSort(queues, options,
+          "Siblings by name, apps, pods or waiting, or by the vcores, memory or device used");
   return &queues;
 }
 
@@ -194,12 +201,21 @@ CLI::App* AddApps(CLI::App& app, ShowOptions& options, Output& output) {
       AddFilter(apps, "-q,--queue", options, "Only those in this queue or below it"),
       AddFilter(apps, "-n,--namespace", options, "Only those in this namespace"),
       AddFilter(apps, "--user", options, "Only this user's"),
-      AddFilter(apps, "--name", options, "Only those of this name"),
+      AddFilter(apps, "--name", options, "Only those of this name or display name"),
       AddSwitch(apps, "waiting", options, "Only those with a waiting or granted pod"),
   };
   CLI::Option* unplaced =
       apps.add_flag("--unplaced", options.unplaced, "Show the pods that are in no queue instead");
   for (CLI::Option* filter : filters) unplaced->excludes(filter);
+  apps.add_option_function<std::string>(
+          "--by", [&options](const std::string&) { options.by_user = true; },
+          "Show their totals for each user instead")
+      ->type_name("")
+      ->check(CLI::IsMember({"user"}))
+      ->excludes(unplaced);
+  AddSort(apps, options,
+          "By queue, name, namespace, user, priority, age, pods, waiting or consumed, or by the "
+          "vcores, memory or device used");
   return &apps;
 }
 
@@ -210,10 +226,8 @@ CLI::App* AddNodes(CLI::App& app, ShowOptions& options, Output& output) {
   AddFilter(nodes, "--search", options, "Only those whose name holds this")->type_name("TEXT");
   AddFilter(nodes, "--pool", options, "Only those in this node pool");
   AddSwitch(nodes, "reserved", options, "Only those with a reservation");
-  AddFilter(nodes, "--sort", options,
-            "By name, pool, speed, vcores or pods, or by how full of cpu, memory or a device")
-      ->type_name("KEY");
-  AddSwitch(nodes, "reverse", options, "In the opposite order");
+  AddSort(nodes, options,
+          "By name, pool, speed, vcores or pods, or by how full of cpu, memory or a device");
   return &nodes;
 }
 

@@ -65,6 +65,15 @@ Result<> Show(const Subject& subject, const ShowOptions& options, Output output)
   });
 }
 
+// Each page is sorted anew, so an item that changes between two could be missed.
+ShowOptions InLargePagesIfSorted(ShowOptions options) {
+  if (options.by_user || !options.parameters["sort"].empty() ||
+      !options.parameters["reverse"].empty()) {
+    options.parameters["limit"] = std::to_string(api::kLargestLimit);
+  }
+  return options;
+}
+
 }  // namespace
 
 Result<> Queues(const ShowOptions& options, Output output) {
@@ -72,16 +81,14 @@ Result<> Queues(const ShowOptions& options, Output output) {
 }
 
 Result<> Apps(const ShowOptions& options, Output output) {
-  if (options.unplaced) return Show({api::kUnplacedPath, api::PodTable}, options, output);
-  return Show({api::kAppsPath, api::AppTable}, options, output);
+  const ShowOptions paged = InLargePagesIfSorted(options);
+  if (options.unplaced) return Show({api::kUnplacedPath, api::PodTable}, paged, output);
+  if (options.by_user) return Show({api::kUsersPath, api::UserTable}, paged, output);
+  return Show({api::kAppsPath, api::AppTable}, paged, output);
 }
 
 Result<> Nodes(const ShowOptions& options, Output output) {
-  ShowOptions paged = options;
-  // Each page is sorted anew, so a node that changes between two could be missed.
-  if (!paged.parameters["sort"].empty())
-    paged.parameters["limit"] = std::to_string(api::kLargestLimit);
-  return Show({api::kNodesPath, api::NodeTable}, paged, output);
+  return Show({api::kNodesPath, api::NodeTable}, InLargePagesIfSorted(options), output);
 }
 
 Result<> Usage(const ShowOptions& options, Output output) {

@@ -80,6 +80,7 @@ void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
   };
   add(kQueuesPath, ListQueues);
   add(kAppsPath, ListApps);
+  add(kUsersPath, ListUsers);
   add(kPodsPath, ListPods);
   add(kUnplacedPath, ListUnplaced);
   add(kNodesPath, ListNodes);

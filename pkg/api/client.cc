@@ -39,7 +39,7 @@ Result<json::Document> Get(http::Client& client, const http::Url& server, std::s
 }
 
 bool IsList(std::string_view key) {
-  return key == "queues" || key == "apps" || key == "pods" || key == "nodes";
+  return key == "queues" || key == "apps" || key == "users" || key == "pods" || key == "nodes";
 }
 
 // The last page, with the items of them all.

@@ -192,6 +192,7 @@ json::Object AppJson(const ApplicationView& app) {
   return {
       {"namespace", app.ns},
       {"name", app.name},
+      {"displayName", app.display_name},
       {"queue", app.queue},
       {"user", app.user},
       {"priority", app.priority},
@@ -210,6 +211,17 @@ json::Object AppJson(const ApplicationView& app) {
       {"memoryByteSeconds", std::round(app.memory_byte_seconds)},
       {"nextPod", app.next_pod},
       {"why", app.why.transform(WhyJson)},
+  };
+}
+
+json::Object AppTotalsJson(const AppTotals& totals) {
+  return {
+      {"user", totals.user},
+      {"apps", totals.apps},
+      {"livePods", totals.live_pods},
+      {"pendingPods", totals.pending_pods},
+      {"used", AmountsJson(totals.used)},
+      {"pending", AmountsJson(totals.pending)},
   };
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <format>
 #include <limits>
+#include <map>
+#include <memory>
 #include <optional>
 #include <ranges>
 #include <set>
@@ -10,10 +12,12 @@
 #include <utility>
 #include <vector>
 
+#include "pkg/api/app_order.h"
 #include "pkg/api/encode.h"
 #include "pkg/api/node_order.h"
+#include "pkg/api/pod_paging.h"
+#include "pkg/api/queue_order.h"
 #include "pkg/base/text.h"
-#include "pkg/base/tree_order.h"
 #include "pkg/kube/formats.h"
 
 namespace fairlead::api {
@@ -105,11 +109,88 @@ Page<ApplicationView, ApplicationKey> GatherApps(Reader& reader, const Applicati
   });
 }
 
+ApplicationQuery ReadAppFilters(Parameters& parameters) {
+  ApplicationQuery query{.queue = parameters.Text("queue"),
+                         .ns = parameters.Text("namespace"),
+                         .name = parameters.Text("name"),
+                         .user = parameters.Text("user"),
+                         .only_waiting = parameters.Flag("waiting"),
+                         .ignore_case = parameters.Flag("ignoreCase"),
+                         .limit = parameters.Limit(kDefaultPageSize),
+                         .or_display_name = true};
+  if (query.ignore_case) query.ns = Lowercase(query.ns);  // As every namespace is.
+  return query;
+}
+
+// Brief views of all that match, whatever page the query asks for.
+std::vector<ApplicationView> GatherAllApps(Reader& reader, ApplicationQuery query) {
+  query.after.reset();
+  query.limit = std::numeric_limits<size_t>::max();
+  query.brief = true;
+  return GatherApps(reader, query).items;
+}
+
+// Makes brief views whole, and drops those whose applications have ended since.
+void Complete(std::vector<ApplicationView>& apps, Reader& reader, const ApplicationQuery& filters) {
+  if (apps.empty()) return;
+  const auto key_of = [](const ApplicationView& app) {
+    return ApplicationKey{app.queue, app.ns, app.name};
+  };
+  const auto keys = std::make_shared<const std::set<ApplicationKey>>(
+      std::ranges::to<std::set>(std::views::transform(apps, key_of)));
+  std::map<ApplicationKey, ApplicationView> whole;
+  for (ApplicationView& app :
+       GatherApps(reader,
+                  {.queue = filters.queue, .ns = filters.ns, .limit = apps.size(), .among = keys})
+           .items) {
+    whole[key_of(app)] = app;
+  }
+  std::erase_if(apps, [&](const ApplicationView& app) { return !whole.contains(key_of(app)); });
+  for (ApplicationView& app : apps) app = std::move(whole.at(key_of(app)));
+}
+
+json::Object AppsReply(Reader& reader, const ApplicationQuery& query, const ListOrder& order,
+                       bool with_totals) {
+  std::vector<ApplicationView> all;
+  if (with_totals || !order.IsUsual()) all = GatherAllApps(reader, query);
+  std::optional<json::Object> totals;
+  if (with_totals) totals = AppTotalsJson(TotalsOf(all));
+  Page<ApplicationView, std::string> page;
+  if (order.IsUsual()) {
+    auto [items, next] = GatherApps(reader, query);
+    page.items = std::move(items);
+    if (next) page.next = ContinueToken("apps", {next->queue, next->ns, next->name});
+  } else {
+    page = order.PageOf(std::move(all), query.limit,
+                        [&](const ApplicationView& app) { return PlaceOfApp(app, order); });
+    Complete(page.items, reader, query);
+  }
+  return {{"time", kube::FormatMicroTime(reader.Now())},
+          {"apps", json::Array::Of(page.items, AppJson)},
+          {"totals", totals},
+          {"continue", page.next}};
+}
+
+// None if nothing matches. Runs of one program share a display name.
+std::expected<std::optional<ApplicationView>, Problem> FindAppByDisplayName(
+    Reader& reader, ApplicationQuery query) {
+  query.or_display_name = true;
+  query.limit = kMostNamesInAnError + 1;
+  std::vector<ApplicationView> apps = GatherApps(reader, query).items;
+  if (apps.empty()) return std::nullopt;
+  if (apps.size() == 1) return std::move(apps.front());
+  Names names;
+  for (const ApplicationView& app : apps)
+    names.push_back(std::format("{}/{} in {}", app.ns, app.name, app.queue));
+  return Refuse(kBadRequest, "several applications are called {}; name one of {}", query.name,
+                FirstFew(std::move(names)));
+}
+
 // None if nothing matches. Applications of one namespace and name differ only in their queues.
 std::expected<std::optional<ApplicationView>, Problem> FindApp(Reader& reader,
                                                                const ApplicationQuery& query) {
   std::vector<ApplicationView> apps = GatherApps(reader, query).items;
-  if (apps.empty()) return std::nullopt;
+  if (apps.empty()) return FindAppByDisplayName(reader, query);
   if (apps.size() == 1 || apps.front().queue == query.queue) return std::move(apps.front());
   return Refuse(
       kBadRequest, "application {}/{} is in several queues; name one of {}", query.ns, query.name,
@@ -123,6 +204,8 @@ std::unexpected<Problem> NoSuch(std::string_view kind, const ApplicationQuery& q
     const bool named_after_pod = app.name.starts_with("pod/");
     const std::string name = named_after_pod ? app.name.substr(app.name.find('/') + 1) : app.name;
     if (name != query.name) names.push_back(name);
+    if (!app.display_name.empty() && !std::ranges::contains(names, app.display_name))
+      names.push_back(app.display_name);
     if (!named_after_pod && !app.next_pod.empty()) names.push_back(app.next_pod);
   }
   const std::string suggestion = Suggestion(query.name, std::move(names), query.ns + '/');
@@ -131,27 +214,20 @@ std::unexpected<Problem> NoSuch(std::string_view kind, const ApplicationQuery& q
                 suggestion.empty() ? "; Fairlead forgets those that have finished" : suggestion);
 }
 
-PodQuery ReadPodPage(Parameters& parameters) {
-  PodQuery query{.limit = parameters.Limit(kDefaultPageSize)};
-  if (const auto key = parameters.Continue("pods", 3)) {
-    query.after = PodKey{.bound = !key->at(0).empty(), .ns = key->at(1), .name = key->at(2)};
-  }
-  return query;
-}
-
-json::Object PodsJson(TimePoint now, const Page<PodView, PodKey>& page) {
-  const auto token = [](const PodKey& key) {
-    return ContinueToken("pods", {key.bound ? "b" : "", key.ns, key.name});
-  };
+json::Object PodsJson(TimePoint now, const Page<PodView, PodKey>& page, const PodPaging& paging) {
+  const auto token = [&](const PodKey& key) { return paging.Token(key); };
   return {{"time", kube::FormatMicroTime(now)},
           {"pods", json::Array::Of(page.items, PodJson)},
           {"continue", page.next.transform(token)}};
 }
 
-json::Object PodsReply(Reader& reader, const PodQuery& query) {
+json::Object PodsReply(Reader& reader, const PodPaging& paging,
+                       std::optional<ApplicationKey> application = std::nullopt) {
+  PodQuery query = paging.query();
+  query.application = std::move(application);
   const auto page = reader.Gather(
       query, [](Scheduler& core, const PodQuery& part, TimePoint) { return core.Pods(part); });
-  return PodsJson(reader.Now(), page);
+  return PodsJson(reader.Now(), page, paging);
 }
 
 Page<NodeView, std::string> GatherNodes(Reader& reader, const NodeQuery& query) {
@@ -211,8 +287,8 @@ Answer ListQueues(Parameters& parameters, Reader& reader) {
   const std::string name = parameters.Text("queue");
   const std::string pool = parameters.Text("pool");
   const bool only_busy = parameters.Flag("busy");
-  size_t room = parameters.Limit(std::numeric_limits<size_t>::max());
-  const std::optional<Names> after = parameters.Continue("queues", 1);
+  const size_t limit = parameters.Limit(std::numeric_limits<size_t>::max());
+  const QueueOrder order(parameters);
   if (const auto checked = parameters.Check(); !checked) return std::unexpected(checked.error());
 
   const std::shared_ptr<const ClusterView> cluster = reader.Cluster();
@@ -220,47 +296,47 @@ Answer ListQueues(Parameters& parameters, Reader& reader) {
   if (!top) return std::unexpected(top.error());
   const std::set<std::string_view> in_pool = QueuesIn(*cluster, pool);
 
-  json::Array queues;
-  std::string_view last;
-  std::optional<std::string> token;
+  std::vector<const QueueView*> matches;
   for (const QueueView& queue : cluster->queues) {
     if (!IsWithin(queue.path, *top) || (only_busy && !IsBusy(queue))) continue;
     if (!pool.empty() && !in_pool.contains(queue.path)) continue;
-    if (after && !IsEarlierInTree(after->front(), queue.path)) continue;
-    if (room-- == 0) {
-      token = ContinueToken("queues", {last});
-      break;
-    }
-    queues.Add(QueueJson(queue));
-    last = queue.path;
+    matches.push_back(&queue);
   }
+  const auto page = order.PageOf(std::move(matches), pool, limit);
+  json::Array queues;
+  for (const QueueView* queue : page.items) queues.Add(QueueJson(*queue));
   return json::Object{{"active", cluster->active},
                       {"cluster", ClusterJson(*cluster)},
                       {"pool", pool},
                       {"queues", queues},
-                      {"continue", token}};
+                      {"continue", page.next}};
 }
 
 Answer ListApps(Parameters& parameters, Reader& reader) {
-  ApplicationQuery query{.queue = parameters.Text("queue"),
-                         .ns = parameters.Text("namespace"),
-                         .name = parameters.Text("name"),
-                         .user = parameters.Text("user"),
-                         .only_waiting = parameters.Flag("waiting"),
-                         .ignore_case = parameters.Flag("ignoreCase"),
-                         .limit = parameters.Limit(kDefaultPageSize)};
-  if (query.ignore_case) query.ns = Lowercase(query.ns);  // As every namespace is.
-  if (const auto key = parameters.Continue("apps", 3)) {
+  ApplicationQuery query = ReadAppFilters(parameters);
+  ListOrder order(parameters, "apps", kAppSortKeys);
+  const bool with_totals = parameters.Flag("totals");
+  if (!order.IsUsual()) {
+    order.Continue(parameters);
+  } else if (const auto key = parameters.Continue("apps", 3)) {
     query.after = ApplicationKey{.queue = key->at(0), .ns = key->at(1), .name = key->at(2)};
   }
   return Resolve(query, parameters, reader).transform([&] {
-    const auto page = GatherApps(reader, query);
-    const auto token = [](const ApplicationKey& key) {
-      return ContinueToken("apps", {key.queue, key.ns, key.name});
-    };
-    return json::Object{{"time", kube::FormatMicroTime(reader.Now())},
-                        {"apps", json::Array::Of(page.items, AppJson)},
-                        {"continue", page.next.transform(token)}};
+    return AppsReply(reader, query, order, with_totals);
+  });
+}
+
+Answer ListUsers(Parameters& parameters, Reader& reader) {
+  ApplicationQuery query = ReadAppFilters(parameters);
+  ListOrder order(parameters, "users", kUserSortKeys);
+  order.Continue(parameters);
+  return Resolve(query, parameters, reader).transform([&] {
+    const std::vector<ApplicationView> apps = GatherAllApps(reader, query);
+    const auto page = order.PageOf(TotalsByUser(apps), query.limit,
+                                   [&](const AppTotals& user) { return PlaceOfUser(user, order); });
+    return json::Object{{"users", json::Array::Of(page.items, AppTotalsJson)},
+                        {"totals", AppTotalsJson(TotalsOf(apps))},
+                        {"continue", page.next}};
   });
 }
 
@@ -268,19 +344,18 @@ Answer ListPods(Parameters& parameters, Reader& reader) {
   ApplicationQuery owner{.queue = parameters.Text("queue"),
                          .ns = parameters.Required("namespace"),
                          .name = parameters.Required("app")};
-  PodQuery query = ReadPodPage(parameters);
+  const PodPaging paging(parameters);
   return Resolve(owner, parameters, reader)
       .and_then([&] { return FindApp(reader, owner); })
       .and_then([&](const std::optional<ApplicationView>& app) -> Answer {
         if (!app) return NoSuch("application", owner, reader);
-        query.application = ApplicationKey{.queue = app->queue, .ns = app->ns, .name = app->name};
-        return PodsReply(reader, query);
+        return PodsReply(reader, paging, ApplicationKey{app->queue, app->ns, app->name});
       });
 }
 
 Answer ListUnplaced(Parameters& parameters, Reader& reader) {
-  const PodQuery query = ReadPodPage(parameters);
-  return parameters.Check().transform([&] { return PodsReply(reader, query); });
+  const PodPaging paging(parameters);
+  return parameters.Check().transform([&] { return PodsReply(reader, paging); });
 }
 
 Answer ListNodes(Parameters& parameters, Reader& reader) {
@@ -299,18 +374,21 @@ Answer ListNodes(Parameters& parameters, Reader& reader) {
 
 Answer DescribeNode(Parameters& parameters, Reader& reader) {
   const std::string name = parameters.Required("name");
-  const PodQuery query = ReadPodPage(parameters);
+  const PodPaging paging(parameters);
   if (const auto checked = parameters.Check(); !checked) return std::unexpected(checked.error());
 
   std::optional<NodeDetail> detail;
-  const auto pods = reader.Gather(query, [&](Scheduler& core, const PodQuery& part, TimePoint) {
-    detail = core.DescribeNode(name, part);
-    return detail ? std::move(detail->pods) : Page<PodView, PodKey>();
-  });
+  const auto pods =
+      reader.Gather(paging.query(), [&](Scheduler& core, const PodQuery& part, TimePoint) {
+        detail = core.DescribeNode(name, part);
+        return detail ? std::move(detail->pods) : Page<PodView, PodKey>();
+      });
   if (!detail) return Refuse(kNotFound, "no node \"{}\"", name);
   json::Object labels;
   for (const auto& [key, value] : detail->labels) labels.Add(key, value);
-  return PodsJson(reader.Now(), pods).Add("node", NodeJson(detail->node)).Add("labels", labels);
+  return PodsJson(reader.Now(), pods, paging)
+      .Add("node", NodeJson(detail->node))
+      .Add("labels", labels);
 }
 
 Answer Explain(Parameters& parameters, Reader& reader) {

@@ -18,6 +18,7 @@ using Answer = std::expected<json::Object, Problem>;
 
 [[nodiscard]] Answer ListQueues(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer ListApps(Parameters& parameters, Reader& reader);
+[[nodiscard]] Answer ListUsers(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer ListPods(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer ListUnplaced(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer ListNodes(Parameters& parameters, Reader& reader);

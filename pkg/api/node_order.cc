@@ -3,19 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
-#include <limits>
-#include <ranges>
 #include <string_view>
 #include <utility>
-
-#include "pkg/base/number.h"
 
 namespace fairlead::api {
 namespace {
 
 constexpr std::string_view kByName = "nodes";
-constexpr std::string_view kSorted = "sorted-nodes";
 constexpr std::array<std::string_view, 7> kKeys = {"name", "pool", "speed", kVcores,
                                                    kPods,  kCpu,   kMemory};
 
@@ -35,64 +29,30 @@ std::optional<int64_t> FigureOf(const NodeView& node, std::string_view key) {
 
 }  // namespace
 
-NodeOrder::NodeOrder(Parameters& parameters)
-    : key_(parameters.Text("sort")), reverse_(parameters.Flag("reverse")) {
-  if (key_.empty()) key_ = "name";
-  if (!std::ranges::contains(kKeys, key_) && !key_.contains('/')) {
-    parameters.Reject("sort", std::format("\"{}\" is not name, pool, speed, vcores, pods, cpu, "
-                                          "memory or a device such as nvidia.com/gpu",
-                                          key_));
-  }
-  if (IsByName()) {
-    if (const auto last = parameters.Continue(kByName, 1))
-      after_ = {.text = last->front(), .name = last->front()};
-  } else if (const auto last = parameters.Continue(kSorted, 4)) {
-    const std::optional<int64_t> rank = ParseNumber<int64_t>(last->at(1));
-    if (!rank || last->front() != Spelling())
-      parameters.Reject("continue", "it is not a token of this order");
-    after_ = {.rank = rank.value_or(0), .text = last->at(2), .name = last->at(3)};
+NodeOrder::NodeOrder(Parameters& parameters) : order_(parameters, kByName, kKeys) {
+  if (!IsByName()) {
+    order_.Continue(parameters);
+  } else if (const auto last = parameters.Continue(kByName, 1)) {
+    order_.StartAfter({.text = last->front(), .id = last->front()});
   }
 }
 
 std::optional<std::string> NodeOrder::LastName() const {
-  return after_ ? std::optional(after_->name) : std::nullopt;
+  return order_.after().transform([](const ListOrder::Place& last) { return last.id; });
 }
 
 Page<NodeView, std::string> NodeOrder::PageOf(std::vector<NodeView> nodes, size_t limit) const {
-  using Entry = std::pair<Place, NodeView*>;
-  std::vector<Entry> rest;
-  for (NodeView& node : nodes) {
-    Place place = PlaceOf(node);
-    if (!after_ || IsBefore(*after_, place)) rest.emplace_back(std::move(place), &node);
-  }
-  std::ranges::sort(rest,
-                    [this](const Entry& a, const Entry& b) { return IsBefore(a.first, b.first); });
-  Page<NodeView, std::string> page;
-  if (rest.size() > limit) {
-    rest.resize(limit);
-    page.next = Token(rest.back().first);
-  }
-  for (NodeView* node : std::views::values(rest)) page.items.push_back(std::move(*node));
+  auto page = order_.PageOf(std::move(nodes), limit,
+                            [this](const NodeView& node) { return PlaceOf(node); });
+  if (page.next && IsByName()) page.next = ContinueToken(kByName, {page.items.back().name});
   return page;
 }
 
-NodeOrder::Place NodeOrder::PlaceOf(const NodeView& node) const {
-  if (key_ == "name") return {.text = node.name, .name = node.name};
-  if (key_ == "pool") return {.text = node.pool, .name = node.name};
-  const std::optional<int64_t> figure = FigureOf(node, key_);
-  if (!figure) return {.rank = std::numeric_limits<int64_t>::max(), .name = node.name};
-  return {.rank = reverse_ ? *figure : -*figure, .name = node.name};
-}
-
-bool NodeOrder::IsBefore(const Place& a, const Place& b) const {
-  if (a.rank != b.rank) return a.rank < b.rank;
-  if (a.text != b.text) return reverse_ ? a.text > b.text : a.text < b.text;
-  return a.name < b.name;
-}
-
-std::string NodeOrder::Token(const Place& last) const {
-  if (IsByName()) return ContinueToken(kByName, {last.name});
-  return ContinueToken(kSorted, {Spelling(), std::to_string(last.rank), last.text, last.name});
+ListOrder::Place NodeOrder::PlaceOf(const NodeView& node) const {
+  const std::string& key = order_.key();
+  if (key == "name") return {.text = node.name, .id = node.name};
+  if (key == "pool") return {.text = node.pool, .id = node.name};
+  return {.rank = order_.RankOf(FigureOf(node, key)), .id = node.name};
 }
 
 }  // namespace fairlead::api

@@ -6,6 +6,7 @@ namespace fairlead::api {
 
 inline constexpr std::string_view kQueuesPath = "/api/v1/queues";
 inline constexpr std::string_view kAppsPath = "/api/v1/apps";
+inline constexpr std::string_view kUsersPath = "/api/v1/users";
 inline constexpr std::string_view kPodsPath = "/api/v1/pods";
 inline constexpr std::string_view kUnplacedPath = "/api/v1/unplaced";
 inline constexpr std::string_view kNodesPath = "/api/v1/nodes";

@@ -140,6 +140,8 @@ std::vector<Row> AppFacts(json::Value app, json::Value reply) {
        std::format("{} vcore-seconds, {} GiB-seconds", Rounded(app["vcoreSeconds"].Number(), 0),
                    Rounded(app["memoryByteSeconds"].Number() / kGibibyte, 0))},
   };
+  if (!app["displayName"].View().empty())
+    rows.insert(rows.begin() + 1, {"Display name:", app["displayName"].Text()});
   AddGang(rows, app["gang"]);
   return rows;
 }
@@ -216,8 +218,25 @@ std::string AppTable(json::Value reply) {
                     Age(app["started"], reply), OrDash(app["why"]["cause"].Text())});
     if (has_gangs)
       rows.back().insert(rows.back().end(), {GangCell(app["gang"]), DomainCell(app["gang"])});
+    rows.back().insert(rows.back().begin() + 2, OrDash(app["displayName"].Text()));
   }
+  rows.front().insert(rows.front().begin() + 2, "DISPLAY-NAME");
+  DropIfBlank(rows, "DISPLAY-NAME");
   return rows.size() == 1 ? "No applications found.\n" : Aligned(std::move(rows));
+}
+
+std::string UserTable(json::Value reply) {
+  std::vector<Row> rows = {{"USER", "APPS", "PODS", "USED", "PENDING"}};
+  const auto add = [&](std::string name, json::Value totals) {
+    rows.push_back({std::move(name), std::to_string(totals["apps"].Int()),
+                    std::format("{}+{}", totals["livePods"].Int(), totals["pendingPods"].Int()),
+                    Amounts(totals["used"]), Amounts(totals["pending"])});
+  };
+  for (const json::Value user : reply["users"].Required().Items()) add(user["user"].Text(), user);
+  if (rows.size() == 1) return "No applications found.\n";
+  add("(all)", reply["totals"].Required());
+  return Aligned(std::move(rows)) +
+         "\nPODS are granted or running+waiting. USED and PENDING are vcores,memory.\n";
 }
 
 std::string PodTable(json::Value reply) {

@@ -10,6 +10,7 @@
 namespace fairlead::api {
 
 [[nodiscard]] std::string AppTable(json::Value reply);
+[[nodiscard]] std::string UserTable(json::Value reply);
 [[nodiscard]] std::string PodTable(json::Value reply);
 [[nodiscard]] std::string NodeTable(json::Value reply);
 [[nodiscard]] std::string ExplanationText(json::Value reply);

@@ -5,7 +5,9 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -93,16 +95,31 @@ struct ApplicationKey {
 };
 
 struct PodKey {
-  bool bound = false;
+  int64_t rank = 0;  // In the query's order.
   std::string ns;
   std::string name;
   friend auto operator<=>(const PodKey&, const PodKey&) = default;
+};
+
+// Ties go by namespace and name, also in reverse.
+struct PodOrder {
+  enum class By : uint8_t {
+    kState,  // Those that run under Fairlead come last.
+    kName,
+    kAge,  // For these three, the most comes first.
+    kPriority,
+    kRequest,
+  };
+  By by = By::kState;
+  std::string resource;  // Of the request.
+  bool reverse = false;
 };
 
 struct PodQuery {
   std::optional<ApplicationKey> application;  // None asks for our pods that are in no queue.
   std::optional<PodKey> after;
   size_t limit = kDefaultPageSize;
+  PodOrder order;
 };
 
 struct DomainUse {
@@ -121,6 +138,7 @@ struct GangView {
 struct ApplicationView {
   std::string ns;
   std::string name;
+  std::string display_name;  // What its framework calls it, as Spark does. Often empty.
   std::string queue;
   std::string user;
   int32_t priority = 0;
@@ -154,6 +172,10 @@ struct ApplicationQuery {
   bool ignore_case = false;   // Of `name` and `user`.
   std::optional<ApplicationKey> after;
   size_t limit = kDefaultPageSize;
+  bool or_display_name = false;                           // `name` may be that too.
+  std::shared_ptr<const std::set<ApplicationKey>> among;  // Null matches all.
+  // Only names, accounts and times, for a pass over all applications. The rest takes far longer.
+  bool brief = false;
 };
 
 struct NodeView {

@@ -35,8 +35,8 @@ export const nodeLink = (name) => h("a", { href: href("node", { name }) }, name)
 
 export const poolLink = (pool) => h("a", { href: href("queues", { pool }) }, pool);
 
-export const appLink = ({ queue, namespace, name }) =>
-  h("a", { href: href("explain", { kind: "app", queue, namespace, name }) }, name);
+export const appLink = ({ queue, namespace, name, displayName }) =>
+  h("a", { href: href("explain", { kind: "app", queue, namespace, name }) }, displayName || name);
 
 export const podHref = ({ namespace, name }) => href("explain", { kind: "pod", namespace, name });
 
@@ -102,10 +102,10 @@ export function filterBox(param, label, resets = {}) {
 export const button = (label, pressed, onclick, key = label) =>
   h("button.button", { key, type: "button", name: key, "aria-pressed": pressed, onclick }, label);
 
-/** Sets a parameter of the route to "true", or clears it. */
-export function toggle(param, label) {
+/** Sets a parameter of the route to "true", or clears it. Either also sets `resets`. */
+export function toggle(param, label, resets = {}) {
   const on = isOn(currentRoute().params[param]);
-  return button(label, on, () => setParams({ [param]: on ? null : "true" }), param);
+  return button(label, on, () => setParams({ ...resets, [param]: on ? null : "true" }), param);
 }
 
 /**
@@ -148,21 +148,25 @@ export function menu(param, options) {
  * @property {string} title
  * @property {(item: T) => Content} cell
  * @property {string} [class] Such as "number".
- * @property {Sort} [sort] If the server can sort by it.
+ * @property {Sort} [sort] If the list can be sorted by it.
  */
 
 /**
  * @typedef {object} Sort
  * @property {string} key For the parameter `sort`.
  * @property {boolean} [ascends] Unless it is reversed.
+ * @property {boolean} [usual] It gives the order when none is chosen. By default the first does.
+ * @property {[string, string]} [params] In place of `sort` and `reverse`, for a view's second list.
  */
 
 function headCell({ title, class: kind, sort }, usualKey) {
   if (!sort) return h("th", { scope: "col", class: kind }, title);
   const { params } = currentRoute();
-  const [chosen, reversed] = [(params.sort || usualKey) === sort.key, isOn(params.reverse)];
+  const [by, reverse] = sort.params ?? ["sort", "reverse"];
+  const [chosen, reversed] = [(params[by] || usualKey) === sort.key, isOn(params[reverse])];
   const direction = Boolean(sort.ascends) === reversed ? "descending" : "ascending";
-  const onclick = () => setParams({ sort: sort.key, reverse: chosen && !reversed ? "true" : null });
+  const onclick = () =>
+    setParams({ [by]: sort.key, [reverse]: chosen && !reversed ? "true" : null });
   return h(
     "th",
     { scope: "col", class: kind, "aria-sort": chosen ? direction : null },
@@ -171,7 +175,7 @@ function headCell({ title, class: kind, sort }, usualKey) {
 }
 
 /**
- * The first column names the row, and gives the usual order.
+ * The first column names the row.
  * @template T
  * @param {string} name
  * @param {Column<T>[]} columns
@@ -180,7 +184,8 @@ function headCell({ title, class: kind, sort }, usualKey) {
  * @param {(item: T) => string} [stampOf] All that a row depends on, to spare a long table work.
  */
 export function table(name, columns, items, keyOf, stampOf = undefined) {
-  const head = (column) => headCell(column, columns[0].sort?.key);
+  const usual = columns.find(({ sort }) => sort?.usual) ?? columns[0];
+  const head = (column) => headCell(column, usual.sort?.key);
   const row = (item) =>
     stamped("tr", keyOf(item), stampOf?.(item), () =>
       columns.map((column, i) =>

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string_view>
-#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -10,6 +9,7 @@
 #include "pkg/base/text.h"
 #include "pkg/base/tree_order.h"
 #include "pkg/core/inspect/gang_view.h"
+#include "pkg/core/inspect/pod_order.h"
 #include "pkg/core/policy/headroom.h"
 
 namespace fairlead {
@@ -36,22 +36,50 @@ PodState StateOf(const Pod& pod) {
   }
 }
 
-using PodOrder = std::tuple<bool, std::string_view, std::string_view>;
+// From the pods' labels, so it takes no room and needs no record. A driver's comes first, as its
+// executors have the name that the program set later. A name that the user gave needs no other.
+std::string_view DisplayNameOf(const Application& app) {
+  if (!app.name.contains('/')) return {};
+  const Pod* pod = app.masters.empty() ? app.pods.First() : app.masters.front();
+  const std::string* name = pod->labels().Find("spark-app-name");
+  return name != nullptr ? std::string_view(*name) : "";
+}
 
-PodOrder OrderOf(const Pod* pod) { return {pod->state() == kRunning, pod->ref.ns, pod->ref.name}; }
+ApplicationView BriefViewOf(const Application& app, TimePoint now) {
+  const Quantities running = app.meter.Read(now);
+  return {.ns = app.ns,
+          .name = app.name,
+          .display_name = std::string(DisplayNameOf(app)),
+          .queue = app.queue->path,
+          .user = app.user->name,
+          .priority = app.priority,
+          .start = app.start,
+          .runnable = app.runnable,
+          .used = app.accounts->used,
+          .pending = app.accounts->pending,
+          .pending_pods = app.accounts->pending_pods,
+          .live_pods = app.accounts->LivePods(),
+          .completed_pods = app.history.completed_pods,
+          .vcore_seconds = app.history.seconds.vcores + running.vcores,
+          .memory_byte_seconds = app.history.seconds.memory + running.memory};
+}
 
 bool Matches(const Application& app, const ApplicationQuery& query) {
   const auto is = [&](std::string_view text, std::string_view wanted) {
     return wanted.empty() || text == wanted ||
            (query.ignore_case && Lowercase(text) == Lowercase(wanted));
   };
-  return is(app.name, query.name) && is(app.user->name, query.user) &&
+  if (query.among && !query.among->contains({app.queue->path, app.ns, app.name})) return false;
+  return (is(app.name, query.name) ||
+          (query.or_display_name && is(DisplayNameOf(app), query.name))) &&
+         is(app.user->name, query.user) &&
          (!query.only_waiting || app.accounts->pending_pods + app.accounts->granted_pods > 0);
 }
 
 // The applications of one queue that are in the query's namespace and not on an earlier page.
 auto Remaining(const Queue& queue, const ApplicationQuery& query) {
-  if (!query.ns.empty() && !query.name.empty() && !query.after && !query.ignore_case) {
+  if (!query.ns.empty() && !query.name.empty() && !query.after && !query.ignore_case &&
+      !query.or_display_name) {
     const auto [named, next] = queue.apps.equal_range({query.ns, query.name});
     return std::ranges::subrange(named, next);
   }
@@ -173,42 +201,19 @@ Page<PodView, PodKey> Listings::Pods(const PodQuery& query) const {
     const auto app = queue->apps.find({query.application->ns, query.application->name});
     if (app != queue->apps.end()) pods = app->second.pods.Items();
   }
-  return PageOf(std::move(pods), query);
+  return PageOf(pods, query);
 }
 
-Page<PodView, PodKey> Listings::PageOf(std::vector<Pod*> pods, const PodQuery& query) const {
-  if (query.after) {
-    const PodOrder after(query.after->bound, query.after->ns, query.after->name);
-    std::erase_if(pods, [&](const Pod* pod) { return OrderOf(pod) <= after; });
-  }
-  const std::span first(pods.data(), std::min(pods.size(), std::max<size_t>(query.limit, 1)));
-  std::ranges::partial_sort(pods, pods.begin() + std::ssize(first), {}, OrderOf);
-  Page<PodView, PodKey> page;
-  for (const Pod* pod : first) page.items.push_back(ViewOf(*pod));
-  if (first.size() < pods.size()) {
-    const Pod& last = *first.back();
-    page.next = PodKey{last.state() == kRunning, last.ref.ns, last.ref.name};
-  }
+Page<PodView, PodKey> Listings::PageOf(const std::vector<Pod*>& pods, const PodQuery& query) const {
+  Page<const Pod*, PodKey> first = FirstInOrder(pods, query);
+  Page<PodView, PodKey> page{.next = std::move(first.next)};
+  for (const Pod* pod : first.items) page.items.push_back(ViewOf(*pod));
   return page;
 }
 
 ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
-  ApplicationView view{.ns = app.ns,
-                       .name = app.name,
-                       .queue = app.queue->path,
-                       .user = app.user->name,
-                       .priority = app.priority,
-                       .start = app.start,
-                       .runnable = app.runnable,
-                       .used = app.accounts->used,
-                       .pending = app.accounts->pending,
-                       .pending_pods = app.accounts->pending_pods,
-                       .live_pods = app.accounts->LivePods(),
-                       .completed_pods = app.history.completed_pods};
+  ApplicationView view = BriefViewOf(app, now);
   view.gang = ViewGang(app, nodes_.levels());
-  const Quantities running = app.meter.Read(now);
-  view.vcore_seconds = app.history.seconds.vcores + running.vcores;
-  view.memory_byte_seconds = app.history.seconds.memory + running.memory;
   for (const PodSet& pod_set : app.pod_sets) {
     if (pod_set.key.has_preference && !pod_set.ready.empty()) {
       view.locality = std::min(view.locality.value_or(Locality::kAny), pod_set.AllowedLocality());
@@ -282,6 +287,10 @@ Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQu
       last = &app;
       ++effort;
       if (!Matches(app, query)) continue;
+      if (query.brief) {
+        page.items.push_back(BriefViewOf(app, now));
+        continue;
+      }
       ApplicationView& view = page.items.emplace_back(ViewOf(app, now));
       view.headroom = headroom_of(app);
       view.reserved_nodes = std::move(reserved_nodes[&app]);

@@ -33,7 +33,8 @@ class Listings {
                                                        const PodQuery& pods) const;
 
  private:
-  [[nodiscard]] Page<PodView, PodKey> PageOf(std::vector<Pod*> pods, const PodQuery& query) const;
+  [[nodiscard]] Page<PodView, PodKey> PageOf(const std::vector<Pod*>& pods,
+                                             const PodQuery& query) const;
   [[nodiscard]] ApplicationView ViewOf(const Application& app, TimePoint now) const;
   [[nodiscard]] Charge HeadroomOf(const Application& app,
                                   std::map<PoolId, Charge>& free_outside) const;

@@ -103,6 +103,9 @@ TEST_F(OpenApi, DescribesEveryReply) {
   ValidateReply("/api/v1/queues", "queue=x", 404);
   ValidateReply("/api/v1/apps", "", 200);
   ValidateReply("/api/v1/apps", "queue=x", 404);
+  ValidateReply("/api/v1/apps", "sort=pods&totals=true&limit=1", 200);
+  ValidateReply("/api/v1/users", "limit=1", 200);
+  ValidateReply("/api/v1/users", "queue=x", 404);
   ValidateReply("/api/v1/pods", "namespace=dev&app=job/etl", 200);
   ValidateReply("/api/v1/pods", "namespace=dev&app=x", 404);
   ValidateReply("/api/v1/unplaced", "", 200);

@@ -61,7 +61,7 @@ queues:
 
   // Of 2 CPUs and 1Gi.
   void AddPod(const std::string& ns, const std::string& name, const std::string& app,
-              const std::string& queue, const std::string& node = "") {
+              const std::string& queue, const std::string& node = "", const Labels& labels = {}) {
     scheduler_.Change([&](Scheduler& core, TimePoint now) {
       PodInfo pod{.ref = {.uid = "uid-" + name, .ns = ns, .name = name},
                   .scheduler_name = "fairlead",
@@ -69,6 +69,7 @@ queues:
                   .request = {.cpu = 2'000, .memory = 1'024 * kMebibyte, .pods = 1},
                   .application = app,
                   .spec = {.queue = queue},
+                  .labels = labels,
                   .node = node};
       core.UpsertNamespace({.name = ns}, now);
       if (!node.empty()) {

@@ -21,14 +21,13 @@ import {
   facts,
   heading,
   nodeLink,
-  PAGE_SIZE,
   podHref,
   podLink,
   poolLink,
   queueLink,
   toneOf,
 } from "../widgets.js";
-import { podBadges, podTable } from "./pods.js";
+import { POD_PAGE_ASKS, podBadges, podPage, podTable } from "./pods.js";
 
 const sentence = (text) => text && `${capitalized(text)}.`;
 
@@ -111,6 +110,7 @@ function gangFacts({ state, size, placedPods, domains }) {
 
 function appFacts(app, now) {
   return facts([
+    app.displayName && ["Application", app.name],
     ["Queue", queueLink(app.queue)],
     ["User", app.user],
     ["Priority", number(app.priority)],
@@ -148,19 +148,21 @@ function podFacts(pod, now) {
 export const explainView = {
   section: "apps",
   title: ({ namespace = "", name = "" }) => `${namespace}/${name}`,
-  asks: ["kind", "queue", "namespace", "name", "continue"],
+  asks: ["kind", "queue", "namespace", "name", ...POD_PAGE_ASKS],
 
-  async load(get, { kind, queue, namespace, name, continue: from }) {
+  async load(get, params) {
+    const { kind, queue, namespace, name } = params;
     const reply = await get("explain", { kind, queue, namespace, name });
     if (!reply.app) return reply;
-    const owner = { queue: reply.app.queue, namespace, app: name };
-    return { ...reply, page: await get("pods", { ...owner, limit: PAGE_SIZE, continue: from }) };
+    const owner = { queue: reply.app.queue, namespace, app: reply.app.name };
+    return { ...reply, page: await get("pods", { ...owner, ...podPage(params) }) };
   },
 
   head(params, data) {
     const { app, pod } = data ?? {};
     const owner = !app && pod?.app ? [appLink({ ...pod, name: pod.app })] : [];
-    return heading(this.title(params), {
+    const named = app?.displayName ? { ...params, name: app.displayName } : params;
+    return heading(this.title(named), {
       crumbs: [...ancestry((app ?? pod)?.queue), ...owner],
       badges: data && (app ? badge("application") : [badge("pod"), podBadges(pod)]),
     });

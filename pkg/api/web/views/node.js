@@ -3,9 +3,9 @@
 import { h } from "../dom.js";
 import { number, resourceName } from "../format.js";
 import { href } from "../route.js";
-import { card, empty, facts, heading, PAGE_SIZE, poolLink, table } from "../widgets.js";
+import { card, empty, facts, heading, poolLink, table } from "../widgets.js";
 import { nodeLegend, reservationsCell, speedCell, unusableBadge, useCell } from "./nodes.js";
-import { podTable } from "./pods.js";
+import { POD_PAGE_ASKS, podPage, podTable } from "./pods.js";
 
 function details(node) {
   const offered = Object.keys(node.allocatable).filter((name) => node.allocatable[name] > 0);
@@ -41,8 +41,8 @@ function labelTable(labels) {
 export const nodeView = {
   section: "nodes",
   title: ({ name = "" }) => name,
-  asks: ["name", "continue"],
-  load: (get, { name, continue: from }) => get("node", { name, limit: PAGE_SIZE, continue: from }),
+  asks: ["name", ...POD_PAGE_ASKS],
+  load: (get, params) => get("node", { name: params.name, ...podPage(params) }),
   head: ({ name = "" }, reply) =>
     heading(name, {
       crumbs: [h("a", { href: href("nodes") }, "Nodes")],

@@ -29,6 +29,17 @@ const nodeCell = ({ node, pool }) => (node ? [nodeLink(node), pool && aside(`poo
 const stateBadge = ({ state }) =>
   state === "foreign" ? badge("Another scheduler's") : badge(capitalized(state), "good");
 
+/** The parameters of the route that choose a page of pods. */
+export const POD_PAGE_ASKS = ["sort", "reverse", "continue"];
+
+/** @param {import("../route.js").Params} params */
+export const podPage = ({ sort, reverse, continue: from }) => ({
+  sort,
+  reverse,
+  limit: PAGE_SIZE,
+  continue: from,
+});
+
 /**
  * @param {{pods: object[], time: string, continue: string | null}} page
  * @param {boolean} [ofNode] They share a node, rather than an application.
@@ -38,17 +49,29 @@ export function podTable(page, ofNode = false) {
   const columns = [
     {
       title: "Pod",
+      sort: { key: "name", ascends: true },
       cell: (pod) => [h("a", { href: podHref(pod) }, nameOf(pod)), podBadges(pod)],
     },
     {
       title: "State",
+      sort: { key: "state", ascends: true, usual: true },
       cell: (pod) =>
         pod.why ? [causeBadge(pod.why), !pod.queue && aside(pod.why.message)] : stateBadge(pod),
     },
     ofNode ? { title: "Queue", cell: queueCell } : { title: "Node", cell: nodeCell },
-    { title: "Request", class: "number", cell: (pod) => amounts(pod.request) },
+    {
+      title: "Request",
+      class: "number",
+      sort: { key: "cpu" },
+      cell: (pod) => amounts(pod.request),
+    },
     { title: "Charge", class: "number", cell: (pod) => amounts(pod.charge) },
-    { title: "Age", class: "number", cell: (pod) => timeBetween(pod.created, page.time) },
+    {
+      title: "Age",
+      class: "number",
+      sort: { key: "age" },
+      cell: (pod) => timeBetween(pod.created, page.time),
+    },
   ];
   return [
     page.pods.length > 0
@@ -62,8 +85,8 @@ export function podTable(page, ofNode = false) {
 export const unplacedView = {
   section: "queues",
   title: () => "Pods in no queue",
-  asks: ["continue"],
-  load: (get, params) => get("unplaced", { limit: PAGE_SIZE, continue: params.continue }),
+  asks: POD_PAGE_ASKS,
+  load: (get, params) => get("unplaced", podPage(params)),
   head: () => heading("Pods in no queue"),
   body: (params, page) => card(null, podTable(page)),
 };

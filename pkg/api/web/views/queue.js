@@ -5,19 +5,8 @@ import { h } from "../dom.js";
 import { amounts, duration, number, resourceName } from "../format.js";
 import { percentText } from "../hours.js";
 import { href } from "../route.js";
-import {
-  ancestry,
-  badge,
-  card,
-  facts,
-  heading,
-  PAGE_SIZE,
-  poolLink,
-  table,
-  toggle,
-  toolbar,
-} from "../widgets.js";
-import { appTable } from "./apps.js";
+import { ancestry, badge, card, facts, heading, poolLink, table, toolbar } from "../widgets.js";
+import { APP_LIST_ASKS, appList, appListControls, loadAppList } from "./apps.js";
 import { budgetBadge, budgetTable } from "./budgets.js";
 import { inPool } from "./pools.js";
 import { figureColumns, queueBadges, queueTree, resourcesOf } from "./tree.js";
@@ -123,12 +112,12 @@ function budgets({ queues: [queue], ancestors, cluster }) {
 export const queueView = {
   section: "queues",
   title: ({ path = "root" }) => path,
-  asks: ["path", "waiting", "continue"],
+  asks: ["path", ...APP_LIST_ASKS],
 
-  async load(get, { path, waiting, continue: from }) {
+  async load(get, params) {
     const [tree, page] = await Promise.all([
-      get("queues", { queue: path }),
-      get("apps", { queue: path, waiting, limit: PAGE_SIZE, continue: from }),
+      get("queues", { queue: params.path }),
+      loadAppList(get, params, { queue: params.path }),
     ]);
     return { ...tree, page, ancestors: await ancestorsOf(tree.queues[0], get) };
   },
@@ -146,6 +135,6 @@ export const queueView = {
     budgets(data),
     data.queues[0].pools.length > 0 && card("In each pool", poolShares(data.queues[0])),
     data.queues.length > 1 && card("Queues", queueTree(data, params)),
-    card("Applications", toolbar(toggle("waiting", "Only waiting")), appTable(data.page)),
+    card("Applications", toolbar(appListControls(data.page)), appList(data.page)),
   ],
 };

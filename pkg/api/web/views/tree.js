@@ -19,6 +19,7 @@ import { budgetBadge } from "./budgets.js";
 import { openness, setOpen } from "./folds.js";
 import { maximumBadges } from "./maxima.js";
 import { inPool, partOf, poolMenu } from "./pools.js";
+import { inChosenOrder, treeSort } from "./tree_order.js";
 
 const FIRST_ROWS = 200;
 // In a larger tree, most queues would be too small to see on the cluster's scale.
@@ -102,11 +103,12 @@ function nameCell({ queue, depth, startsOpen, open, folds }, resource, pool, clu
 }
 
 /** A column for each figure that the queues have. `read` gives a row's queue and resource. */
-export function figureColumns(queues, read) {
+export function figureColumns(queues, read, sortable = false) {
   const lends = queues.some((queue) => Object.keys(queue.lendingLimit).length > 0);
   const column = (title, field) => ({
     title,
     class: "number",
+    sort: sortable && treeSort(field),
     cell: (row) => {
       const { queue, resource } = read(row);
       const value = sharesOf(queue, resource)[field];
@@ -148,9 +150,13 @@ export function queueTree({ queues: inCluster, cluster }, params) {
   // A pool that is not counted has no capacity to scale by.
   const scaled = scale === "cluster" && pool?.counted !== false;
   const whole = scaled ? ((pool ?? cluster).capacity[resource] ?? 0) : undefined;
-  const figures = figureColumns(queues, ({ queue }) => ({ queue, resource }));
+  const figures = figureColumns(queues, ({ queue }) => ({ queue, resource }), true);
   const columns = [
-    { title: "Queue", cell: (row) => nameCell(row, resource, pool?.name, cluster) },
+    {
+      title: "Queue",
+      sort: treeSort("name"),
+      cell: (row) => nameCell(row, resource, pool?.name, cluster),
+    },
     {
       title: resourceName(resource),
       class: "chart",
@@ -158,9 +164,11 @@ export function queueTree({ queues: inCluster, cluster }, params) {
     },
     ...figures,
     // Pods are not counted by pool.
-    ...(pool ? [] : [{ title: "Pods +waiting", class: "number pods", cell: podsCell }]),
+    ...(pool
+      ? []
+      : [{ title: "Pods +waiting", class: "number pods", sort: treeSort("pods"), cell: podsCell }]),
   ];
-  const rows = rowsOf(queues, { ...params, pool: pool?.name });
+  const rows = rowsOf(inChosenOrder(queues, params, resource), { ...params, pool: pool?.name });
   const shown = isOn(params.all) ? rows : rows.slice(0, FIRST_ROWS);
   const common = [resource, whole, pool?.name, figures.length, cluster.budgetsSuspended];
   const stampOf = (row) => JSON.stringify([row, common]);
