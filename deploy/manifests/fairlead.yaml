@@ -103,10 +103,11 @@ rules:
   - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [get]}
   - {apiGroups: [scheduling.k8s.io], resources: [workloads], verbs: [get]}
-  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
   - {apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [get]}
-  - {apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
+  - {apiGroups: [ray.io], resources: [rayclusters, rayjobs], verbs: [get]}
   - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods/status, pods/resize], verbs: [patch]}

@@ -12,6 +12,7 @@
 #include "pkg/config/limits.h"
 #include "pkg/config/values.h"
 #include "pkg/core/policy/entitlement.h"
+#include "pkg/resource/wording.h"
 
 namespace fairlead::config {
 namespace {
@@ -234,9 +235,8 @@ std::optional<std::string> FindExcessCapacity(const QueueSettings& parent, std::
       return std::format("have capacities that total {:g}%, which is more than 100%", percent);
     }
     if (const auto own = CapacityOf<Absolute>(whole, resource); own && amount > own->amount) {
-      return std::format("have capacities that total {} {}, but it has only {}",
-                         FormatAmount(resource, amount), resource,
-                         FormatAmount(resource, own->amount));
+      return std::format("have capacities that total {}, but it has only {}",
+                         AmountOf(resource, amount), AmountOf(resource, own->amount));
     }
   }
   return std::nullopt;

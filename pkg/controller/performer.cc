@@ -1,10 +1,12 @@
 #include "pkg/controller/performer.h"
 
 #include <bit>
+#include <format>
 #include <variant>
 
 #include "pkg/base/overloaded.h"
 #include "pkg/controller/usage_log.h"
+#include "pkg/kube/owners.h"
 #include "pkg/kube/requests.h"
 #include "pkg/log/log.h"
 
@@ -15,6 +17,8 @@ using Kind = kube::ApiError::Kind;
 
 // For an action that goes stale, and that the core asks for again if it still wants it.
 constexpr int kMaxAttempts = 4;
+
+constexpr const char* kIgnoredKey = "IgnoredKey";  // An Event's reason.
 
 template <class... Kinds>
 bool Is(const Action& action) {
@@ -73,13 +77,14 @@ kube::ApiResult<kube::Version> Performer::Call(const Action& action) const {
             return ReadGang(pod.ns, what.source).transform(no_version);
           },
           [&](const action::Notify& what) {
-            return kube::CreateEvent(client, pod,
-                                     {.reason = what.reason,
-                                      .note = what.note,
-                                      .warning = what.warning,
-                                      .instance = instance_,
-                                      .time = scheduler_->Now()})
+            return Notify(pod, {.reason = what.reason, .note = what.note, .warning = what.warning})
                 .transform(no_version);
+          },
+          [&](const action::CheckOwner& what) {
+            return CheckOwner(*what.subject).transform(no_version);
+          },
+          [&](const action::WarnNamespace& what) {
+            return WarnOfKey(pod, {.note = what.note, .kind = "Namespace"}).transform(no_version);
           },
           [&](action::Mark what) { return kube::MarkForPreemption(client, pod, what.evict_at); },
           [&](action::Evict) { return kube::Evict(client, pod).transform(no_version); },
@@ -108,6 +113,39 @@ kube::ApiResult<> Performer::ReadGang(const std::string& ns, const GangSource& s
     });
   }
   return reading.transform([](const GangReading&) {});
+}
+
+kube::ApiResult<> Performer::Notify(const PodRef& about, kube::Event event) const {
+  event.instance = instance_;
+  event.time = scheduler_->Now();
+  return kube::CreateEvent(*client_, about, event);
+}
+
+kube::ApiResult<> Performer::WarnOfKey(const PodRef& about, kube::Event event) const {
+  log::Warning("key has no effect", {{"kind", event.kind},
+                                     {"namespace", about.ns},
+                                     {"name", about.name},
+                                     {"warning", event.note}});
+  event.reason = kIgnoredKey;
+  return Notify(about, std::move(event));
+}
+
+// People look at the pod or at the workload, so both get the Event.
+kube::ApiResult<> Performer::CheckOwner(const action::CheckOwner::Subject& subject) const {
+  const PodRef& pod = subject.pod;
+  const auto found = kube::FindQueueOnOwner(*client_, pod.ns, subject.owner);
+  if (!found) return std::unexpected(found.error());
+  const std::optional<kube::QueueOnOwner>& named = *found;
+  if (!named || ('.' + subject.queue).ends_with('.' + named->queue)) return {};
+  const OwnerRef& owner = named->owner;
+  const std::string note = std::format(
+      "{}={} has no effect on {} {}: its pods name no queue, and are in {}. Put the label "
+      "fairlead.io/queue in the pod template",
+      named->key, named->queue, owner.kind, owner.name,
+      subject.queue.empty() ? "none" : "queue " + subject.queue);
+  return WarnOfKey({owner.uid, pod.ns, owner.name},
+                   {.note = note, .api_version = owner.api_version, .kind = owner.kind})
+      .and_then([&] { return Notify(pod, {.reason = kIgnoredKey, .note = note}); });
 }
 
 void Performer::Report(const Action& action, bool failed) const {

@@ -26,6 +26,9 @@ class Performer {
   [[nodiscard]] kube::ApiResult<kube::Version> Call(const Action& action) const;
   [[nodiscard]] kube::ApiResult<> Verify(const PodRef& pod) const;
   [[nodiscard]] kube::ApiResult<> ReadGang(const std::string& ns, const GangSource& source) const;
+  [[nodiscard]] kube::ApiResult<> Notify(const PodRef& about, kube::Event event) const;
+  [[nodiscard]] kube::ApiResult<> WarnOfKey(const PodRef& about, kube::Event event) const;
+  [[nodiscard]] kube::ApiResult<> CheckOwner(const action::CheckOwner::Subject& subject) const;
   void Report(const Action& action, bool failed) const;
 
   kube::Client* client_;

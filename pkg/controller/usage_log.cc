@@ -1,6 +1,7 @@
 #include "pkg/controller/usage_log.h"
 
 #include <cmath>
+#include <format>
 
 #include "pkg/kube/formats.h"
 #include "pkg/log/log.h"
@@ -9,6 +10,11 @@ namespace fairlead::controller {
 namespace {
 
 double ToThousandths(double number) { return std::round(number * 1'000) / 1'000; }
+
+std::string_view UnitOf(std::string_view resource) {
+  if (resource == kVcores) return "vcore";
+  return IsInBytes(resource) ? "byte" : resource;
+}
 
 json::Object PodsJson(const ApplicationRecord::Pods& pods) {
   json::Object requests;
@@ -55,6 +61,7 @@ void WriteLog(const BudgetNotice& notice) {
                 {"resource", notice.resource},
                 {"spentHours", notice.spent_hours},
                 {"hours", notice.hours},
+                {"unit", std::format("{}-hours", UnitOf(notice.resource))},
                 {"renews", kube::FormatTime(notice.renews)}});
 }
 

@@ -102,6 +102,18 @@ struct Verify {};  // Read the pod and, if that works, call Scheduler::Verified.
 struct ReadGang {  // Likewise, for Scheduler::GangRead.
   GangSource source;
 };
+// Read the owner of a pod that names no queue, and its owners, and warn if one of them names one.
+struct CheckOwner {
+  struct Subject {
+    OwnerRef owner;
+    PodRef pod;
+    std::string queue;  // The pod's full path, or empty.
+  };
+  std::shared_ptr<const Subject> subject;
+};
+struct WarnNamespace {  // An Event.
+  std::string note;
+};
 struct Notify {  // An Event.
   std::string reason;
   std::string note;
@@ -121,9 +133,10 @@ struct Evict {  // Through the Eviction API. Report a refusal with Scheduler::Ev
 
 // Actions on one pod must be carried out in order.
 struct Action {
-  PodRef pod;
+  PodRef pod;  // For CheckOwner and WarnNamespace, that object instead, so that no pod waits.
   std::variant<action::Ungate, action::Wake, action::Nominate, action::RecordCharge, action::Verify,
-               action::ReadGang, action::Notify, action::Mark, action::Evict, action::Log>
+               action::ReadGang, action::Notify, action::Mark, action::Evict, action::Log,
+               action::CheckOwner, action::WarnNamespace>
       what;
 };
 

@@ -50,6 +50,7 @@ struct NamespaceInfo {
   std::string user;                 // fairlead.io/user.
   std::vector<std::string> groups;  // fairlead.io/groups; the first is the primary group.
   bool enrolled = false;            // fairlead.io/enrolled: the webhook makes all its pods ours.
+  std::string problem;              // Keys of ours that have no effect as written, and the fix.
   friend bool operator==(const NamespaceInfo&, const NamespaceInfo&) = default;
 };
 
@@ -294,6 +295,14 @@ struct PodRef {
   friend auto operator<=>(const PodRef&, const PodRef&) = default;
 };
 
+// An object's controller, in the same namespace.
+struct OwnerRef {
+  std::string api_version;
+  std::string kind;  // Empty if there is none.
+  std::string name;
+  std::string uid;
+};
+
 // A pod that has neither succeeded nor failed.
 struct PodInfo {
   PodRef ref;
@@ -321,6 +330,7 @@ struct PodInfo {
   bool gated_by_others = false;  // Carries another gate.
   SchedulerReport report;
   std::string nominated_node;
+  OwnerRef owner;  // Only of an unbound pod.
 
   std::string node;  // Empty until bound.
   std::optional<ChargeRecord> charge;

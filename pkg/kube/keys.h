@@ -12,7 +12,7 @@ inline constexpr std::string_view kGate = "fairlead.io/queue";
 inline constexpr std::string_view kEventSource = "fairlead.io/scheduler";
 
 // Pod labels.
-inline constexpr std::string_view kQueue = "fairlead.io/queue";  // Also a namespace annotation.
+inline constexpr std::string_view kQueue = "fairlead.io/queue";  // Also on a namespace.
 inline constexpr std::string_view kApp = "fairlead.io/app";
 
 // Pod annotations that users write.

@@ -270,18 +270,18 @@ ApiResult<> Evict(Client& client, const PodRef& pod) {
                         .body = eviction.ToString()});
 }
 
-ApiResult<> CreateEvent(Client& client, const PodRef& pod, const Event& event) {
+ApiResult<> CreateEvent(Client& client, const PodRef& about, const Event& event) {
   // Named here rather than by the server, so that a repeated attempt makes no second Event.
   const std::string name = std::format(
       "fairlead-{:x}-{:08x}", event.time.time_since_epoch().count(), std::random_device{}());
-  const Object regarding{{"apiVersion", "v1"},
-                         {"kind", "Pod"},
-                         {"namespace", pod.ns},
-                         {"name", pod.name},
-                         {"uid", pod.uid}};
+  const Object regarding{{"apiVersion", event.api_version},
+                         {"kind", event.kind},
+                         {"namespace", about.ns},
+                         {"name", about.name},
+                         {"uid", about.uid}};
   const Object body{{"apiVersion", "events.k8s.io/v1"},
                     {"kind", "Event"},
-                    {"metadata", Object{{"name", name}, {"namespace", pod.ns}}},
+                    {"metadata", Object{{"name", name}, {"namespace", about.ns}}},
                     {"regarding", regarding},
                     {"eventTime", FormatMicroTime(event.time)},
                     {"type", event.warning ? "Warning" : "Normal"},
@@ -294,7 +294,7 @@ ApiResult<> CreateEvent(Client& client, const PodRef& pod, const Event& event) {
       client,
       {.operation = "create_event",
        .method = "POST",
-       .target = std::format("/apis/events.k8s.io/v1/namespaces/{}/events", http::Escape(pod.ns)),
+       .target = std::format("/apis/events.k8s.io/v1/namespaces/{}/events", http::Escape(about.ns)),
        .body = body.ToString()});
   if (!written && written.error().kind == Kind::kConflict) return {};
   return written;

@@ -89,8 +89,10 @@ struct Event {
   bool warning = true;
   std::string instance = "fairlead";  // The replica that reports it.
   TimePoint time;
+  std::string api_version = "v1";  // These two are of the object that it is about.
+  std::string kind = "Pod";
 };
-[[nodiscard]] ApiResult<> CreateEvent(Client& client, const PodRef& pod, const Event& event);
+[[nodiscard]] ApiResult<> CreateEvent(Client& client, const PodRef& about, const Event& event);
 
 [[nodiscard]] ApiResult<> AnnotateNode(Client& client, std::string_view node, std::string_view key,
                                        std::string_view value);

@@ -3,6 +3,7 @@
 #include "pkg/core/cluster/claim_table.h"
 #include "pkg/core/cluster/device_table.h"
 #include "pkg/core/cluster/label_index.h"
+#include "pkg/core/cluster/master_queues.h"
 #include "pkg/core/cluster/node_table.h"
 #include "pkg/core/cluster/object_store.h"
 #include "pkg/core/cluster/pod_counts.h"
@@ -29,6 +30,7 @@ struct Cluster {
   PodIndex pods;
   LabelIndex labels{label_table, pods, namespaces};
   PodCounts counts{nodes, labels};
+  MasterQueues master_queues;
   // The pods whose shape was worked out from an object, by ObjectStore::NameOf.
   SharedMap<std::string, IntrusiveList<Pod>> dependents;
 };

@@ -12,6 +12,7 @@
 #include "pkg/core/explain/limits.h"
 #include "pkg/core/explain/phrases.h"
 #include "pkg/core/explain/position.h"
+#include "pkg/core/explain/rollouts.h"
 
 namespace fairlead {
 namespace {
@@ -148,7 +149,10 @@ Explanation Explainer::Describe(const Pod& pod, const Diagnosis& diagnosis, Audi
   if (diagnosis.over) {
     Explanation explanation = ExplainLimit(pod, diagnosis);
     NoteLostPods(pod, *diagnosis.over, lost_pods_, audience, now, explanation);
-    if (diagnosis.over->cause == Cause::kQueueMax) NoteProtections(pod, now, explanation);
+    if (diagnosis.over->cause != Cause::kQueueMax) return explanation;
+    NoteProtections(pod, now, explanation);
+    const Explanation::Figures& figures = diagnosis.over->figures;
+    if (figures.asked <= figures.limit) NoteRollout(pod, explanation);
     return explanation;
   }
   if (diagnosis.refusal.cause == Cause::kParked) return Parked(pod, diagnosis, now);
@@ -208,7 +212,7 @@ Explanation Explainer::AppLimit(const Application& app) const {
   const int64_t running = slots.most - slots.free;
   return {
       .detail = std::format("{} runs {} against a limit of {}", holder,
-                            Counted(running, "application"), slots.most),
+                            Counted(running, "application"), Counted(slots.most, "application")),
       .remedy = std::format(
           "{}raise {}",
           slots.most == 0 ? "" : std::format("wait for {} of them to finish, or ", 1 - slots.free),

@@ -32,14 +32,16 @@ void NoteLargestDomain(const std::vector<Pod*>& members, const Fit& fit, Audienc
   if (!largest) return;
   std::string& detail = explanation.detail;
   if (largest->is_required)
-    detail += std::format("; {} must share one {}", largest->pods, largest->label);
+    detail += std::format("; {} must share one {}", Counted(largest->pods, "pod"), largest->label);
   if (const auto& slices = largest->slices) {
-    detail += std::format("; each slice of {} must share one {}, which leaves room for {}",
-                          slices->size, slices->label, slices->holds);
+    detail +=
+        std::format("; each slice of {} must share one {}, which leaves room for {}",
+                    Counted(slices->size, "pod"), slices->label, Counted(slices->holds, "pod"));
   }
-  detail += largest->name.empty() ? std::format("; no {} has room for any", largest->label)
-                                  : std::format("; the largest {} is {}, which holds {}",
-                                                largest->label, largest->name, largest->holds);
+  detail += largest->name.empty()
+                ? std::format("; no {} has room for any", largest->label)
+                : std::format("; the largest {} is {}, which holds {}", largest->label,
+                              largest->name, Counted(largest->holds, "pod"));
   explanation.remedy = "wait for pods to end, add nodes to one domain, or require a wider level";
   explanation.obstacle = {.topology_key = largest->label, .domain = largest->name};
   const int64_t limit = largest->slices ? largest->slices->holds : largest->holds;

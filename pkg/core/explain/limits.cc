@@ -38,8 +38,7 @@ Explanation OfLimit(const OverLimit& over, std::string_view asker) {
     explanation.detail = std::format(
         "queue {} uses {}{} of the {} that idle guarantees leave, and {} needs {}; queue {} keeps "
         "the most",
-        path, amount(used), where, FormatAmount(resource, limit), asker, amount(asked),
-        over.lender->path);
+        path, amount(used), where, amount(limit), asker, amount(asked), over.lender->path);
     explanation.remedy =
         std::format("wait for borrowers to free {}, or raise the lendingLimit of queue {}", excess,
                     over.lender->path);
@@ -50,10 +49,9 @@ Explanation OfLimit(const OverLimit& over, std::string_view asker) {
         "waiting will not help: ask for less, or raise the max of queue {}{}", path, where);
   } else {
     const bool promised = used > over.part->accounts->used.Get(resource);
-    explanation.detail =
-        std::format("queue {} {} {}{} against a maximum of {}, and {} needs {}", path,
-                    promised ? "uses or has set aside" : "uses", amount(used), where,
-                    FormatAmount(resource, limit), asker, amount(asked));
+    explanation.detail = std::format("queue {} {} {}{} against a maximum of {}, and {} needs {}",
+                                     path, promised ? "uses or has set aside" : "uses",
+                                     amount(used), where, amount(limit), asker, amount(asked));
     explanation.remedy = std::format("wait for pods of queue {} to free {}{}, or raise its max",
                                      path, excess, where);
   }

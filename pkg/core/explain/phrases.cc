@@ -9,14 +9,6 @@
 
 namespace fairlead {
 
-std::string AmountOf(std::string_view resource, int64_t amount) {
-  if (resource == kPods) return Counted(amount, "pod slot");
-  const std::string number = FormatAmount(resource, amount);
-  if (resource == kCpu) return number + (number == "1" ? " CPU" : " CPUs");
-  if (resource == kVcores) return number + (number == "1" ? " vcore" : " vcores");
-  return std::format("{} {}{}", number, resource == kMemory ? "of " : "", resource);
-}
-
 std::string AmountsFor(const Resources& request, const Resources& amounts) {
   std::vector<std::string> parts;
   request.ForEach([&](std::string_view resource, int64_t) {

@@ -9,11 +9,9 @@
 #include "pkg/base/time.h"
 #include "pkg/base/wording.h"
 #include "pkg/resource/resources.h"
+#include "pkg/resource/wording.h"
 
 namespace fairlead {
-
-// "1.5 vcores", "2 CPUs", "20Gi of memory", "4 nvidia.com/gpu".
-[[nodiscard]] std::string AmountOf(std::string_view resource, int64_t amount);
 
 // What `amounts` has of each resource that `request` asks for, leaving out an ample pod slot.
 [[nodiscard]] std::string AmountsFor(const Resources& request, const Resources& amounts);

@@ -18,8 +18,9 @@ class Outbox {
     if (!open) actions_.clear();
   }
 
-  void Send(const Pod& pod, decltype(Action::what) what) {
-    if (open_) actions_.push_back({pod.ref, std::move(what)});
+  void Send(const Pod& pod, decltype(Action::what) what) { Send(pod.ref, std::move(what)); }
+  void Send(const PodRef& about, decltype(Action::what) what) {
+    if (open_) actions_.push_back({about, std::move(what)});
   }
 
   void Log(std::variant<ApplicationRecord, BudgetNotice> entry) {

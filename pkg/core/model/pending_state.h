@@ -134,6 +134,7 @@ class PendingState {
   TimerQueue<Pod>::Entry listing;        // On the pod table's list of pods with this state.
   TimerQueue<Pod>::Entry retry;          // On its list of those whose queue may yet change.
   IntrusiveList<Pod>::Entry reads_gang;  // Among the pods of its GangSource.
+  Dependency follows_master;             // Among its application's workers that name no queue.
 
   [[nodiscard]] bool Excludes(const Node& node) const;
 

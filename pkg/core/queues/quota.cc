@@ -5,6 +5,7 @@
 #include <format>
 
 #include "pkg/core/cluster/node_set.h"
+#include "pkg/resource/wording.h"
 
 namespace fairlead {
 namespace {
@@ -182,10 +183,9 @@ std::optional<Refusal> OverLargestContainer(const Queue& leaf, const Charge& cha
   for (const Queue* queue = &leaf; queue != nullptr; queue = queue->parent) {
     const Limit largest = ResolveLimit(queue->rules.max_container, {});
     if (const std::optional<std::string_view> resource = largest.Exceeded({}, charge)) {
-      return Refusal{
-          Cause::kTooLarge,
-          std::format("queue {} takes no pod with more than {} of {}", queue->path,
-                      FormatAmount(*resource, largest.Get(*resource).value_or(0)), *resource)};
+      return Refusal{Cause::kTooLarge,
+                     std::format("queue {} takes no pod with more than {}", queue->path,
+                                 AmountOf(*resource, largest.Get(*resource).value_or(0)))};
     }
   }
   return std::nullopt;

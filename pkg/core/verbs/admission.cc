@@ -1,6 +1,7 @@
 #include "pkg/core/verbs/admission.h"
 
 #include <algorithm>
+#include <format>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,17 @@ Charge VisibleDemand(const QueuePart& part) {
   return demand;
 }
 
+// A pod that is refused here is never seen again, so its owner is not read.
+Refusal WithNoteOnOwner(Refusal refusal, const PodInfo& pod) {
+  if (refusal.cause == Cause::kNoQueue && pod.spec.queue.empty() && !pod.owner.kind.empty()) {
+    refusal.text += std::format(
+        "; the pod names no queue, and the label fairlead.io/queue counts only in the pod "
+        "template, not on the {}",
+        pod.owner.kind);
+  }
+  return refusal;
+}
+
 }  // namespace
 
 std::expected<AdmissionVerdict, Refusal> Admission::Admit(const PodInfo& pod) {
@@ -31,7 +43,7 @@ std::expected<AdmissionVerdict, Refusal> Admission::Admit(const PodInfo& pod) {
   const std::expected<Intake::Choice, Refusal> choice = intake_.Choose(pod);
   if (!choice) {
     if (choice.error().cause == Cause::kNotActive) return AdmissionVerdict::kGate;
-    return std::unexpected(choice.error());
+    return std::unexpected(WithNoteOnOwner(choice.error(), pod));
   }
   const std::vector<std::unique_ptr<Queue>> missing = tree_.Preview(choice->queue);
   const Queue& leaf = missing.empty() ? *tree_.Find(choice->queue) : *missing.back();

@@ -24,7 +24,7 @@ std::expected<Intake::Choice, Refusal> Intake::Choose(const PodInfo& pod) const 
   if (has_choice && namespaces_.Find(pod.ref.ns) == nullptr) {
     return std::unexpected(Refusal{Cause::kNotActive, "its namespace has not been seen yet"});
   }
-  Submitter submitter = SubmitterOf(pod, NamespaceOrBlank(pod.ref.ns), settings_.identity);
+  Submitter submitter = SubmitterFor(pod);
   return ChooseQueue(submitter, tree_, settings_).transform([&](std::string path) {
     return Choice{std::move(path), std::move(submitter.user)};
   });
@@ -51,7 +51,7 @@ std::expected<Ledger::Membership, Refusal> Intake::MembershipFor(const PodInfo& 
 
 Ledger::Membership Intake::MembershipForBound(const PodInfo& pod) {
   const NamespaceInfo& ns = NamespaceOrBlank(pod.ref.ns);
-  Submitter submitter = SubmitterOf(pod, ns, settings_.identity);
+  Submitter submitter = SubmitterFor(pod);
   Ledger::Membership membership{nullptr, submitter.user, pod.application, pod.created};
   for (const std::string& wish : std::array<std::string, 3>{submitter.queue, ns.queue, ""}) {
     submitter.queue = wish;
@@ -94,6 +94,17 @@ void Intake::ReviewDraining() {
 const NamespaceInfo& Intake::NamespaceOrBlank(std::string_view name) const {
   const NamespaceInfo* ns = namespaces_.Find(name);
   return ns != nullptr ? *ns : blank_;
+}
+
+// A worker that names no queue asks for its master's, under its own user's rights. If the rules
+// would refuse it that, it asks for none.
+Submitter Intake::SubmitterFor(const PodInfo& pod) const {
+  Submitter submitter = SubmitterOf(pod, NamespaceOrBlank(pod.ref.ns), settings_.identity);
+  const std::string_view of_master = master_queues_.QueueFor(pod);
+  if (of_master.empty()) return submitter;
+  std::string own = std::exchange(submitter.queue, of_master);
+  if (!ChooseQueue(submitter, tree_, settings_)) submitter.queue = std::move(own);
+  return submitter;
 }
 
 // A record does not say whether its queue was declared or created. One that the rules would create

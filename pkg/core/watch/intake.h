@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "pkg/base/text.h"
+#include "pkg/core/cluster/master_queues.h"
 #include "pkg/core/ledger/ledger.h"
 #include "pkg/core/objects.h"
 #include "pkg/core/queues/queue_choice.h"
@@ -21,8 +22,9 @@ class Intake {
     std::string user;
   };
 
-  Intake(const Settings& settings, const ObjectStore<NamespaceInfo>& namespaces, QueueTree& tree)
-      : settings_(settings), namespaces_(namespaces), tree_(tree) {}
+  Intake(const Settings& settings, const ObjectStore<NamespaceInfo>& namespaces,
+         const MasterQueues& master_queues, QueueTree& tree)
+      : settings_(settings), namespaces_(namespaces), master_queues_(master_queues), tree_(tree) {}
 
   [[nodiscard]] bool IsOurs(const PodInfo& pod) const;
 
@@ -43,10 +45,12 @@ class Intake {
 
  private:
   [[nodiscard]] const NamespaceInfo& NamespaceOrBlank(std::string_view name) const;
+  [[nodiscard]] Submitter SubmitterFor(const PodInfo& pod) const;
   [[nodiscard]] bool WouldCreate(std::string_view ns, const ChargeRecord& record) const;
 
   const Settings& settings_;
   const ObjectStore<NamespaceInfo>& namespaces_;
+  const MasterQueues& master_queues_;
   QueueTree& tree_;
   NamespaceInfo blank_;
 };

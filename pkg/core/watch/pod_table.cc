@@ -64,6 +64,8 @@ Pod* PodTable::Upsert(PodInfo info, Source source, TimePoint now) {
   pod->version = std::max(pod->version, info.version);
   ledger_.DescribePod(*pod, info);
   info.labels.clear();
+  std::vector<Pod*> workers = cluster_.master_queues.Describe(*pod, info);
+  std::erase(workers, pod);  // It may have been a worker until now.
   if (pod->IsForeign()) {
     UpdateForeign(*pod, info, now);
   } else if (is_bound) {
@@ -71,7 +73,19 @@ Pod* PodTable::Upsert(PodInfo info, Source source, TimePoint now) {
   } else {
     UpdateUnbound(*pod, std::move(info), now);
   }
+  FollowMaster(workers, now);
   return pod;
+}
+
+// Those that are being bound stay, and so does a charge that is on record.
+void PodTable::FollowMaster(const std::vector<Pod*>& workers, TimePoint now) {
+  for (Pod* worker : workers) {
+    if (worker->state() == kRunning) {
+      ChargeUnrecorded(*worker, worker->metered_until(), now);
+    } else if (worker->state() != kBinding) {
+      AssignQueue(*worker, now);
+    }
+  }
 }
 
 void PodTable::Remove(std::string_view uid, TimePoint now) {
@@ -107,6 +121,7 @@ void PodTable::Erase(Pod& pod, TimePoint now) {
   }
   Detach(pod, now);
   foreign_gated_.erase(pod.ref.uid);
+  cluster_.master_queues.Forget(pod);
   ledger_.Forget(pod);
   cluster_.pods.Erase(pod);
 }
@@ -197,6 +212,7 @@ void PodTable::VerifyAt(Pod& pod, TimePoint when) {
 
 void PodTable::RunTimers(TimePoint now) {
   Reassign(gang_sizes_.RunTimers(now), now);
+  owner_checks_.RunTimers(now);
   while (Pod* pod = verifications_.Pop(now)) {
     if (pod->watched && pod->state() != kBinding && !pod->growing_until) continue;
     outbox_.Send(*pod, action::Verify{});
@@ -305,6 +321,7 @@ void PodTable::AssignQueue(Pod& pod, TimePoint now) {
   Detach(pod, now);
   PendingState& pending = *pod.pending;
   const PodInfo& info = pending.info;
+  cluster_.master_queues.Follow(pod);
   if (info.terminating || info.gated_by_others) {
     Refuse(pod, {Cause::kHeldElsewhere,
                  info.terminating ? "it is being deleted" : "it has another scheduling gate"});
@@ -313,9 +330,11 @@ void PodTable::AssignQueue(Pod& pod, TimePoint now) {
   }
   std::expected<Ledger::Membership, Refusal> membership = intake_.MembershipFor(info, now);
   if (!membership) {
+    if (membership.error().cause != Cause::kNotActive) owner_checks_.Note(info, nullptr, now);
     Refuse(pod, std::move(membership.error()));
     return;
   }
+  owner_checks_.Note(info, membership->queue, now);
   std::expected<GangDefinition, Refusal> gang = gang_sizes_.For(pod, *membership->queue, now);
   if (!gang) {
     Refuse(pod, std::move(gang.error()));
@@ -374,6 +393,7 @@ void PodTable::ChargeUnrecorded(Pod& pod, TimePoint since, TimePoint now) {
     pod.pending.reset();
   } else {
     unrecorded_.Add(pod, pending.retry, pod.created);
+    cluster_.master_queues.Follow(pod);
   }
 }
 

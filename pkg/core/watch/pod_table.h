@@ -19,6 +19,7 @@
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/watch/gang_sizes.h"
 #include "pkg/core/watch/intake.h"
+#include "pkg/core/watch/owner_checks.h"
 
 namespace fairlead {
 
@@ -75,7 +76,8 @@ class PodTable {
   void VerifyAt(Pod& pod, TimePoint when);
   void RunTimers(TimePoint now);
   [[nodiscard]] TimePoint NextDeadline() const {
-    return std::min(verifications_.NextTime(), gang_sizes_.NextDeadline());
+    return std::min(
+        {verifications_.NextTime(), gang_sizes_.NextDeadline(), owner_checks_.NextDeadline()});
   }
 
  private:
@@ -84,6 +86,7 @@ class PodTable {
   void UpdateBound(Pod& pod, PodInfo info, TimePoint now);
   void NoteEnd(Pod& pod, const PodInfo& info, TimePoint now);
   void AssignQueue(Pod& pod, TimePoint now);
+  void FollowMaster(const std::vector<Pod*>& workers, TimePoint now);
   void Refuse(Pod& pod, Refusal refusal);
   void ChargeUnrecorded(Pod& pod, TimePoint since, TimePoint now);
   void Detach(Pod& pod, TimePoint now);
@@ -103,6 +106,7 @@ class PodTable {
   EventRecorder& event_recorder_;
   Outbox& outbox_;
 
+  OwnerChecks owner_checks_{outbox_};
   TimerQueue<Pod> with_pending_state_;  // Oldest first.
   TimerQueue<Pod> unassigned_;
   TimerQueue<Pod> unrecorded_;  // Ours and bound, with no charge on record yet.

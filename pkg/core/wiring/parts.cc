@@ -22,6 +22,8 @@ void Scheduler::Parts::SetActive(bool on, TimePoint now) {
   if (on) {
     handoff.Activated(now);
     pods.UngateForeign();
+    for (const std::string& name : cluster.namespaces.Keys())
+      WarnOfProblem(*cluster.namespaces.Find(name));
   } else {
     pods.ForgetUnwatched(now);
   }

@@ -43,6 +43,7 @@ struct Scheduler::Parts {
   // `info` is as the node's status has it, without its devices.
   void ChangeNode(Node& node, std::optional<NodeInfo> info, TimePoint now);
   void ChangeNamespace(const std::string& name, std::optional<NamespaceInfo> info, TimePoint now);
+  void WarnOfProblem(const NamespaceInfo& ns);
 
   void SetAvailable(Kind kind, bool available, TimePoint now);
   // In device_kinds.cc.
@@ -95,7 +96,7 @@ struct Scheduler::Parts {
   Explainer explainer{settings,  cluster,          tree,      app_limits, fit,
                       diagnoser, ledger.holders(), lost_pods, delays,     outbox};
   EventRecorder event_recorder{explainer, outbox};
-  Intake intake{settings, cluster.namespaces, tree};
+  Intake intake{settings, cluster.namespaces, cluster.master_queues, tree};
   GangSizes gang_sizes{settings, outbox};
   PodTable pods{cluster,        intake,  gang_sizes, lifecycle,      ledger, lost_pods,
                 runtime_limits, parking, handoff,    event_recorder, outbox};

@@ -230,6 +230,11 @@ void Scheduler::Parts::ChangeNode(Node& node, std::optional<NodeInfo> info, Time
   handoff.NodesChanged(now);
 }
 
+void Scheduler::Parts::WarnOfProblem(const NamespaceInfo& ns) {
+  if (!ns.problem.empty())
+    outbox.Send(PodRef{.ns = ns.name, .name = ns.name}, action::WarnNamespace{ns.problem});
+}
+
 void Scheduler::Parts::ChangeNamespace(const std::string& name, std::optional<NamespaceInfo> info,
                                        TimePoint now) {
   const NamespaceInfo* known = cluster.namespaces.Find(name);
@@ -239,6 +244,7 @@ void Scheduler::Parts::ChangeNamespace(const std::string& name, std::optional<Na
   };
   const bool moves_pods = info && identity(*info) != identity(known != nullptr ? *known : blank);
   queue_inputs_changed = queue_inputs_changed || moves_pods || (info && known == nullptr);
+  if (info && (known == nullptr || known->problem != info->problem)) WarnOfProblem(*info);
   ledger.DescribeNamespace(name, std::move(info));
   if (moves_pods) pods.ReassignUnbound([&](const Pod& pod) { return pod.ref.ns == name; }, now);
 }

@@ -61,6 +61,7 @@ void ReadUnbound(json::Value pod, PodOrigin origin, PodKeys& pod_keys, PodInfo& 
   }
   info.report = ReadReport(pod["status"]);
   info.nominated_node = pod["status"]["nominatedNodeName"].Text();
+  info.owner = ReadOwner(pod["metadata"]).ToRef();
 }
 
 void ReadBound(json::Value pod, PodKeys& pod_keys, PodInfo& info) {

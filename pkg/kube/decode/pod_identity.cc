@@ -79,7 +79,9 @@ Owner ReadOwner(json::Value metadata) {
   for (const json::Value owner : metadata["ownerReferences"].Items()) {
     if (!owner["controller"].Bool()) continue;
     return {owner["kind"].View().substr(0, kLongestName),
-            owner["name"].View().substr(0, kLongestName)};
+            owner["name"].View().substr(0, kLongestName),
+            owner["apiVersion"].View().substr(0, kLongestName),
+            owner["uid"].View().substr(0, kLongestName)};
   }
   return {};
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "pkg/core/objects.h"
 #include "pkg/json/reader.h"
 #include "pkg/kube/decode/pod_keys.h"
 
@@ -22,10 +23,16 @@ inline constexpr int64_t kLargestGang = 100'000;
 
 [[nodiscard]] std::string_view FirstGiven(std::initializer_list<std::string_view> values);
 
-// Its controller. Both are empty if it has none.
+// Its controller. All are empty if it has none.
 struct Owner {
   std::string_view kind;
   std::string_view name;
+  std::string_view api_version;
+  std::string_view uid;
+
+  [[nodiscard]] OwnerRef ToRef() const {
+    return {std::string(api_version), std::string(kind), std::string(name), std::string(uid)};
+  }
 };
 [[nodiscard]] Owner ReadOwner(json::Value metadata);
 

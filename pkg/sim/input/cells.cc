@@ -14,6 +14,7 @@
 #include "pkg/config/values.h"
 #include "pkg/kube/formats.h"
 #include "pkg/resource/resources.h"
+#include "pkg/resource/wording.h"
 #include "pkg/sim/workload.h"
 
 namespace fairlead::sim {
@@ -128,7 +129,7 @@ Result<int64_t> ParseAmount(std::string_view resource, std::string_view text) {
   const Result<int64_t> amount =
       config::ParseAmount(resource, Quantity::Parse(quantity) ? quantity : text);
   if (amount && *amount > LargestAmount(resource)) {
-    return Fail("{} is more than {}", Quote(text), FormatAmount(resource, LargestAmount(resource)));
+    return Fail("{} is more than {}", Quote(text), AmountOf(resource, LargestAmount(resource)));
   }
   return amount;
 }

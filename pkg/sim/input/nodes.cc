@@ -152,12 +152,12 @@ Fleet UniformFleet(const NodeKind& kind) {
   Resources allocatable{
       .cpu = kind.cpus * 1'000, .memory = kind.memory_gib * kGibibyte, .pods = kPodsPerNode};
   allocatable.Set(kGpu, kind.gpus);
-  Fleet fleet{
-      .assumptions = {std::format(
-          "Each node has {} CPUs, {}Gi{} and room for {} pods. They stand in racks of {}.",
-          kind.cpus, kind.memory_gib, kind.gpus > 0 ? std::format(", {} GPUs", kind.gpus) : "",
-          kPodsPerNode, kNodesPerRack)},
-      .is_made_up = true};
+  Fleet fleet{.assumptions = {std::format("Each node has {} CPUs, {}Gi of memory{} and room for {} "
+                                          "pods. They stand in racks of {} nodes.",
+                                          kind.cpus, kind.memory_gib,
+                                          kind.gpus > 0 ? std::format(", {} GPUs", kind.gpus) : "",
+                                          kPodsPerNode, kNodesPerRack)},
+              .is_made_up = true};
   for (int64_t i = 0; i < kind.count; ++i) {
     fleet.machines.push_back(
         {.node = {.name = std::format("node-{}", i + 1), .allocatable = allocatable},

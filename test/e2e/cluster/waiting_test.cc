@@ -121,7 +121,7 @@ TEST_P(Waiting, AnEventGivesEachCause) {
   Submit(Pod("a/giant").Cpu("8"));
   AwaitRunning({{"a/*", 1}});
   EXPECT_THAT(AwaitEvent("a/second", "Waiting"),
-              HasSubstr("queue root.a uses 1 vcore against a maximum of 1"));
+              HasSubstr("queue root.a uses 1 vcore against a maximum of 1 vcore"));
   EXPECT_EQ(pods().Count("a/second", Stage::kGated), GetParam() ? 1 : 0);
   AwaitReason("a/giant", "it needs 8 CPUs; on its 1 eligible node, the most is 4 CPUs");
 }

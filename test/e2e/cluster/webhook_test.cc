@@ -73,7 +73,7 @@ TEST_F(Webhook, RefusesWithTheCause) {
   EXPECT_THAT(refusal(Pod("a/p").Queue("closed")), HasSubstr("stopped"));
   EXPECT_THAT(refusal(Pod("a/p").Queue("prod")), HasSubstr("may not submit"));
   EXPECT_THAT(refusal(Pod("a/p").Queue("small").Cpu("2")),
-              HasSubstr("no pod with more than 1 of vcores"));
+              HasSubstr("no pod with more than 1 vcore"));
   EXPECT_THAT(refusal(Pod("a/p").Annotate("fairlead.io/vcores", "lots")),
               AllOf(HasSubstr("fairlead.io/vcores"), HasSubstr("lots")));
   EXPECT_THAT(refusal(Pod("a/p").Spec("nodeName", "n")), HasSubstr("nodeName"));

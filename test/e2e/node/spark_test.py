@@ -28,8 +28,8 @@ def submit(tenant: Tenant, queue: str, executors: int, signals: Path) -> None:
         "executor.instances": executors,
         "ui.enabled": "false",
     }
+    settings["kubernetes.driver.label.fairlead.io/queue"] = queue
     for role in ("driver", "executor"):
-        settings[f"kubernetes.{role}.label.fairlead.io/queue"] = queue
         settings[f"{role}.memory"] = "512m"
         settings[f"{role}.extraJavaOptions"] = "-XX:TieredStopAtLevel=1"  # It starts sooner.
     run(

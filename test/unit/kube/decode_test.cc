@@ -54,6 +54,31 @@ TEST(DecodeNamespace, ReadsEveryField) {
       (NamespaceInfo{"team", {{"fairlead.io/enrolled", "true"}}, "etl", "ann", {"a", "b"}, true}));
 }
 
+TEST(DecodeNamespace, AKeyInTheWrongPlaceWorksOrIsAProblem) {
+  const auto decode = [](std::string_view labels, std::string_view annotations) {
+    const json::Document ns = test::Parsed(
+        std::format(R"({{"metadata":{{"name":"a","labels":{{{}}},"annotations":{{{}}}}}}})", labels,
+                    annotations));
+    return DecodeNamespace(ns.root()).value();
+  };
+  EXPECT_EQ(decode(R"("fairlead.io/queue":"etl")", "").queue, "etl");
+  EXPECT_EQ(decode(R"("fairlead.io/queue":"etl")", R"("fairlead.io/queue":"ml")").queue, "ml");
+
+  const NamespaceInfo swapped = decode(R"("fairlead.io/user":"ann","fairlead.io/groups":"ops")",
+                                       R"("fairlead.io/enrolled":"true")");
+  EXPECT_EQ(swapped.user, "");
+  EXPECT_THAT(swapped.groups, testing::IsEmpty());
+  EXPECT_FALSE(swapped.enrolled);
+  EXPECT_EQ(swapped.problem,
+            "fairlead.io/user has no effect as a label; make it an annotation. "
+            "fairlead.io/groups has no effect as a label; make it an annotation. "
+            "fairlead.io/enrolled has no effect as an annotation; make it a label");
+  EXPECT_EQ(decode(R"("fairlead.io/enrolled":"True")", "").problem,
+            R"(fairlead.io/enrolled=True has no effect; write "true")");
+  const std::string_view both = R"("fairlead.io/user":"ann","fairlead.io/enrolled":"false")";
+  EXPECT_EQ(decode(both, both).problem, "");
+}
+
 TEST(Formats, Times) {
   EXPECT_EQ(FormatTime(kMorning + 999ms), "2026-01-02T03:04:05Z");
   EXPECT_EQ(FormatMicroTime(kMorning), "2026-01-02T03:04:05.000000Z");

@@ -7,6 +7,7 @@
 #include "pkg/resource/resources.h"
 #include "pkg/resource/selector.h"
 #include "pkg/resource/vcore.h"
+#include "pkg/resource/wording.h"
 
 namespace fairlead {
 namespace {
@@ -14,6 +15,17 @@ namespace {
 constexpr int64_t kMax = std::numeric_limits<int64_t>::max();
 
 Quantity Q(std::string_view text) { return Quantity::Parse(text).value(); }
+
+TEST(AmountOf, HasAUnitForEveryResourceAndSize) {
+  EXPECT_EQ(AmountOf(kVcores, 1'000'000), "1 vcore");
+  EXPECT_EQ(AmountOf(kCpu, 1'500), "1.5 CPUs");
+  EXPECT_EQ(AmountOf(kPods, 2), "2 pod slots");
+  EXPECT_EQ(AmountOf(kMemory, 1'536 * kMebibyte), "1536Mi of memory");
+  EXPECT_EQ(AmountOf(kMemory, 500'000'000), "500000000 bytes of memory");
+  EXPECT_EQ(AmountOf(kMemory, 0), "0 bytes of memory");
+  EXPECT_EQ(AmountOf("hugepages-2Mi", 4 * kMebibyte), "4Mi of hugepages-2Mi");
+  EXPECT_EQ(AmountOf("nvidia.com/gpu", 4), "4 nvidia.com/gpu");
+}
 
 TEST(Quantity, ReadsEveryForm) {
   for (const auto& [text, milli] :

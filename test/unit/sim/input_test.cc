@@ -202,7 +202,7 @@ TEST(Csv, RefusesABadRowWithItsLineAndColumn) {
       {"queue,duration\nml.,1\n", "line 2, column 1 (queue): \"ml.\" has a stray dot"},
       {"name,gang,duration\na,yes,1\na,4,1\n", "line 3, column 2 (gang): an earlier row"},
       {"memory,duration\n4,5\n", "\"4\" would be in bytes; add a unit"},
-      {"memory,duration\n99Ti,5\n", "\"99Ti\" is more than 32Ti"},
+      {"memory,duration\n99Ti,5\n", "\"99Ti\" is more than 32Ti of memory"},
       {"master,duration\nperhaps,5\n", "is neither yes nor no"},
       {"duration\nnan\n", "\"nan\" is not a time"},
       {"name,cpu\na,1\n", "line 1, column duration: the header lacks it"},

@@ -57,7 +57,8 @@ class TopologySpread final : public Constraint {
     const std::string against =
         too_few ? std::format("there are only {} of the {} domains of its minDomains",
                               topology.domains(), min_domains_)
-                : std::format("the emptiest domain has {}", Least(counter_->histogram()));
+                : std::format("the emptiest domain has {}",
+                              Counted(Least(counter_->histogram()), "pod"));
     return {
         .detail =
             std::format("node {} is in {}={}, which has {} that it selects; {}, and its "

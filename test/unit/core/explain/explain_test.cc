@@ -41,9 +41,9 @@ TEST(Explain, NamesTheAncestorAndTheResourceOfAMaximum) {
   const Explanation next = cluster.Explain("next-0");
   EXPECT_EQ(next.queue, "root.p");
   EXPECT_THAT(next.figures, Optional(FieldsAre("memory", 8LL << 30, 3LL << 30, 10LL << 30)));
-  EXPECT_EQ(
-      next.detail,
-      "queue root.p uses 8Gi of memory against a maximum of 10Gi, and it needs 3Gi of memory");
+  EXPECT_EQ(next.detail,
+            "queue root.p uses 8Gi of memory against a maximum of 10Gi of memory, and it needs 3Gi "
+            "of memory");
   EXPECT_EQ(next.remedy, "wait for pods of queue root.p to free 1Gi of memory, or raise its max");
   EXPECT_EQ(cluster.Explain("giant-0").detail,
             "the whole maximum of queue root.p.a is 50 vcores, and it needs 60 vcores");
@@ -93,7 +93,7 @@ TEST(Explain, GivesTheLimitsOnApplicationsAndMasters) {
   }
   cluster.Settle();
   EXPECT_EQ(cluster.Explain("b-0").detail,
-            "queue root.few runs 1 application against a limit of 1");
+            "queue root.few runs 1 application against a limit of 1 application");
   EXPECT_EQ(cluster.Explain("b-0").remedy, "wait for 1 of them to finish, or raise maxRunningApps");
   // Half of a share of 12 / 2.
   EXPECT_EQ(cluster.Explain("y-0").detail,

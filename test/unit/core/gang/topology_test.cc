@@ -45,7 +45,7 @@ TEST(GangTopology, TheTightestRackIsTakenSoThatALargerGangStillFits) {
   cluster.Settle();
   const Explanation why = cluster.Explain("nine-0");
   EXPECT_THAT(why.detail,
-              HasSubstr("9 must share one rack; the largest rack is a/8, which holds 8"));
+              HasSubstr("9 pods must share one rack; the largest rack is a/8, which holds 8 pods"));
   EXPECT_EQ(why.obstacle.value_or(Explanation::Obstacle{}).domain, "a/8");
 
   cluster.AddJob("four", "", 4, "cpu=1", InOneRack(4));

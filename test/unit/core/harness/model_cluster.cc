@@ -267,6 +267,9 @@ bool ModelCluster::Perform() {
       std::visit(Overloaded{[&](const ApplicationRecord& record) { ended.push_back(record); },
                             [&](const BudgetNotice& notice) { budget_notices.push_back(notice); }},
                  *log->entry);
+    } else if (std::holds_alternative<action::CheckOwner>(action.what) ||
+               std::holds_alternative<action::WarnNamespace>(action.what)) {
+      on_other_objects.push_back(action);
     } else if (const auto pod = pods_.find(action.pod.uid); pod != pods_.end()) {
       Perform(pod->second, action);
     } else {
@@ -312,7 +315,8 @@ void ModelCluster::Perform(Pod& pod, const Action& action) {
                           core_->GangRead(info.ref.ns, read.source, source->second, now_);
                         },
                         [&](const action::Notify& event) { pod.events.push_back(event); },
-                        [&](action::Evict) { Evict(pod); }, [](const action::Log&) {}},
+                        [&](action::Evict) { Evict(pod); }, [](const action::Log&) {},
+                        [](const action::CheckOwner&) {}, [](const action::WarnNamespace&) {}},
              action.what);
 }
 

@@ -96,6 +96,7 @@ class ModelCluster {
   std::function<void(Scheduler&)> before_activation;  // Of a new core.
   std::vector<ApplicationRecord> ended;
   std::vector<BudgetNotice> budget_notices;
+  std::vector<Action> on_other_objects;  // Than pods.
 
  private:
   void Publish(const Pod& pod);

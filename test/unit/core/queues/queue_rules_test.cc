@@ -274,7 +274,7 @@ TEST(Placement, AnAclIsInheritedAndIdentityComesFromTheNamespace) {
 TEST(Placement, ALargestContainerHoldsForDescendants) {
   ModelCluster cluster(
       WithQueues({Parent("p", {.max_container = Spec("vcores=0.5")}, {Leaf("q")})}));
-  EXPECT_EQ(Placed(cluster, "team", "q"), "queue root.p takes no pod with more than 0.5 of vcores");
+  EXPECT_EQ(Placed(cluster, "team", "q"), "queue root.p takes no pod with more than 0.5 vcores");
 }
 
 TEST(Admission, GatesOnlyWhatWouldWaitAndLeavesNoTrace) {
