@@ -67,7 +67,7 @@ std::vector<Column> ApplicationColumns() {
        [](Value app) { return app["name"].Text(); }},
       {"Queue", "The queue that it is in.", [](Value app) { return app["queue"].Text(); }},
       {"Pods", "Granted or running pods, + waiting ones.",
-       [](Value app) { return Counts(app["livePods"].Int(), app["pendingPods"].Int()); }},
+       [](Value app) { return Counts(app["livePods"].Int(), api::WaitingPods(app)); }},
       {"Used", "Vcores, memory and other resources in use.",
        [](Value app) { return api::Amounts(app["used"]); }},
       {"Cause", "Why its next pod waits.",

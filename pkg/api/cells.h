@@ -48,4 +48,9 @@ namespace fairlead::api {
                      gang["size"].Int());
 }
 
+// Of an application: in its queue, and in none.
+[[nodiscard]] inline int64_t WaitingPods(json::Value app) {
+  return app["pendingPods"].Int() + app["unplacedPods"].Int();
+}
+
 }  // namespace fairlead::api

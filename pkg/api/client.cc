@@ -36,7 +36,7 @@ Result<json::Document> Get(const Transport& server, const std::string& target) {
 }
 
 bool IsList(std::string_view key) {
-  return key == "queues" || key == "apps" || key == "pods" || key == "nodes";
+  return key == "queues" || key == "apps" || key == "users" || key == "pods" || key == "nodes";
 }
 
 // The last page, with the items of them all.

@@ -12,6 +12,7 @@
 #include "pkg/core/explain/limits.h"
 #include "pkg/core/explain/phrases.h"
 #include "pkg/core/explain/position.h"
+#include "pkg/core/explain/rollouts.h"
 
 namespace fairlead {
 namespace {
@@ -167,7 +168,10 @@ Explanation Explainer::Describe(const Pod& pod, const Diagnosis& diagnosis, Audi
   if (diagnosis.over) {
     Explanation explanation = ExplainLimit(pod, diagnosis);
     NoteLostPods(pod, *diagnosis.over, lost_pods_, audience, now, explanation);
-    if (diagnosis.over->cause == Cause::kQueueMax) NoteProtections(pod, now, explanation);
+    if (diagnosis.over->cause != Cause::kQueueMax) return explanation;
+    NoteProtections(pod, now, explanation);
+    const Explanation::Figures& figures = diagnosis.over->figures;
+    if (figures.asked <= figures.limit) NoteRollout(pod, explanation);
     return explanation;
   }
   if (diagnosis.refusal.cause == Cause::kParked) return Parked(pod, diagnosis, now);
@@ -232,7 +236,8 @@ Explanation Explainer::AppLimit(const Application& app) const {
                                              Counted(taken - slots.started, "place"));
   return {
       .detail = std::format("{} runs {}{} against a limit of {}", holder,
-                            Counted(slots.started, "application"), kept, slots.most),
+                            Counted(slots.started, "application"), kept,
+                            Counted(slots.most, "application")),
       .remedy = std::format(
           "{}raise {}",
           slots.most == 0 ? "" : std::format("wait for {} of them to finish, or ", 1 - slots.free),

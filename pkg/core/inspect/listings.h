@@ -37,7 +37,8 @@ class Listings {
                                                        const PodQuery& pods) const;
 
  private:
-  [[nodiscard]] Page<PodView, PodKey> PageOf(std::vector<Pod*> pods, const PodQuery& query) const;
+  [[nodiscard]] Page<PodView, PodKey> PageOf(const std::vector<Pod*>& pods,
+                                             const PodQuery& query) const;
   [[nodiscard]] ApplicationView ViewOf(const Application& app, TimePoint now) const;
   [[nodiscard]] Charge HeadroomOf(const Application& app, Headrooms& of_queues,
                                   std::map<PoolId, Charge>& free_outside) const;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "pkg/base/text.h"
+#include "pkg/core/cluster/master_queues.h"
 #include "pkg/core/ledger/ledger.h"
 #include "pkg/core/objects.h"
 #include "pkg/core/queues/queue_choice.h"
@@ -22,9 +23,13 @@ class Intake {
     std::string user;
   };
 
-  Intake(const Settings& settings, const ObjectStore<NamespaceInfo>& namespaces, QueueTree& tree,
-         const OverrideTable& overrides)
-      : settings_(settings), namespaces_(namespaces), tree_(tree), overrides_(overrides) {}
+  Intake(const Settings& settings, const ObjectStore<NamespaceInfo>& namespaces,
+         const MasterQueues& master_queues, QueueTree& tree, const OverrideTable& overrides)
+      : settings_(settings),
+        namespaces_(namespaces),
+        master_queues_(master_queues),
+        tree_(tree),
+        overrides_(overrides) {}
 
   [[nodiscard]] bool IsOurs(const PodInfo& pod) const;
 
@@ -51,10 +56,12 @@ class Intake {
   [[nodiscard]] std::expected<std::string, Refusal> PathFor(const PodInfo& pod,
                                                             Submitter submitter) const;
   [[nodiscard]] const NamespaceInfo& NamespaceOrBlank(std::string_view name) const;
+  [[nodiscard]] Submitter SubmitterFor(const PodInfo& pod) const;
   [[nodiscard]] bool WouldCreate(std::string_view ns, const ChargeRecord& record) const;
 
   const Settings& settings_;
   const ObjectStore<NamespaceInfo>& namespaces_;
+  const MasterQueues& master_queues_;
   QueueTree& tree_;
   const OverrideTable& overrides_;
   NamespaceInfo blank_;

@@ -44,6 +44,7 @@ struct Scheduler::Parts {
   // `info` is as the node's status has it, without its devices.
   void ChangeNode(Node& node, std::optional<NodeInfo> info, TimePoint now);
   void ChangeNamespace(const std::string& name, std::optional<NamespaceInfo> info, TimePoint now);
+  void WarnOfProblem(const NamespaceInfo& ns);
 
   void SetAvailable(Kind kind, bool available, TimePoint now);
   // In device_kinds.cc.
@@ -97,7 +98,7 @@ struct Scheduler::Parts {
                       diagnoser, ledger.holders(), lost_pods, delays,     outbox};
   EventRecorder event_recorder{explainer, outbox};
   OverrideTable overrides;
-  Intake intake{settings, cluster.namespaces, tree, overrides};
+  Intake intake{settings, cluster.namespaces, cluster.master_queues, tree, overrides};
   GangSizes gang_sizes{settings, outbox};
   PodTable pods{cluster,   intake,         overrides, gang_sizes, lifecycle,      ledger,
                 lost_pods, runtime_limits, parking,   handoff,    event_recorder, outbox};

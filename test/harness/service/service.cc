@@ -74,7 +74,9 @@ Service::Service(std::string_view config_yaml)
   webhook::AddRoutes(server_, controller_.scheduler(), metrics_);
   api::AddRoutes(
       server_, controller_.scheduler(), [this] { return controller_.CheckStatus(); },
-      std::bind_front(&controller::Controller::LookUpPod, &controller_));
+      std::make_shared<api::Reader>(
+          controller_.scheduler(),
+          std::bind_front(&controller::Controller::LookUpPod, &controller_)));
   metrics::AddRoutes(
       server_, metrics_, [this] { return controller_.Snapshot(); },
       [this] { return controller_.IsReady(); });

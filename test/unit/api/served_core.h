@@ -32,10 +32,12 @@ queues:
       : scheduler_(config::LoadText(config, {.file = "test.yaml"}).config.value().settings) {
     AddRoutes(
         server_, scheduler_, [] { return controller::Status{.config_error = "line 3"}; },
-        [this](std::string_view, std::string_view name) -> Result<std::optional<PodInfo>> {
-          if (name == "unanswered") return Fail("get_pod: no reply");
-          return name == unseen_.ref.name ? std::optional(unseen_) : std::nullopt;
-        });
+        std::make_shared<Reader>(
+            scheduler_,
+            [this](std::string_view, std::string_view name) -> Result<std::optional<PodInfo>> {
+              if (name == "unanswered") return Fail("get_pod: no reply");
+              return name == unseen_.ref.name ? std::optional(unseen_) : std::nullopt;
+            }));
     server_.Start().value();
   }
 
@@ -66,7 +68,7 @@ queues:
 
   // Of 2 CPUs and 1Gi.
   void AddPod(const std::string& ns, const std::string& name, const std::string& app,
-              const std::string& queue, const std::string& node = "") {
+              const std::string& queue, const std::string& node = "", const Labels& labels = {}) {
     scheduler_.Change([&](Scheduler& core, TimePoint now) {
       PodInfo pod{.ref = {.uid = "uid-" + name, .ns = ns, .name = name},
                   .scheduler_name = "fairlead",
@@ -74,6 +76,7 @@ queues:
                   .request = {.cpu = 2'000, .memory = 1'024 * kMebibyte, .pods = 1},
                   .application = app,
                   .spec = {.queue = queue},
+                  .labels = labels,
                   .node = node};
       core.UpsertNamespace({.name = ns}, now);
       if (!node.empty()) {
