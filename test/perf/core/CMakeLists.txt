@@ -1,5 +1,6 @@
-foreach(name core_bench gang_bench)
+foreach(name core_bench gang_bench uneven_bench)
   add_executable(${name} ${name}.cc)
   target_compile_options(${name} PRIVATE -O2)
   target_link_libraries(${name} PRIVATE fairlead_core)
 endforeach()
+target_sources(uneven_bench PRIVATE uneven_inputs.cc)

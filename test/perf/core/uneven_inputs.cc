@@ -1,0 +1,233 @@
+#include "test/perf/core/uneven_inputs.h"
+
+#include <format>
+#include <ranges>
+#include <vector>
+
+#include "test/perf/core/timing.h"
+
+namespace fairlead {
+namespace {
+
+using enum Requirement::Operator;
+
+constexpr std::string_view kHost = "kubernetes.io/hostname";
+constexpr int kPools = 60;
+
+std::string NodeName(int index) { return std::format("node-{}", index); }
+
+PodInfo PlainPod(const UnevenInput& input, std::string_view kind, int index) {
+  const std::string name = std::format("{}-{:05}", kind, index);
+  return {.ref = {name, NamespaceName(index % input.namespaces), name},
+          .scheduler_name = "fairlead",
+          .created = kNow,
+          .request = {.cpu = 4'000, .memory = 1'024 * kMebibyte, .pods = 1},
+          .application = std::format("{}-{}", kind, index / 10),
+          .spec = {.queue = std::string(kind)}};
+}
+
+void OwnSize(PodInfo& pod, int index) { pod.request.memory += index * kMebibyte; }
+
+void InOneApplication(PodInfo& pod, int /*index*/) { pod.application = "one"; }
+
+Selector OwnApplication(PodInfo& pod) {
+  pod.labels = {{"app", pod.application}};
+  return {{"app", kIn, {pod.application}}};
+}
+
+void AddQueues(Settings& settings) {
+  for (int i = 0; i < 500; ++i) settings.root.children.push_back({std::format("team-{}", i)});
+}
+
+void InManyQueues(PodInfo& pod, int index) {
+  pod.spec.queue = std::format("team-{}", index / 10 % 500);
+}
+
+void AddPools(Settings& settings) {
+  AddQueues(settings);
+  for (int i = 0; i < kPools; ++i) {
+    settings.node_pools.push_back(
+        {std::format("pool-{}", i), {{"pool", kIn, {std::to_string(i)}}}});
+  }
+}
+
+void CreateQueues(Settings& settings) {
+  settings.placement = {{.queue = "%namespace", .create = true}};
+  settings.history.enabled = true;
+  settings.created_queue.budget = {.hours = {{"vcores", 1'000}}};
+}
+
+void Preempt(Settings& settings) {
+  settings.preemption.enabled = true;
+  settings.root.rules.preemption.fair_share_timeout = std::chrono::seconds(10);
+}
+
+// Eight devices a node, and a claim for each waiting pod.
+void AddDevices(const UnevenInput& input, Scheduler& core) {
+  core.UpsertDeviceClass({.name = "gpu.example.com"}, kNow);
+  for (int i = 0; i < input.nodes; ++i) {
+    ResourceSliceInfo slice{.name = NodeName(i), .pool = "gpu.example.com/" + NodeName(i)};
+    for (int k = 0; k < 8; ++k) slice.devices.push_back({std::to_string(k), {}, NodeName(i)});
+    core.UpsertResourceSlice(std::move(slice), kNow);
+  }
+  for (int i = 0; i < 2 * input.waiting; ++i) {
+    core.UpsertResourceClaim({.ns = NamespaceName(0),
+                              .name = std::format("claim-{}", i),
+                              .requests = {{{.name = "gpu", .device_class = "gpu.example.com"}}}},
+                             kNow);
+  }
+}
+
+std::vector<UnevenInput> ManyShapes() {
+  return {
+      {.name = "alike"},
+      {.name = "sizes",
+       .waiting = 4'000,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             InOneApplication(pod, index);
+             OwnSize(pod, index);
+           }},
+      {.name = "hosts",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             InOneApplication(pod, index);
+             pod.spec.constraints.node_selector = {{std::string(kHost), kIn, {NodeName(index)}}};
+           }},
+      {.name = "not-hosts",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.spec.constraints.affinity = {{{{std::string(kHost), kNotIn, {NodeName(index)}}}}};
+           }},
+      {.name = "tolerations",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.spec.constraints.tolerations = {{.key = std::format("job-{}", index)}};
+           }},
+      {.name = "anti-affinity",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.application = std::format("app-{}", index);
+             pod.anti_affinity = {{{OwnApplication(pod), {pod.ref.ns}}, std::string(kHost)}};
+           }},
+      {.name = "spread",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.application = std::format("app-{}", index);
+             pod.spec.spread = {{OwnApplication(pod), "block"}};
+           }},
+      {.name = "claims",
+       .nodes = 2'000,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.resource_claims = {{"gpu", std::format("claim-{}", index)}};
+           },
+       .add_objects = AddDevices},
+      {.name = "preemption", .change_settings = Preempt, .change_waiting = OwnSize},
+  };
+}
+
+std::vector<UnevenInput> ManyQueues() {
+  return {
+      {.name = "namespaces", .waiting = 20'000, .namespaces = 5'000},
+      {.name = "queues",
+       .waiting = 20'000,
+       .change_settings = AddQueues,
+       .change_waiting = InManyQueues},
+      {.name = "misspelt",
+       .change_settings = AddQueues,
+       .change_waiting = [](PodInfo& pod, int) { pod.spec.queue = "taem-1"; }},
+      {.name = "pools",
+       .change_settings = AddPools,
+       .change_node = [](NodeInfo& node,
+                         int index) { node.labels["pool"] = std::to_string(index % kPools); },
+       .change_waiting = InManyQueues},
+      {.name = "created-queues",
+       .waiting = 20'000,
+       .namespaces = 4'900,
+       .change_settings = CreateQueues,
+       .change_running = [](PodInfo& pod, int) { pod.charge->queue = "root." + pod.ref.ns; }},
+  };
+}
+
+std::vector<UnevenInput> LargeApplications() {
+  return {
+      {.name = "application",
+       .waiting = 20'000,
+       .change_waiting = InOneApplication,
+       .change_running = [](PodInfo& pod,
+                            int) { pod.charge = {"root.waiting", "one", pod.ref.ns}; }},
+      {.name = "large-gang",
+       .waiting = 4'096,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             InOneApplication(pod, index);
+             pod.request.cpu = 8'000;
+             pod.spec.gang_size = 4'096;
+           }},
+      {.name = "gangs",
+       .waiting = 20'000,
+       .change_waiting = [](PodInfo& pod, int) { pod.spec.gang_size = 10; }},
+      {.name = "topology",
+       .waiting = 2'000,
+       .is_full = false,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             InOneApplication(pod, index);
+             pod.spec.topology = {.preferred = "rack"};
+           }},
+      {.name = "slices",
+       .waiting = 2'000,
+       .is_full = false,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             InOneApplication(pod, index);
+             pod.spec.topology = {
+                 .slice_size = 10, .slice_required = "rack", .rank = MemberRank{.index = index}};
+           }},
+  };
+}
+
+}  // namespace
+
+std::span<const UnevenInput> UnevenInputs() {
+  static const auto kAll = std::ranges::to<std::vector>(
+      std::vector{ManyShapes(), ManyQueues(), LargeApplications()} | std::views::join);
+  return kAll;
+}
+
+std::string NamespaceName(int index) { return std::format("ns-{}", index); }
+
+Settings SettingsFor(const UnevenInput& input) {
+  Settings settings{.topology = {{"block", "rack"}}};
+  settings.root.children = {{"running"}, {"waiting"}};
+  if (input.change_settings != nullptr) input.change_settings(settings);
+  return settings;
+}
+
+NodeInfo NodeOf(const UnevenInput& input, int index) {
+  NodeInfo node{.name = NodeName(index),
+                .labels = {{"block", std::to_string(index / 1'000)},
+                           {"rack", std::to_string(index / 20)},
+                           {std::string(kHost), NodeName(index)}},
+                .allocatable = {.cpu = 8'000, .memory = 65'536 * kMebibyte, .pods = 110}};
+  if (input.change_node != nullptr) input.change_node(node, index);
+  return node;
+}
+
+PodInfo RunningPod(const UnevenInput& input, int index) {
+  PodInfo pod = PlainPod(input, "running", index);
+  pod.node = NodeName(index / 2);
+  pod.charge = {"root.running", pod.application, pod.ref.ns};
+  if (input.change_running != nullptr) input.change_running(pod, index);
+  return pod;
+}
+
+PodInfo WaitingPod(const UnevenInput& input, int index) {
+  PodInfo pod = PlainPod(input, "waiting", index);
+  pod.gated = true;
+  if (input.change_waiting != nullptr) input.change_waiting(pod, index);
+  return pod;
+}
+
+}  // namespace fairlead
