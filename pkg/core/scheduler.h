@@ -91,6 +91,7 @@ class Scheduler {
 
   // Runs due timers, grants what can be granted, and hands over the work that has built up.
   [[nodiscard]] std::vector<Action> Advance(TimePoint now);
+  // Long work goes in slices: while some is left, this is the time of the last Advance.
   [[nodiscard]] TimePoint NextDeadline() const;
 
   // Results of actions.

@@ -185,8 +185,8 @@ void World::Step(TimePoint now) {
     const PodGroup& group = scenario_.jobs[job].groups[position];
     for (int64_t i = 0; i < group.pods; ++i) Create({job, &group, i});
   }
-  // Under contention the core hands out a window of grants at a time.
-  for (auto actions = scheduler_.Advance(now); !actions.empty();
+  // Under contention the core hands out a window of grants at a time, and long work goes in slices.
+  for (auto actions = scheduler_.Advance(now); !actions.empty() || scheduler_.NextDeadline() <= now;
        actions = scheduler_.Advance(now)) {
     for (const Action& action : actions) Perform(action);
   }

@@ -82,7 +82,7 @@ bool Eligibility::Allows(const Node& node) const {
          Matches(domain, node.info.labels) && Matches(queue_selectors, node.info.labels) &&
          MatchesAffinity(node.info, constraints) && ToleratesTaints(node.info, constraints) &&
          (!node.info.cordoned ||
-          Tolerates(constraints.tolerations, {.key = "node.kubernetes.io/unschedulable"}));
+          Tolerates(constraints.tolerations, {.key = std::string(kCordonTaint)}));
 }
 
 bool Eligibility::HasResources(const Node& node) const {

@@ -2,12 +2,16 @@
 
 #include <compare>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pkg/core/model/node.h"
 #include "pkg/core/objects.h"
 
 namespace fairlead {
+
+// A pod must tolerate it to use a cordoned node.
+inline constexpr std::string_view kCordonTaint = "node.kubernetes.io/unschedulable";
 
 // The nodes from which a volume can be used.
 struct VolumeReach {

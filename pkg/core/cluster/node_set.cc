@@ -1,85 +1,63 @@
 #include "pkg/core/cluster/node_set.h"
 
-#include <ranges>
+#include <algorithm>
 
 namespace fairlead {
 
-NodeSet::NodeSet(uint64_t id, Eligibility eligibility, NodePolicy policy)
-    : id_(id), eligibility_(std::move(eligibility)), policy_(policy) {}
-
-NodeSet::~NodeSet() {
-  for (auto& [node, member] : members_) std::erase(member.node->memberships, &member);
-}
-
-const NodeSetMember* NodeSet::MemberFor(const Node& node) const {
-  // Most nodes are in few sets, and their own list is then quicker than a hash table.
-  if (node.memberships.size() <= 4) {
-    const auto own = std::ranges::find(node.memberships, this, &NodeSetMember::node_set);
-    return own == node.memberships.end() ? nullptr : *own;
-  }
-  const auto member = members_.find(&node);
-  return member == members_.end() ? nullptr : &member->second;
+NodeSet::NodeSet(uint64_t id, Eligibility eligibility, NodePolicy policy, Steps& steps)
+    : id_(id),
+      eligibility_(std::move(eligibility)),
+      policy_(policy),
+      index_(std::make_shared<NodeIndex>(
+          NodeIndex::Key{policy, eligibility_.profile, eligibility_.resources}, steps)) {
+  index_->sets.Add(*this, in_index_);
 }
 
 void NodeSet::Add(Node& node) {
-  NodeSetMember& member = members_[&node];
-  member = {.id = next_member_id_++, .node_set = this, .node = &node};
-  node.memberships.push_back(&member);
+  if (node.slot >= slots_.size()) slots_.resize(node.slot + 1);
+  slots_[node.slot] = true;
+  ++size_;
   ++kinds_[KindOf(node)];
-  List(member);
+  if (!shares_index_) index_->Add(node);
 }
 
 void NodeSet::Remove(Node& node) {
-  NodeSetMember& member = members_.at(&node);
-  if (member.stale) std::erase(stale_, &member);
-  order_.Erase(member);
-  std::erase(node.memberships, &member);
-  members_.erase(&node);
+  slots_[node.slot] = false;
+  --size_;
   if (const auto kind = kinds_.find(KindOf(node)); --kind->second == 0) kinds_.erase(kind);
+  if (!shares_index_) index_->Remove(node);
 }
 
-void NodeSet::RoomChanged(NodeSetMember& member) {
-  if (!std::exchange(member.stale, true)) stale_.push_back(&member);
+void NodeSet::Share(std::shared_ptr<NodeIndex> index) {
+  index->sets.Add(*this, in_index_);
+  index_ = std::move(index);
+  shares_index_ = true;
+}
+
+void NodeSet::CopyNodes(const NodeSet& other) {
+  slots_ = other.slots_;
+  size_ = other.size_;
+  kinds_ = other.kinds_;
+  capacity = other.capacity;
 }
 
 Resources NodeSet::MostRoom() const {
-  CatchUp();
-  const RoomSummary::Amounts& room = order_.summary().room;
-  Resources most{.cpu = room[0], .memory = room[1], .pods = room[2]};
-  for (const auto& [name, amount] :
-       std::views::zip(eligibility_.resources, room | std::views::drop(3))) {
-    most.Set(name, amount);
-  }
+  Resources most;
+  Scan([&](const Node& node) {
+    const Resources& room = node.room();
+    most.cpu = std::max(most.cpu, room.cpu);
+    most.memory = std::max(most.memory, room.memory);
+    most.pods = std::max(most.pods, room.pods);
+    for (const std::string& name : eligibility_.resources) {
+      if (room.Get(name) > most.Get(name)) most.Set(name, room.Get(name));
+    }
+    return false;
+  });
   return most;
-}
-
-RoomSummary::Amounts NodeSet::Flatten(const Resources& resources) const {
-  const std::vector<std::string>& others = eligibility_.resources;
-  RoomSummary::Amounts amounts = {resources.cpu, resources.memory, resources.pods,
-                                  others.empty() ? 0 : resources.Get(others[0]),
-                                  others.size() < 2 ? 0 : resources.Get(others[1])};
-  for (int64_t& amount : amounts) amount = std::max<int64_t>(amount, 0);
-  return amounts;
 }
 
 NodeSet::Kinds::key_type NodeSet::KindOf(const Node& node) const {
   return {node.ClassFor(eligibility_.profile), node.info.allocatable};
-}
-
-void NodeSet::List(NodeSetMember& member) const {
-  const Node& node = *member.node;
-  member.order = OrderOf(node);
-  order_.Insert(member, {Flatten(node.room()), node.rating.speed.For(eligibility_.profile),
-                         PoolSet::Only(node.pool)});
-}
-
-void NodeSet::CatchUp() const {
-  for (NodeSetMember* member : stale_) {
-    member->stale = false;
-    order_.Erase(*member);
-    List(*member);
-  }
-  stale_.clear();
 }
 
 }  // namespace fairlead

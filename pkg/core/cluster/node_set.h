@@ -1,78 +1,36 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <tuple>
-#include <unordered_map>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "pkg/base/intrusive_list.h"
-#include "pkg/base/ranked_set.h"
 #include "pkg/core/cluster/eligibility.h"
-#include "pkg/core/cluster/node_policy.h"
-#include "pkg/core/model/node.h"
+#include "pkg/core/cluster/node_index.h"
 #include "pkg/core/model/shape.h"
-#include "pkg/core/settings.h"
 
 namespace fairlead {
 
-inline constexpr Speed kAnySpeed{Speed::kMaxThousandths};
-
-// The most room that any one of some nodes has, resource by resource, their lowest speed, and
-// their pools.
-struct RoomSummary {
-  using Amounts =
-      std::array<int64_t, 5>;  // CPU, memory, pods, and the node set's first two others.
-
-  Amounts room{};
-  Speed slowest;
-  PoolSet pools;
-
-  void Merge(const RoomSummary& other) {
-    for (size_t i = 0; i < room.size(); ++i) room[i] = std::max(room[i], other.room[i]);
-    slowest = std::min(slowest, other.slowest);
-    pools = pools | other.pools;
-  }
-  friend bool operator==(const RoomSummary&, const RoomSummary&) = default;
-};
-
-// What a search passes over unseen.
-struct NodeBounds {
-  PoolSet pools = PoolSet::All();
-  Speed fastest = kAnySpeed;
-};
-
-struct NodeSetMember {
-  PolicyOrder order;
-  uint64_t id = 0;
-  RankedLinks<NodeSetMember, RoomSummary> links;
-  NodeSet* node_set = nullptr;
-  Node* node = nullptr;
-  bool stale = false;
-
-  [[nodiscard]] bool Before(const NodeSetMember& other) const {
-    return std::tie(order, id) < std::tie(other.order, other.id);
-  }
-};
-
-// The nodes that meet one Eligibility, in the order of the node policy. Finding the best one with
-// room takes logarithmic time. A node set catches up with changes of room only when it is searched.
+// The nodes that meet one Eligibility. A set with an index of its own is searched in logarithmic
+// time. One that shares an index takes a bit for each node, and passes over the nodes that it
+// lacks.
 class NodeSet {
  public:
-  NodeSet(uint64_t id, Eligibility eligibility, NodePolicy policy);
-  ~NodeSet();
+  NodeSet(uint64_t id, Eligibility eligibility, NodePolicy policy, Steps& steps);
+  ~NodeSet() = default;
   NodeSet(const NodeSet&) = delete;
   NodeSet& operator=(const NodeSet&) = delete;
 
   [[nodiscard]] uint64_t id() const { return id_; }
   [[nodiscard]] const Eligibility& eligibility() const { return eligibility_; }
-  [[nodiscard]] size_t size() const { return members_.size(); }
-  [[nodiscard]] bool Contains(const Node& node) const { return MemberFor(node) != nullptr; }
-  [[nodiscard]] const NodeSetMember* MemberFor(const Node& node) const;  // Or null.
+  [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] bool Contains(const Node& node) const { return HasSlot(node.slot); }
+  [[nodiscard]] const NodeSetMember* MemberFor(const Node& node) const {  // Or null.
+    return Contains(node) ? index_->MemberFor(node) : nullptr;
+  }
 
   [[nodiscard]] PolicyOrder OrderOf(const Node& node, const Resources& room) const {
     return OrderUnder(policy_, eligibility_.resources, node, room);
@@ -87,24 +45,21 @@ class NodeSet {
   // A node's labels, speed and allocatable must not change between these two.
   void Add(Node& node);
   void Remove(Node& node);
-  void RoomChanged(NodeSetMember& member);
+
+  [[nodiscard]] const NodeIndex::Key& index_key() const { return index_->key(); }
+  [[nodiscard]] bool shares_index() const { return shares_index_; }
+  // Gives up its own index for one with the same key, in which someone else keeps every node.
+  void Share(std::shared_ptr<NodeIndex> index);
+  void CopyNodes(const NodeSet& other);  // With their capacity. It must share an index.
 
   // The first node with room for `request`, within the bounds, that `accept` takes. With
   // `after`, the search goes on from that member.
   Node* Find(const Resources& request, NodeBounds bounds, auto&& accept,
              const NodeSetMember* after = nullptr) const {
-    CatchUp();
-    const RoomSummary::Amounts wanted = Flatten(request);
-    const auto may_hold = [&](const RoomSummary& summary) {
-      return summary.slowest <= bounds.fastest && summary.pools.Meets(bounds.pools) &&
-             std::ranges::equal(wanted, summary.room, std::less_equal{});
-    };
     const auto takes = [&](const NodeSetMember& member) {
-      return request.FitsIn(member.node->room()) && accept(*member.node);
+      return HasSlot(member.slot) && request.FitsIn(member.node->room()) && accept(*member.node);
     };
-    const NodeSetMember* found =
-        after == nullptr ? order_.Find(may_hold, takes) : order_.FindAfter(*after, may_hold, takes);
-    return found == nullptr ? nullptr : found->node;
+    return index_->Find(request, bounds, takes, after);
   }
 
   // The policy's choice for a pod: the first node that `accept` takes and on which it strands no
@@ -139,7 +94,7 @@ class NodeSet {
     return Find({}, {pools}, accept);
   }
 
-  // The most room that any one node has, resource by resource. The node set must have a node.
+  // The most room that any one node has, in each resource that its pods ask for.
   [[nodiscard]] Resources MostRoom() const;
 
   // The distinct classes and sizes of its nodes, with how many have each.
@@ -152,18 +107,17 @@ class NodeSet {
   IntrusiveList<NodeSet>::Entry unused;
 
  private:
-  [[nodiscard]] RoomSummary::Amounts Flatten(const Resources& resources) const;
+  [[nodiscard]] bool HasSlot(size_t slot) const { return slot < slots_.size() && slots_[slot]; }
   [[nodiscard]] Kinds::key_type KindOf(const Node& node) const;
-  void List(NodeSetMember& member) const;
-  void CatchUp() const;
 
   uint64_t id_;
   Eligibility eligibility_;
   NodePolicy policy_;
-  std::unordered_map<const Node*, NodeSetMember> members_;
-  uint64_t next_member_id_ = 0;
-  mutable RankedSet<NodeSetMember, RoomSummary> order_;
-  mutable std::vector<NodeSetMember*> stale_;
+  std::shared_ptr<NodeIndex> index_;
+  IntrusiveList<NodeSet>::Entry in_index_;
+  bool shares_index_ = false;
+  std::vector<bool> slots_;  // Of its nodes.
+  size_t size_ = 0;
   Kinds kinds_;
 };
 

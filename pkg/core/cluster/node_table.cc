@@ -1,6 +1,7 @@
 #include "pkg/core/cluster/node_table.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace fairlead {
@@ -95,14 +96,18 @@ void NodeTable::DropIfUnused(Node& node) {
 }
 
 void NodeTable::Describe(Node& node, std::optional<NodeInfo> info) {
-  if (!info || !node.known || info->labels != node.info.labels) domain_trees_.clear();
+  const bool keeps_labels = info && node.known && info->labels == node.info.labels;
+  if (!keeps_labels) domain_trees_.clear();
+  if (!keeps_labels || info->taints != node.info.taints) lookup_.Forget();
   Count(node, -1);
   CountOutside(node, -1);
-  while (!node.memberships.empty()) {
-    NodeSet& node_set = *node.memberships.back()->node_set;
-    node_set.Remove(node);
-    changed_sets_.Add(node_set, node_set.kinds_changed);
+  std::vector<NodeSet*> sets;
+  ForEachSetOf(node, [&](NodeSet& node_set) { sets.push_back(&node_set); });
+  for (NodeSet* node_set : std::views::reverse(sets)) {
+    RemoveFrom(*node_set, node);
+    changed_sets_.Add(*node_set, node_set->kinds_changed);
   }
+  while (!node.memberships.empty()) node.memberships.back()->index->Remove(node);
   by_hostname_.erase(LabelOf(node, kHostnameLabel));
   node.room_ -= node.info.allocatable;
 
@@ -124,9 +129,10 @@ void NodeTable::Describe(Node& node, std::optional<NodeInfo> info) {
   node.room_ += node.info.allocatable;
   if (node.known) by_hostname_[LabelOf(node, kHostnameLabel)] = &node;
   by_hostname_.erase("");
+  if (node.known) shared_indexes_.ForEach([&](NodeIndex& index) { index.Add(node); });
   for (auto& [eligibility, node_set] : sets_) {
     if (!eligibility.Allows(node)) continue;
-    node_set.Add(node);
+    AddTo(node_set, node);
     changed_sets_.Add(node_set, node_set.kinds_changed);
   }
   Count(node, 1);
@@ -136,6 +142,7 @@ void NodeTable::Describe(Node& node, std::optional<NodeInfo> info) {
 
 void NodeTable::Rerate() {
   sets_.clear();
+  in_own_indexes_ = 0;
   // The pools of the old settings are emptied before the nodes go into those of the new.
   std::vector<std::pair<Node*, NodeInfo>> known;
   for (const auto& [name, node] : by_name_) {
@@ -152,7 +159,7 @@ void NodeTable::Take(Node& node, const Resources& resources, int64_t times) {
   CountOutside(node, -1);
   node.room_.Add(resources, -times);
   CountOutside(node, 1);
-  for (NodeSetMember* member : node.memberships) member->node_set->RoomChanged(*member);
+  for (NodeSetMember* member : node.memberships) member->index->RoomChanged(*member);
   if (times < 0 && !node.gained_room.IsListed()) gained_room_.Add(node, node.gained_room);
 }
 
@@ -167,25 +174,92 @@ void NodeTable::TakeForOthers(Node& node, const Resources& resources, int64_t ti
 
 NodeSet& NodeTable::SetFor(const Eligibility& eligibility) {
   const auto [entry, is_new] =
-      sets_.try_emplace(eligibility, next_set_id_, eligibility, settings_.node_policy);
+      sets_.try_emplace(eligibility, next_set_id_, eligibility, settings_.node_policy, steps_);
   NodeSet& node_set = entry->second;
   node_set.unused.Leave();
   if (is_new) {
     ++next_set_id_;
-    for (const auto& [name, node] : by_name_) {
-      if (!eligibility.Allows(*node)) continue;
-      node_set.Add(*node);
-      if (IsUsable(*node)) node_set.capacity += CapacityOf(*node);
-    }
+    Fill(node_set);
   }
   return node_set;
 }
 
 void NodeTable::Release(NodeSet& node_set) {
   unused_sets_.Add(node_set, node_set.unused);
-  if (unused_sets_.size() > kUnusedSetsKept) {
-    sets_.erase(sets_.find(unused_sets_.Pop()->eligibility()));
+  if (unused_sets_.size() <= kUnusedSetsKept) return;
+  const NodeSet& oldest = *unused_sets_.Pop();
+  if (!oldest.shares_index()) in_own_indexes_ -= oldest.size();
+  sets_.erase(sets_.find(oldest.eligibility()));
+}
+
+void NodeTable::Fill(NodeSet& node_set) {
+  const Eligibility& eligibility = node_set.eligibility();
+  const auto judge = [&](auto&& nodes) {
+    steps_.Add(2 * std::ssize(nodes));
+    for (Node* node : nodes) Include(*node, node_set, eligibility.Allows(*node));
+  };
+  const std::optional<std::vector<Node*>> candidates = lookup_.Candidates(eligibility);
+  const size_t most = candidates ? candidates->size() : by_name_.size();
+  if (!MayHaveOwnIndex(node_set, most)) {
+    const NodeLookup::Broadened broader = lookup_.Broaden(eligibility);
+    if (broader.eligibility != eligibility && broader.exceptions.size() < most) {
+      NodeSet& base = SetFor(broader.eligibility);
+      ShareIndex(node_set);
+      node_set.CopyNodes(base);
+      if (base.shapes.empty()) Release(base);
+      judge(broader.exceptions);
+      return;
+    }
   }
+  if (candidates) {
+    judge(*candidates);
+  } else {
+    judge(by_name_ | std::views::values);
+  }
+}
+
+void NodeTable::Include(Node& node, NodeSet& node_set, bool included) {
+  if (node_set.Contains(node) == included) return;
+  if (included) {
+    AddTo(node_set, node);
+  } else {
+    RemoveFrom(node_set, node);
+  }
+  if (IsUsable(node)) node_set.capacity.Add(CapacityOf(node), included ? 1 : -1);
+}
+
+void NodeTable::AddTo(NodeSet& node_set, Node& node) {
+  if (!node_set.shares_index() && !MayHaveOwnIndex(node_set, 1)) ShareIndex(node_set);
+  node_set.Add(node);
+  if (!node_set.shares_index()) ++in_own_indexes_;
+}
+
+void NodeTable::RemoveFrom(NodeSet& node_set, Node& node) {
+  node_set.Remove(node);
+  if (!node_set.shares_index()) --in_own_indexes_;
+}
+
+// An index takes about 250 bytes a node. The larger a set, the less it loses by sharing one.
+bool NodeTable::MayHaveOwnIndex(const NodeSet& node_set, size_t more_nodes) const {
+  constexpr size_t kAlways = 8;
+  constexpr size_t kLarge = 1'000;
+  constexpr size_t kMostInAll = 100'000;
+  const size_t nodes = node_set.size() + more_nodes;
+  return nodes <= kAlways ||
+         in_own_indexes_ + more_nodes <= (nodes < kLarge ? kMostInAll : kMostInAll / 2);
+}
+
+void NodeTable::ShareIndex(NodeSet& node_set) {
+  const NodeIndex::Key key = node_set.index_key();
+  std::shared_ptr<NodeIndex> index = shared_indexes_.Find(key);
+  if (!index) {
+    index = shared_indexes_.Add(key, key, steps_);
+    for (const auto& [name, node] : by_name_) {
+      if (node->known) index->Add(*node);
+    }
+  }
+  in_own_indexes_ -= node_set.size();
+  node_set.Share(std::move(index));
 }
 
 std::optional<Speed> NodeTable::FastestAllowed(const Eligibility& eligibility) const {
@@ -204,9 +278,7 @@ void NodeTable::Count(const Node& node, int64_t times) {
   for (NodeTotals* totals : node.selected_by_) CountIn(*totals, node, times);
   if (node.memberships.empty() || !IsUsable(node)) return;
   const Charge capacity = CapacityOf(node);
-  for (const NodeSetMember* member : node.memberships) {
-    member->node_set->capacity.Add(capacity, times);
-  }
+  ForEachSetOf(node, [&](NodeSet& node_set) { node_set.capacity.Add(capacity, times); });
 }
 
 void NodeTable::CountIn(NodeTotals& totals, const Node& node, int64_t times) {

@@ -8,10 +8,13 @@
 #include <string_view>
 
 #include "pkg/base/intrusive_list.h"
+#include "pkg/base/shared_map.h"
 #include "pkg/base/text.h"
 #include "pkg/core/cluster/domain_tree.h"
+#include "pkg/core/cluster/node_lookup.h"
 #include "pkg/core/cluster/node_set.h"
 #include "pkg/core/cluster/node_totals.h"
+#include "pkg/core/cluster/steps.h"
 #include "pkg/core/model/node.h"
 #include "pkg/core/model/pod.h"
 #include "pkg/core/settings.h"
@@ -29,6 +32,7 @@ class NodeTable {
   [[nodiscard]] const Charge& capacity() const { return totals_.whole.capacity; }
   // Of the nodes that match. The first call with these selectors looks at every node.
   [[nodiscard]] const NodeTotals& TotalsOf(const QueueSelectors& selectors) const;
+  [[nodiscard]] Steps& steps() const { return steps_; }        // Of the whole core.
   [[nodiscard]] uint64_t version() const { return version_; }  // It changes with any totals.
   // What our pods take on the nodes that are part of no capacity.
   [[nodiscard]] Charge TakenOutsideCapacity(Scope scope) const;
@@ -63,6 +67,14 @@ class NodeTable {
 
   NodeSet& SetFor(const Eligibility& eligibility);
   void Release(NodeSet& node_set);  // Once it has no shapes.
+  // `visit` must change no node set's nodes.
+  static void ForEachSetOf(const Node& node, auto&& visit) {
+    for (const NodeSetMember* member : node.memberships) {
+      member->index->sets.ForEach([&](NodeSet& node_set) {
+        if (node_set.Contains(node)) visit(node_set);
+      });
+    }
+  }
 
   // The highest speed among the nodes that it allows; none if there are none.
   [[nodiscard]] std::optional<Speed> FastestAllowed(const Eligibility& eligibility) const;
@@ -72,6 +84,12 @@ class NodeTable {
   NodeSet* PopChangedSet() { return changed_sets_.Pop(); }
 
  private:
+  void Fill(NodeSet& node_set);
+  void Include(Node& node, NodeSet& node_set, bool included);  // With its capacity.
+  void AddTo(NodeSet& node_set, Node& node);
+  void RemoveFrom(NodeSet& node_set, Node& node);
+  [[nodiscard]] bool MayHaveOwnIndex(const NodeSet& node_set, size_t more_nodes) const;
+  void ShareIndex(NodeSet& node_set);
   void Count(const Node& node, int64_t times);
   static void CountIn(NodeTotals& totals, const Node& node, int64_t times);
   void CountOutside(const Node& node, int64_t times);
@@ -86,7 +104,11 @@ class NodeTable {
   StringMap<std::unique_ptr<Node>> nodes_;
   std::map<std::string_view, Node*> by_name_;  // Keyed by views of the keys of nodes_.
   StringMap<Node*> by_hostname_;
+  NodeLookup lookup_{by_name_};
+  mutable Steps steps_;
+  SharedMap<NodeIndex::Key, NodeIndex> shared_indexes_;  // Each has every known node.
   std::map<Eligibility, NodeSet> sets_;
+  size_t in_own_indexes_ = 0;  // The sum of the sizes of the sets that have one.
   std::vector<size_t> free_slots_;
   uint64_t next_set_id_ = 0;
   IntrusiveList<Node> gained_room_;

@@ -40,6 +40,7 @@ std::expected<Charge, NoFit> Fit::Check(const Candidate& candidate, const Node& 
                                         const Trial& trial) const {
   using enum NoFit::Awaits;
   const Shape& shape = candidate.shape;
+  nodes_.steps().Add(1);
   if (!shape.node_set->Contains(node) ||
       (!shape.key.gang_pools.empty() && !shape.pools.Has(node.pool)) ||
       (candidate.pod != nullptr && candidate.pod->pending->Excludes(node))) {

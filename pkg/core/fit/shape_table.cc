@@ -131,13 +131,22 @@ bool ShapeTable::ReopenWoken() {
 
 void ShapeTable::Reopen(const Node& node) {
   const Trial live = fit_.NewTrial(Trial::Usage::kNone);
-  for (const NodeSetMember* member : node.memberships) {
-    member->node_set->shapes.ForEach([&](Shape& shape) {
+  NodeTable::ForEachSetOf(node, [&](const NodeSet& node_set) {
+    cluster_.nodes.steps().Add(std::ssize(node_set.shapes));
+    node_set.shapes.ForEach([&](Shape& shape) {
       if (!shape.full || !shape.request().FitsIn(node.room())) return;
       Awaited awaited;
       if (awaited.Note(fit_.Check({shape}, node, live))) backlog_.SetFull(shape, false);
       Await(shape, awaited);
     });
+  });
+}
+
+void ShapeTable::ReopenAllWithRoom() {
+  const auto any = [](const Node&) { return true; };
+  for (auto& [key, shape] : shapes_) {
+    if (shape.full && shape.node_set->Find(shape.request(), {shape.pools}, any) != nullptr)
+      backlog_.SetFull(shape, false);
   }
 }
 

@@ -45,6 +45,8 @@ class ShapeTable {
   void CloseIfNoRoom(Shape& shape);  // Otherwise that is found only when its turn comes.
   bool ReopenWoken();                // Returns whether there was any.
   void Reopen(const Node& node);     // The full shapes that it now takes.
+  void ReopenAllWithRoom();          // In place of that for many nodes. It looks at no constraint.
+  [[nodiscard]] size_t size() const { return shapes_.size(); }
 
   [[nodiscard]] Preference PreferenceOf(const LocalitySpec& spec) const;
 

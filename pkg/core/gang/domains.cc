@@ -119,6 +119,7 @@ class PodSetDomains {
     std::map<const Node*, Resources> taken;
     for (const Pod* pod : placed_) taken[pod->node()] += pod->request();
     std::map<Selector, int64_t> slots;
+    nodes_.steps().Add(10 * std::ssize(nodes_.by_name()));
     for (const Node* node : nodes_.by_name() | std::views::values) {
       if (!IsUsable(*node) || !node->info.labels.contains(request.slice_required)) continue;
       slots[DomainSelector(*node, request.slice_required, levels_)] +=

@@ -96,6 +96,7 @@ void Handoff::Grant(Pod& pod, Node& node, Revocability revocability, TimePoint n
 void Handoff::GrantTogether(const Plan& plan, TimePoint now) {
   Application& app = *plan.front().pod->app();
   const bool order_matters = std::ranges::any_of(plan, MorePodsCanHelp, &Assignment::pod);
+  const Ledger::Batch at_once(ledger_);
   int32_t batch = 0;
   const Pod* previous = plan.front().pod;
   for (const auto& [pod, node, victims] : plan) {
@@ -173,6 +174,7 @@ void Handoff::Revoke(Pod& pod) {
   RevokeAlone(pod);
   if (!with_gang) return;
   Application& app = *pod.app();
+  const Ledger::Batch batch(ledger_);
   GangLifecycle::Abort(app);
   for (Pod* member : GrantedGangMembers(app)) RevokeAlone(*member);
   ledger_.Reindex(app);

@@ -34,22 +34,32 @@ bool HasDrifted(const NodeTotals& then, const NodeTotals& now, int64_t parts) {
 
 void Ledger::CatchUp(Precision precision) {
   if (cluster_.devices.TakeSupplyChanged()) ObjectChanged(std::string(kDeviceSupply));
-  while (const NodeSet* node_set = cluster_.nodes.PopChangedSet()) {
-    for (Shape* shape : node_set->shapes.Items()) Refit(*shape);
-  }
+  RefitChangedSets();
   ReshapeOutdated();
   const NodeTotals& totals = cluster_.nodes.totals();
-  if (tree_.NeedsEntitling() || (IsBehind() && (precision == Precision::kExact ||
-                                                HasDrifted(tree_.totals(), totals, 1'000)))) {
+  // A new leaf is entitled alone only if there is no past usage or budget to tell it of.
+  const bool new_leaves_need_all =
+      tree_.HasNewLeaves() && (IsBehind() || has_history_ || has_budgets_);
+  if (tree_.NeedsEntitling() || new_leaves_need_all ||
+      (IsBehind() &&
+       (precision == Precision::kExact || HasDrifted(tree_.totals(), totals, 1'000)))) {
     Entitle();
+  }
+  while (Queue* leaf = tree_.EntitleNewLeaf(cluster_.nodes)) {
+    FollowEntitlement(*leaf);
+    JudgeLanes(*leaf);
+    for (auto& [key, app] : leaf->apps) Reindex(app);
   }
   if (HasDrifted(backlog_.ranking_basis(), totals, 200)) backlog_.Rebase(totals);
 }
 
 void Ledger::ReshapeOutdated() {
   while (Application* app = to_confine_.Pop()) Confine(*app);
-  while (Pod* pod = to_reshape_.Pop()) {
-    if (pod->IsWaiting()) Reshape(*pod);
+  while (!to_reshape_.empty()) {  // The end of a batch can outdate more.
+    const Batch batch(*this);
+    while (Pod* pod = to_reshape_.Pop()) {
+      if (pod->IsWaiting()) Reshape(*pod);
+    }
   }
 }
 
@@ -71,22 +81,34 @@ bool Ledger::IsBeyondMax(const Lane& lane) {
 }
 
 void Ledger::Entitle() {
-  for (Queue* queue : tree_.Entitle(cluster_.nodes)) {
-    queue->ForEachPart([](QueuePart& part) { part.load.reset(); });
-    backlog_.Relist(*queue);
-    backlog_.Wake(queue->over_max);
-    backlog_.Wake(queue->over_user_limit);
-  }
+  const Batch batch(*this);
+  for (Queue* queue : tree_.Entitle(cluster_.nodes)) FollowEntitlement(*queue);
   ReviewUsage();
   backlog_.Wake(backlog_.retry_on_any_change());
   for (Application* app : gangs_.Oversize()) Reindex(*app);
-  tree_.root().Walk([&](Queue& queue) {
-    for (auto& [key, lane] : queue.lanes) {
-      if (lane.beyond_max == IsBeyondMax(lane)) continue;
-      lane.beyond_max = !lane.beyond_max;
-      for (const PodSet* pod_set : lane.pod_sets.Items()) Reindex(*pod_set->app);
-    }
-  });
+  tree_.root().Walk([&](Queue& queue) { JudgeLanes(queue); });
+}
+
+void Ledger::FollowEntitlement(Queue& queue) {
+  queue.ForEachPart([](QueuePart& part) { part.load.reset(); });
+  backlog_.Relist(queue);
+  backlog_.Wake(queue.over_max);
+  backlog_.Wake(queue.over_user_limit);
+}
+
+void Ledger::JudgeLanes(Queue& queue) {
+  for (auto& [key, lane] : queue.lanes) {
+    if (lane.beyond_max == IsBeyondMax(lane)) continue;
+    lane.beyond_max = !lane.beyond_max;
+    for (const PodSet* pod_set : lane.pod_sets.Items()) Reindex(*pod_set->app);
+  }
+}
+
+void Ledger::RefitChangedSets() {
+  const Batch batch(*this);
+  while (const NodeSet* node_set = cluster_.nodes.PopChangedSet()) {
+    for (Shape* shape : node_set->shapes.Items()) Refit(*shape);
+  }
 }
 
 void Ledger::Refit(Shape& shape) {

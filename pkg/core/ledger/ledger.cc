@@ -23,6 +23,11 @@ bool FreesQuota(const Posting& before, const Posting& after) {
 
 }  // namespace
 
+Ledger::Batch::~Batch() {
+  if (--ledger_.batches_ > 0) return;
+  while (Application* app = ledger_.to_reindex_.Pop()) ledger_.Reindex(*app);
+}
+
 void Ledger::Grant(Pod& pod, Node& node) { PutOn(pod, node, kGranted); }
 
 void Ledger::BeginBind(Pod& pod, Node& node) {
@@ -67,13 +72,15 @@ void Ledger::SetHold(Pod& pending, NodeHold hold, HoldProgress progress) {
 }
 
 void Ledger::SetGated(Pod& pod, bool gated) {
-  const auto set = [&] { pod.pending->gated_ = gated; };
-  // The accounts look at the gate of waiting pods only.
-  if (pod.IsWaiting() && pod.gated() != gated) {
-    Change(pod, set);
-  } else {
-    set();
+  // The accounts look at the gate of waiting pods only, and the fair order does not at all.
+  if (!pod.IsWaiting() || pod.gated() == gated) {
+    pod.pending->gated_ = gated;
+    return;
   }
+  const Posting before = PostingOf(pod);
+  pod.pending->gated_ = gated;
+  pod.pod_set()->lane().ungated_pods += gated ? -1 : 1;
+  Post(*pod.app_, before, PostingOf(pod));
 }
 
 void Ledger::SetGoneBy(Pod& pod, std::optional<TimePoint> gone_by) {
@@ -117,6 +124,10 @@ void Ledger::SetForeign(Pod& foreign, Pod::State state, Node* node, const Resour
 }
 
 void Ledger::Reindex(Application& app) {
+  if (batches_ > 0 && app.HasManyPodSets()) {
+    to_reindex_.Add(app, app.to_reindex);
+    return;
+  }
   ++version_;
   gangs_.CheckSize(app);
   app_limits_.Update(app);
@@ -209,6 +220,7 @@ void Ledger::Enter(Pod& pod, const Footprint& before) {
             "a pod moves only along its state diagram");
   Invariant(pod.IsForeign() || pod.HoldsQuota() == (pod.node_ != nullptr),
             "a pod of ours takes room exactly while it is charged");
+  ++pod_changes_;
   if (pod.pending && pod.state_ != kPending) pod.pending->hold_ = {};
   if (pod.devices_) CountDevices(pod, before);
   cluster_.counts.Move(pod, before.cells, cluster_.counts.CellsOf(pod, WhereaboutsOf(pod)));

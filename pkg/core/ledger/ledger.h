@@ -47,6 +47,19 @@ class Ledger {
     TimePoint bound_at;
   };
 
+  // For changes to many pods, between which nothing reads the backlog. While one exists, an
+  // application with many pod sets is reindexed only once, at the end.
+  class Batch {
+   public:
+    explicit Batch(Ledger& ledger) : ledger_(ledger) { ++ledger_.batches_; }
+    ~Batch();
+    Batch(const Batch&) = delete;
+    Batch& operator=(const Batch&) = delete;
+
+   private:
+    Ledger& ledger_;
+  };
+
   Ledger(const Settings& settings, Cluster& cluster, QueueTree& tree, ShapeTable& shapes,
          Backlog& backlog, AppLimits& app_limits, MasterShare& masters, GangLifecycle& gangs,
          UsageMeter& usage)
@@ -88,6 +101,7 @@ class Ledger {
 
   [[nodiscard]] const IntrusiveList<Pod>& holders() const { return holders_; }  // Of nodes.
   [[nodiscard]] uint64_t version() const { return version_; }  // Grows with each Reindex.
+  [[nodiscard]] uint64_t pod_changes() const { return pod_changes_; }
 
   // In descriptions.cc: what constraints depend on. With none, the object is gone.
   void DescribePod(Pod& pod, const PodInfo& info);
@@ -190,6 +204,9 @@ class Ledger {
 
   [[nodiscard]] static bool IsBeyondMax(const Lane& lane);
   void Entitle();
+  void FollowEntitlement(Queue& queue);
+  void JudgeLanes(Queue& queue);  // Which are beyond a maximum.
+  void RefitChangedSets();
   void Refit(Shape& shape);
 
   const Settings& settings_;
@@ -202,6 +219,8 @@ class Ledger {
   GangLifecycle& gangs_;
   UsageMeter& usage_;
   IntrusiveList<Pod> holders_;
+  int batches_ = 0;
+  IntrusiveList<Application> to_reindex_;
   IntrusiveList<Application> to_confine_;
   // Any node can change which domains are large enough for these.
   IntrusiveList<Application> with_waiting_slices_;
@@ -219,6 +238,7 @@ class Ledger {
   std::vector<BudgetNotice> budget_notices_;
   uint64_t next_id_ = 0;
   uint64_t version_ = 0;
+  uint64_t pod_changes_ = 0;
 };
 
 }  // namespace fairlead

@@ -8,6 +8,38 @@
 #include "pkg/core/ledger/ledger.h"
 
 namespace fairlead {
+namespace {
+
+// Searches the shorter of the two lists that it would be on. Or null.
+PodSet* FindPodSet(Application& app, const PodSet::Key& key) {
+  if (key.lane->pod_sets.size() < app.pod_sets.size()) {
+    for (PodSet* pod_set : key.lane->pod_sets.Items()) {
+      if (pod_set->app == &app && pod_set->key == key) return pod_set;
+    }
+    return nullptr;
+  }
+  const auto found = std::ranges::find(app.pod_sets, key, &PodSet::key);
+  return found == app.pod_sets.end() ? nullptr : &*found;
+}
+
+PodSet& AddPodSet(Application& app, const PodSet::Key& key, uint64_t id) {
+  const auto goes_earlier = [&](const PodSet& other) {
+    return std::pair(other.IsMaster(), other.key.priority) >=
+           std::pair(key.lane->key.master, key.priority);
+  };
+  const Rank rank = app.pod_sets.empty() ? Rank{} : app.pod_sets.front().rank;
+  const auto pod_set = app.pod_sets.emplace(
+      std::find_if(app.pod_sets.rbegin(), app.pod_sets.rend(), goes_earlier).base());
+  pod_set->in_app = pod_set;
+  pod_set->key = key;
+  pod_set->id = id;
+  pod_set->app = &app;
+  pod_set->rank = rank;
+  key.lane->pod_sets.Add(*pod_set, pod_set->in_lane, app.start);
+  return *pod_set;
+}
+
+}  // namespace
 
 void Ledger::Enqueue(Pod& pod, const Membership& membership, const GangDefinition& gang) {
   PendingState& pending = *pod.pending;
@@ -94,6 +126,7 @@ void Ledger::Confine(Application& app) {
   if (app.accounts->pending_pods == 0 || (app.accounts->LivePods() == 0 && !app.is_confined))
     return;
   app.is_confined = false;
+  cluster_.nodes.steps().Add(5 * std::ssize(app.pods));
   for (auto& [pod, nodes] : Confinements(app, cluster_.nodes)) {
     app.is_confined = app.is_confined || !nodes.empty();
     if (pod->topology()->slice_size > 0) with_waiting_slices_.Add(app, app.to_confine);
@@ -196,20 +229,10 @@ void Ledger::JoinPodSet(Pod& pod, Shape& shape) {
     shape.lanes.Add(lane, lane.in_shape);
   }
   const PodSet::Key key{&lane, pod.priority_, pod.gang_member_, !pod.pending->preference.IsEmpty()};
-  auto pod_set = std::ranges::find(app.pod_sets, key, &PodSet::key);
-  if (pod_set == app.pod_sets.end()) {
-    const auto goes_later = [&](const PodSet& other) {
-      return std::pair(other.IsMaster(), other.key.priority) <
-             std::pair(pod.master_, pod.priority_);
-    };
-    pod_set = app.pod_sets.emplace(std::ranges::find_if(app.pod_sets, goes_later));
-    pod_set->key = key;
-    pod_set->id = next_id_++;
-    pod_set->app = &app;
-    lane.pod_sets.Add(*pod_set, pod_set->in_lane, app.start);
-  }
+  PodSet* pod_set = FindPodSet(app, key);
+  if (pod_set == nullptr) pod_set = &AddPodSet(app, key, next_id_++);
   ++pod_set->members;
-  pod.pending->pod_set_ = &*pod_set;
+  pod.pending->pod_set_ = pod_set;
 
   // The newcomer may fit where the others did not.
   pod_set->locality_wait.Leave();
@@ -221,7 +244,7 @@ void Ledger::LeavePodSet(PodSet& pod_set) {
   if (--pod_set.members > 0) return;
   Lane& lane = pod_set.lane();
   backlog_.Unlist(pod_set);
-  pod_set.app->pod_sets.remove_if([&](const PodSet& other) { return &other == &pod_set; });
+  pod_set.app->pod_sets.erase(pod_set.in_app);
   if (!lane.pod_sets.empty()) return;
   Shape& shape = *lane.shape;
   Queue& leaf = *lane.leaf;

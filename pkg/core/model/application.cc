@@ -126,12 +126,6 @@ int64_t Application::PendingGangMembers() const {
   return members;
 }
 
-int64_t Application::ReadyGangMembers() const {
-  int64_t members = 0;
-  for (const PodSet& pod_set : GangPodSets(*this)) members += std::ssize(pod_set.ready);
-  return members;
-}
-
 TimePoint Application::GangCreated() const {
   if (const std::optional<TimePoint> created = gang.created()) return *created;
   TimePoint oldest = kNever;

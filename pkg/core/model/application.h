@@ -86,8 +86,9 @@ struct Application {
   bool preempted_for = false;  // Since the last bind of one of its pods.
   // A pod was ended by maxRuntime, and none has been bound within the budget since.
   bool has_overrun = false;
-  bool asking = false;         // Runnable, with pending demand.
-  std::list<PodSet> pod_sets;  // In the order in which they are served.
+  bool asking = false;             // Runnable, with pending demand.
+  std::list<PodSet> pod_sets;      // In the order in which they are served.
+  int64_t ready_gang_members = 0;  // Its pod sets keep the count.
   WrittenBy<Ledger, Accounts> accounts;
 
   Gang gang;
@@ -105,6 +106,7 @@ struct Application {
   IntrusiveList<Application>::Entry has_deferred;
   TimePoint starved_since = kNever;
   Protections protections;  // That kept victims from it, when preemption last found too few.
+  IntrusiveList<Application>::Entry to_reindex;
   IntrusiveList<Application>::Entry to_confine;
   bool is_confined = false;  // Some waiting pod is confined to the domain of the placed ones.
   History history;
@@ -112,7 +114,8 @@ struct Application {
   std::vector<std::pair<PoolId, std::shared_ptr<UsageAccount>>> usage_accounts;
 
   [[nodiscard]] Charge UsedIn(Scope scope) const;  // For a pool, it looks at every pod.
-  [[nodiscard]] int64_t ReadyGangMembers() const;
+  [[nodiscard]] bool HasManyPodSets() const { return pod_sets.size() > 16; }
+  [[nodiscard]] int64_t ReadyGangMembers() const { return ready_gang_members; }
   [[nodiscard]] int64_t PendingGangMembers() const;  // With the parked ones.
   // The ready members that start the gang, largest first; fewer than its size if it is incomplete.
   [[nodiscard]] std::vector<Pod*> FirstGangMembers() const;

@@ -133,6 +133,7 @@ class PendingState {
   TimePoint next_reservation;
   TimerQueue<Pod>::Entry listing;        // On the pod table's list of pods with this state.
   TimerQueue<Pod>::Entry retry;          // On its list of those whose queue may yet change.
+  IntrusiveList<Pod>::Entry refused;     // On its list of those to try in a later slice.
   IntrusiveList<Pod>::Entry reads_gang;  // Among the pods of its GangSource.
 
   [[nodiscard]] bool Excludes(const Node& node) const;

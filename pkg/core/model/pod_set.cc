@@ -48,6 +48,7 @@ void PodSet::AddWaiting(Pod& pod) {
     return;
   }
   ready.Insert(pod);
+  if (key.gang) ++app->ready_gang_members;
   if (!key.has_preference) return;
   for (const std::string& node : pending.preference.nodes) by_node[node].Insert(pod);
   for (const std::string& rack : pending.preference.racks) by_rack[rack].Insert(pod);
@@ -60,6 +61,7 @@ void PodSet::RemoveWaiting(Pod& pod) {
     return;
   }
   ready.Erase(pod);
+  if (key.gang) --app->ready_gang_members;
   if (!key.has_preference) return;
   Unindex(by_node, pending.preference.nodes, pod);
   Unindex(by_rack, pending.preference.racks, pod);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <list>
 #include <optional>
 
 #include "pkg/base/intrusive_list.h"
@@ -57,6 +58,7 @@ struct PodSet {
   uint64_t id = 0;
   int64_t members = 0;  // Pending, granted or binding.
   TimerQueue<PodSet>::Entry in_lane;
+  std::list<PodSet>::iterator in_app;
 
   [[nodiscard]] Lane& lane() const { return *key.lane; }
   [[nodiscard]] Shape& shape() const;

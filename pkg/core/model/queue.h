@@ -107,6 +107,7 @@ struct Queue : QueuePart {
   bool draining = false;  // No longer configured; kept for the bound pods that it is charged with.
   int64_t created_children = 0;
   TimerQueue<Queue>::Entry idle;
+  IntrusiveList<Queue>::Entry is_new;
 
   std::vector<QueuePart> pools;  // By PoolId. Empty if none is declared.
   PoolSet listed_in;             // The pools in whose backlog its parent lists it.

@@ -12,18 +12,23 @@ namespace {
 // Under contention, a grant that has cost a write cannot be taken back cheaply, so only this many
 // are out at once. The rest are decided later, in a fresher fair order.
 constexpr size_t kWindow = 128;
+constexpr int64_t kStepsToServe = 15;
+// When nodes gain room, at most this many pairs of a node and a shape are looked at.
+constexpr size_t kMostPairs = 100'000;
 
 }  // namespace
 
 void Allocator::Run(Writes writes, TimePoint now) {
   ledger_.CatchUp(Ledger::Precision::kWithinDrift);
-  for (bool served = true; served;) {
-    served = ServeNext(now);
+  const StepBudget budget(nodes_.steps());
+  do {
+    has_more_ = ServeNext(now);
     if (writes == Writes::kAtOnce) handoff_.Announce();
-  }
+  } while (has_more_ && !budget.IsSpent());
 }
 
 bool Allocator::ServeNext(TimePoint now) {
+  nodes_.steps().Add(kStepsToServe);
   app_limits_.StartHeld();
   NoticeChanges(now);
   ledger_.ReshapeOutdated();
@@ -88,12 +93,15 @@ void Allocator::NoticeChanges(TimePoint now) {
   if (node == nullptr) return;
   gangs_.Unblock();
   backlog_.Wake(backlog_.retry_on_any_change());
+  size_t pairs = 0;
   for (; node != nullptr; node = nodes_.PopGainedRoom()) {
     holds_.Serve(*node, now);
-    shapes_.Reopen(*node);
+    pairs += shapes_.size();
+    if (pairs <= kMostPairs) shapes_.Reopen(*node);
     delays_.GainedRoom(*node);
     parking_.GainedRoom(*node);
   }
+  if (pairs > kMostPairs) shapes_.ReopenAllWithRoom();
   NoticeChanges(now);  // Those grants can have woken others.
 }
 

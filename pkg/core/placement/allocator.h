@@ -40,8 +40,10 @@ class Allocator {
         holds_(holds),
         delays_(delays) {}
 
-  // Grants until nothing more can be granted, or the window of grants in flight is full.
+  // Grants until nothing more can be granted, the window of grants in flight is full, or a
+  // StepBudget is spent. After the last, it has more to do at once.
   void Run(Writes writes, TimePoint now);
+  [[nodiscard]] bool has_more() const { return has_more_; }
 
  private:
   bool ServeNext(TimePoint now);  // False if there was nothing to serve.
@@ -72,6 +74,7 @@ class Allocator {
   MissingMembers& missing_;
   Holds& holds_;
   DelayScheduler& delays_;
+  bool has_more_ = false;
   PoolId pool_ = 0;                             // That is being served.
   std::optional<uint64_t> masters_blocked_at_;  // The ledger's version, when the first was.
 };

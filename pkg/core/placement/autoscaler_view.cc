@@ -30,16 +30,6 @@ std::vector<Pod*> FirstGated(const PodSet& pod_set, size_t reach) {
   return gated;
 }
 
-int64_t VisiblePods(const Lane& lane) {
-  int64_t visible = 0;
-  const auto& lanes = lane.leaf->lanes;
-  for (auto other = lanes.lower_bound({.shape_id = lane.key.shape_id});
-       other != lanes.end() && other->second.shape == lane.shape; ++other) {
-    visible += other->second.ungated_pods;
-  }
-  return visible;
-}
-
 // An autoscaler knows nothing of domains, so it would find room for a gang that lacks only that.
 bool CouldUseMoreNodes(const Application& app) {
   const Gang& gang = app.gang;
@@ -71,7 +61,11 @@ bool CouldHaveAnotherMaster(const Lane& masters) {
 void AutoscalerView::Reveal(std::span<Lane* const> lanes) {
   if (settings_.autoscaler_visible_pods == 0) return;
   showing_gang_.clear();
-  for (const Lane* lane : lanes) NoteShownGang(*lane);
+  visible_.clear();
+  for (const Lane* lane : lanes) {
+    if (lane->ungated_pods > 0) VisiblePods(*lane) += lane->ungated_pods;
+    NoteShownGang(*lane);
+  }
   std::vector<Lane*> over_master_share;
   for (Lane* lane : lanes) {
     const std::optional<OverLimit> over = quota_.Check(Ask::Of(*lane));
@@ -136,7 +130,7 @@ void AutoscalerView::RevealPods(const PodSet& pod_set) {
   if (allowance <= 0) return;
   for (Pod* pod : FirstGated(pod_set, Reach()) | std::views::take(allowance)) {
     if (!CouldUse(*lane.leaf, lane.shape->least_charge, lane.shape->pools)) return;
-    handoff_.Ungate(*pod);
+    Ungate(*pod);
   }
 }
 
@@ -147,7 +141,7 @@ void AutoscalerView::RevealGang(Application& app) {
   std::vector<Pod*> members = app.FirstGangMembers();
   std::erase_if(members, [](const Pod* member) { return !member->gated(); });
   if (!CouldUse(*app.queue, LeastCharge(members), app.LeastGangCharge().pools)) return;
-  for (Pod* member : members) handoff_.Ungate(*member);
+  for (Pod* member : members) Ungate(*member);
   showing_gang_.insert(app.queue);
 }
 
@@ -163,6 +157,13 @@ void AutoscalerView::NoteShownGang(const Lane& lane) {
     }
   }
 }
+
+void AutoscalerView::Ungate(Pod& pod) {
+  handoff_.Ungate(pod);
+  ++VisiblePods(pod.pod_set()->lane());
+}
+
+int64_t& AutoscalerView::VisiblePods(const Lane& lane) { return visible_[{lane.leaf, lane.shape}]; }
 
 size_t AutoscalerView::Reach() const {
   return kLookAhead + static_cast<size_t>(settings_.autoscaler_visible_pods);

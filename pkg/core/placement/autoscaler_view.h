@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <span>
 #include <unordered_set>
+#include <utility>
 
 #include "pkg/core/handoff/handoff.h"
 #include "pkg/core/queues/app_limits.h"
@@ -27,6 +29,8 @@ class AutoscalerView {
   void RevealGang(Application& app);
   void NoteShownGang(const Lane& lane);
 
+  void Ungate(Pod& pod);
+  [[nodiscard]] int64_t& VisiblePods(const Lane& lane);  // Of its leaf and shape.
   [[nodiscard]] size_t Reach() const;
 
   const Settings& settings_;
@@ -34,6 +38,7 @@ class AutoscalerView {
   const Quota& quota_;
   Handoff& handoff_;
   std::unordered_set<const Queue*> showing_gang_;  // Leaves, found afresh in each call.
+  std::map<std::pair<const Queue*, const Shape*>, int64_t> visible_;  // Likewise.
 };
 
 }  // namespace fairlead

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <vector>
 
 #include "pkg/core/plan/backfill.h"
@@ -10,6 +11,7 @@ namespace fairlead {
 
 void Holds::Serve(Node& node, TimePoint now) {
   for (Pod* holder : std::vector(node.holders())) {
+    fit_.nodes().steps().Add(2);
     Application& app = *holder->app();
     // The grant before it may have confined it to another domain.
     if (holder->topology() != nullptr) ledger_.ReshapeOutdated();
@@ -44,6 +46,9 @@ void Holds::ServeAll(TimePoint now) {
 }
 
 void Holds::Backfill(std::span<Lane* const> lanes, TimePoint now) {
+  const auto will_end = [](const Lane* lane) { return lane->shape->key.lifetime.has_value(); };
+  const auto ending = std::ranges::to<std::vector>(lanes | std::views::filter(will_end));
+  if (ending.empty()) return;
   std::vector<Node*> reserved;
   ledger_.holders().ForEach([&](const Pod& holder) {
     const NodeHold& hold = holder.hold();
@@ -54,7 +59,7 @@ void Holds::Backfill(std::span<Lane* const> lanes, TimePoint now) {
   for (Node* node : reserved) {
     const std::optional<TimePoint> ready_by = ReadyBy(*node);
     if (!ready_by) continue;
-    for (const Lane* lane : lanes) {
+    for (const Lane* lane : ending) {
       while (Pod* pod = NextToBackfill(*lane, *node, *ready_by, fit_, now)) {
         handoff_.Grant(*pod, *node, Handoff::Revocability::kFirm, now);
       }

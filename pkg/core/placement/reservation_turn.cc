@@ -11,6 +11,8 @@ namespace fairlead {
 
 void ReservationTurn::Survey() {
   least_past_.clear();
+  top_priorities_.clear();
+  reserved_as_of_.reset();
   if (!settings_.history.enabled) return;
   tree_.root().Walk([&](const Queue& queue) {
     if (queue.parent == nullptr || queue.accounts->pending.pods == 0) return;
@@ -91,6 +93,7 @@ bool ReservationTurn::HasWaited(const Pod& pod, TimePoint now) const {
 bool ReservationTurn::IsOutranked(const Pod& pod, const Node* node) const {
   const PodSet& own = *pod.pod_set();
   const Queue& leaf = *own.app->queue;
+  if (leaf.rules.policy != Policy::kFifo && own.app->priority >= TopPriorityIn(leaf)) return false;
   return std::ranges::any_of(leaf.lanes | std::views::values, [&](const Lane& lane) {
     const PodSet* first = lane.eligible.First();
     if (first == nullptr || lane.key.retry || first->app == own.app ||
@@ -109,14 +112,31 @@ bool ReservationTurn::IsOutranked(const Pod& pod, const Node* node) const {
   });
 }
 
+int32_t ReservationTurn::TopPriorityIn(const Queue& leaf) const {
+  const auto [entry, is_new] = top_priorities_.try_emplace(&leaf, INT32_MIN);
+  if (!is_new) return entry->second;
+  for (const auto& [key, app] : leaf.apps) {
+    if (!app.pod_sets.empty()) entry->second = std::max(entry->second, app.priority);
+  }
+  return entry->second;
+}
+
 Charge ReservationTurn::Reserved(const QueuePart& leaf, const Application* only) const {
+  if (std::exchange(reserved_as_of_, ledger_.pod_changes()) != ledger_.pod_changes()) {
+    reserved_.clear();
+    ledger_.holders().ForEach([&](const Pod& holder) {
+      const Application* app = holder.app();
+      for (const Application* of : {app, static_cast<const Application*>(nullptr)}) {
+        reserved_[{app->queue, of}][holder.hold().pool] += holder.shape().least_charge;
+      }
+    });
+  }
   Charge reserved;
-  holders_.ForEach([&](const Pod& holder) {
-    if (holder.app()->queue == leaf.queue && PoolSet::Of(leaf.scope).Has(holder.hold().pool) &&
-        (only == nullptr || holder.app() == only)) {
-      reserved += holder.shape().least_charge;
-    }
-  });
+  const auto by_pool = reserved_.find({leaf.queue, only});
+  if (by_pool == reserved_.end()) return reserved;
+  for (const auto& [pool, charge] : by_pool->second) {
+    if (PoolSet::Of(leaf.scope).Has(pool)) reserved += charge;
+  }
   return reserved;
 }
 

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "pkg/base/intrusive_list.h"
 #include "pkg/core/fit/fit.h"
+#include "pkg/core/ledger/ledger.h"
 #include "pkg/core/queues/queue_tree.h"
 
 namespace fairlead {
@@ -12,8 +16,8 @@ namespace fairlead {
 class ReservationTurn {
  public:
   ReservationTurn(const Settings& settings, const QueueTree& tree, const Fit& fit,
-                  const IntrusiveList<Pod>& holders)
-      : settings_(settings), tree_(tree), fit_(fit), holders_(holders) {}
+                  const Ledger& ledger)
+      : settings_(settings), tree_(tree), fit_(fit), ledger_(ledger) {}
 
   void Survey();  // Before each review.
 
@@ -30,6 +34,7 @@ class ReservationTurn {
   [[nodiscard]] Charge Reserved(const QueuePart& leaf, const Application* only = nullptr) const;
 
  private:
+  [[nodiscard]] int32_t TopPriorityIn(const Queue& leaf) const;  // Of applications that wait.
   // Queues whose jobs are each larger than their share take turns. Which has the next one goes by
   // their past alone, or the one that is not running would always have it.
   [[nodiscard]] bool YieldsTurn(const QueuePart& part, const Charge& wanted) const;
@@ -38,10 +43,14 @@ class ReservationTurn {
   const Settings& settings_;
   const QueueTree& tree_;
   const Fit& fit_;
-  const IntrusiveList<Pod>& holders_;
+  const Ledger& ledger_;
+  // By leaf and application, which is null for the whole leaf.
+  mutable std::map<std::pair<const Queue*, const Application*>, std::map<PoolId, Charge>> reserved_;
+  mutable std::optional<uint64_t> reserved_as_of_;  // The ledger's count of changes to pods.
   // By parent: the least past per weight among the children that hold more than their share, and
   // want more still.
   std::unordered_map<const QueuePart*, double> least_past_;
+  mutable std::unordered_map<const Queue*, int32_t> top_priorities_;  // Since the last survey.
 };
 
 }  // namespace fairlead

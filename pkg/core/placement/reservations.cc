@@ -70,6 +70,7 @@ void Reservations::Review(std::span<Lane* const> lanes, const NodeTotals& nodes,
   }
   constexpr int64_t kGangPlansPerReview = 8;
   gang_plans_left_ = kGangPlansPerReview;
+  steps_on_success_ = 0;
   turn_.Survey();
   for (Application* gang : lifecycle_.Reserving()) ReviewGang(*gang, now);
   for (Pod* pod : ledger_.holders().Items()) {
@@ -80,6 +81,7 @@ void Reservations::Review(std::span<Lane* const> lanes, const NodeTotals& nodes,
   for (const Application* app : lifecycle_.StillMissingMembers())
     ReserveForMissingMembers(*app, now);
   for (const Lane* lane : lanes) {
+    if (steps_on_success_ >= StepBudget::kSteps) return;
     if (!lane->shape->fits_empty_node) continue;
     const bool over_limit = fit_.quota().Check(Ask::Of(*lane)).has_value();
     ReserveForGangsOf(*lane, over_limit, last_review, now);
@@ -98,6 +100,7 @@ void Reservations::CancelOn(const Node& node) {
 }
 
 void Reservations::CancelGang(Application& app) {
+  const Ledger::Batch batch(ledger_);
   GangLifecycle::EndReservation(app);
   for (Pod* pod : app.pods.Items()) {
     if (pod->pending && pod->hold().saves_quota) ledger_.SetHold(*pod, {});
@@ -210,11 +213,14 @@ void Reservations::ReserveForMissingMembers(const Application& app, TimePoint no
 }
 
 bool Reservations::ReserveAlone(Pod& pod, PoolSet pools, TimePoint now) {
+  if (steps_on_success_ >= StepBudget::kSteps) return false;
   const std::array alone = {&pod};
+  const int64_t before = fit_.nodes().steps().total();
   const std::optional<Plan> plan = PlanReservation(alone, fit_, WithQuotaFor(alone, pools));
   if (!plan || turn_.IsOutranked(pod, plan->front().node)) return false;
   Reserve(plan->front(), now);
   --nodes_left_[plan->front().node->pool];
+  steps_on_success_ += fit_.nodes().steps().total() - before;
   return true;
 }
 
@@ -294,6 +300,7 @@ void Reservations::ReserveForGang(Application& app, PoolSet turns, TimePoint now
       to_save_in = pool;
   }
   if (!with_quota.empty()) --gang_plans_left_;
+  const Ledger::Batch batch(ledger_);
   if (const std::optional<Plan> plan = PlanReservation(pods, fit_, with_quota)) {
     for (const Assignment& assignment : *plan) {
       ledger_.SetHold(*assignment.pod, {kReservation, assignment.node, /*saves_quota=*/true});

@@ -20,7 +20,7 @@ class Reservations {
                GangLifecycle& lifecycle, Ledger& ledger, Gangs& gangs, Outbox& outbox)
       : settings_(settings),
         fit_(fit),
-        turn_(settings, tree, fit, ledger.holders()),
+        turn_(settings, tree, fit, ledger),
         lifecycle_(lifecycle),
         ledger_(ledger),
         gangs_(gangs),
@@ -62,6 +62,9 @@ class Reservations {
   std::vector<int64_t> nodes_left_;  // By pool, counted afresh in each review.
   PoolSet others_want_one_;  // Where, in the last review, the bound kept some pod from reserving.
   int64_t gang_plans_left_ = 0;  // In this review.
+  // Each reservation takes a look at every node, so many are made over several reviews. Failures
+  // do not count, or the same ones would keep the later lanes from their turn in every review.
+  int64_t steps_on_success_ = 0;
 };
 
 }  // namespace fairlead

@@ -211,26 +211,35 @@ Node* NodeNearItsGang(Pod& pod, PoolSet pools, const Fit& fit, const Trial& tria
   const TopologyGroup group = std::move(TopologyGroups(std::array{&pod}, fit.nodes()).front());
   const DomainTree& tree = *group.tree;
   const std::set<std::pair<size_t, int32_t>> used = DomainsBeside(pod, tree);
+  fit.nodes().steps().Add(std::ssize(pod.app()->pods));
   const bool is_first = used.empty();
   const size_t level = is_first ? group.rules.required.value_or(group.rules.narrowest)
                                 : group.rules.slice_level.value_or(0);
   const int64_t slice_size = group.sliced.empty() ? 1 : SliceSizeOf(pod);
   const int64_t wanted = is_first ? INT32_MAX : slice_size;
 
-  std::vector<Node*> nodes;
-  std::unordered_map<int32_t, int64_t> room;
-  pod.shape().node_set->Find(pod.request(), {pools}, [&](Node& node) {
-    if (!tree.Contains(node) || !fit.Check(Candidate::Of(pod), node, trial)) return false;
-    nodes.push_back(&node);
-    room[tree.DomainOf(node, level)] += SlotsIn(node.room(), pod.request(), wanted);
-    return false;
-  });
-  const auto best = std::ranges::max_element(nodes, {}, [&](const Node* node) {
+  const auto shared_levels = [&](const Node& node) {
     size_t shared = 0;
-    while (shared < tree.levels().size() && used.contains({shared, tree.DomainOf(*node, shared)})) {
+    while (shared < tree.levels().size() && used.contains({shared, tree.DomainOf(node, shared)})) {
       ++shared;
     }
-    return std::pair(std::min(room.at(tree.DomainOf(*node, level)), wanted), shared);
+    return shared;
+  };
+  std::vector<Node*> nodes;
+  std::unordered_map<int32_t, int64_t> room;
+  size_t nearest = 0;
+  pod.shape().node_set->Find(pod.request(), {pools}, [&](Node& node) {
+    if (!tree.Contains(node)) return false;
+    // Any domain has room enough for one pod, so only a nearer node can be better.
+    if (wanted == 1 && !nodes.empty() && shared_levels(node) <= nearest) return false;
+    if (!fit.Check(Candidate::Of(pod), node, trial)) return false;
+    nodes.push_back(&node);
+    room[tree.DomainOf(node, level)] += SlotsIn(node.room(), pod.request(), wanted);
+    if (wanted == 1) nearest = shared_levels(node);
+    return nearest == tree.levels().size();
+  });
+  const auto best = std::ranges::max_element(nodes, {}, [&](const Node* node) {
+    return std::pair(std::min(room.at(tree.DomainOf(*node, level)), wanted), shared_levels(*node));
   });
   return best == nodes.end() ? nullptr : *best;
 }

@@ -263,6 +263,7 @@ std::vector<Claim> Preemptor::ClaimsOf(std::span<Pod* const> pods, Round& round)
 }
 
 void Preemptor::MoveHolds(const Round& round) {
+  const Ledger::Batch batch(ledger_);
   for (Pod* holder : ledger_.holders().Items()) {
     if (holder->hold().kind == NodeHold::Kind::kPreemption) ledger_.SetHold(*holder, {});
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "pkg/core/policy/standing.h"
@@ -16,6 +17,25 @@ bool IsEligible(const PodSet& pod_set) {
                       (app.MasterNeedsOtherPods() && !app.workers_blocked.IsListed());
   return app.runnable && app.CanStart(pod_set) && may_go && !pod_set.locality_wait.IsListed() &&
          !(pod_set.key.gang && app.gang.IsBlocked());
+}
+
+BacklogSummary SummaryOf(const Lane& lane) {
+  const Shape& shape = *lane.shape;
+  return {uint64_t{1} << shape.bit, shape.least_charge.cpu, shape.least_charge.memory,
+          shape.pools - lane.passes_up};
+}
+
+// Whether the new rank passes no other application's. It says no if finding out would take long.
+bool KeepsItsTurn(const Application& app, const Rank& rank) {
+  const Rank& old = app.pod_sets.front().rank;
+  if (!(old < rank) && !(rank < old)) return true;
+  const auto& apps = app.queue->apps;
+  return apps.size() <= 4 * app.pod_sets.size() &&
+         std::ranges::all_of(apps | std::views::values, [&](const Application& other) {
+           if (&other == &app || other.pod_sets.empty()) return true;
+           const Rank& its = other.pod_sets.front().rank;
+           return (its < old) == (its < rank);
+         });
 }
 
 bool IsShortOfGuarantee(const QueuePart& part) {
@@ -104,18 +124,45 @@ void Backlog::CollectLanes(Queue& queue, std::vector<Lane*>& lanes) const {
 }
 
 void Backlog::Relist(Application& app) {
+  ListPodSets(app);
+  Relist(*app.queue);
+}
+
+void Backlog::ListPodSets(Application& app) {
+  if (app.pod_sets.empty()) return;
   Queue& leaf = *app.queue;
+  const Rank rank = RankOf(app);
+  if (app.HasManyPodSets() && KeepsItsTurn(app, rank)) {
+    ListInPlace(app, rank);
+    return;
+  }
+  steps_.Add(5 * std::ssize(app.pod_sets));
   for (PodSet& pod_set : app.pod_sets) {
     leaf.listed_lanes.Erase(pod_set.lane());
     pod_set.lane().eligible.Erase(pod_set);
   }
-  const Rank rank = app.pod_sets.empty() ? Rank{} : RankOf(app);
+
   for (PodSet& pod_set : app.pod_sets) {
     pod_set.rank = rank;
     if (IsEligible(pod_set)) pod_set.lane().eligible.Insert(pod_set);
   }
   for (const PodSet& pod_set : app.pod_sets) List(pod_set.lane());
-  Relist(leaf);
+}
+
+// Moves only what has changed in more than its rank.
+void Backlog::ListInPlace(Application& app, const Rank& rank) {
+  steps_.Add(std::ssize(app.pod_sets));
+  for (PodSet& pod_set : app.pod_sets) pod_set.rank = rank;
+  for (PodSet& pod_set : app.pod_sets) {
+    Lane& lane = pod_set.lane();
+    const bool is_eligible = IsEligible(pod_set);
+    if (is_eligible != pod_set.links.linked || lane.links.own != SummaryOf(lane)) {
+      app.queue->listed_lanes.Erase(lane);
+      lane.eligible.Erase(pod_set);
+      if (is_eligible) lane.eligible.Insert(pod_set);
+    }
+    List(lane);
+  }
 }
 
 void Backlog::Relist(Queue& queue) {
@@ -124,6 +171,7 @@ void Backlog::Relist(Queue& queue) {
       at->parent->In(pool).listed_children.Erase(at->In(pool));
     }
     for (const PoolId pool : PoolsBelow(*at)) {
+      steps_.Add(2);
       QueuePart& part = at->In(pool);
       const std::optional<BacklogSummary> summary = Servable(part);
       if (!summary) continue;
@@ -144,11 +192,11 @@ void Backlog::Unlist(PodSet& pod_set) {
 
 void Backlog::Rebase(const NodeTotals& totals) {
   basis_ = totals;
-  for (Lane* lane : AllLanes()) {
-    for (const PodSet* pod_set : lane->pod_sets.Items()) {
-      if (pod_set == &pod_set->app->pod_sets.front()) Relist(*pod_set->app);
-    }
-  }
+  tree_.root().Walk([&](Queue& queue) {
+    if (queue.lanes.empty()) return;
+    for (auto& [key, app] : queue.apps) ListPodSets(app);
+    Relist(queue);
+  });
 }
 
 void Backlog::Block(Lane& lane, IntrusiveList<Lane>& list) {
@@ -266,9 +314,7 @@ Rank Backlog::CapacityRankOf(const QueuePart& part) const {
 void Backlog::List(Lane& lane) {
   if (lane.links.linked || lane.blocked.IsListed() || lane.eligible.empty()) return;
   lane.head = lane.eligible.First();
-  const Shape& shape = *lane.shape;
-  lane.leaf->listed_lanes.Insert(lane, {uint64_t{1} << shape.bit, shape.least_charge.cpu,
-                                        shape.least_charge.memory, shape.pools - lane.passes_up});
+  lane.leaf->listed_lanes.Insert(lane, SummaryOf(lane));
 }
 
 }  // namespace fairlead

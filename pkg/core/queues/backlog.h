@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "pkg/base/intrusive_list.h"
+#include "pkg/core/cluster/steps.h"
 #include "pkg/core/model/queue.h"
 #include "pkg/core/queues/queue_tree.h"
 #include "pkg/core/settings.h"
@@ -22,7 +23,8 @@ namespace fairlead {
 // until that thing changes.
 class Backlog {
  public:
-  Backlog(const Settings& settings, QueueTree& tree) : settings_(settings), tree_(tree) {}
+  Backlog(const Settings& settings, QueueTree& tree, Steps& steps)
+      : settings_(settings), tree_(tree), steps_(steps) {}
 
   // The first lane in the pool's fair order that is not known to be stopped.
   [[nodiscard]] Lane* Next(PoolId pool) const;
@@ -61,12 +63,15 @@ class Backlog {
   [[nodiscard]] Rank RankOf(const QueuePart& part) const;
   [[nodiscard]] Rank CapacityRankOf(const QueuePart& part) const;
   [[nodiscard]] Lane* NextIn(const QueuePart& part, PoolId pool) const;
+  void ListPodSets(Application& app);
+  void ListInPlace(Application& app, const Rank& rank);
   void ListAgain(Lane& lane);
   void CollectLanes(Queue& queue, std::vector<Lane*>& lanes) const;
   static void List(Lane& lane);
 
   const Settings& settings_;
   QueueTree& tree_;
+  Steps& steps_;
   NodeTotals basis_;
   IntrusiveList<Lane> passing_;
   IntrusiveList<Lane> retry_on_any_change_;

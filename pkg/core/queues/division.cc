@@ -141,8 +141,17 @@ std::vector<Queue*> QueueTree::Entitle(const NodeTable& nodes) {
                                        capacity(part.scope));
   }
   std::vector<Queue*> changed = {root_.get()};
-  EntitleChildren(*root_, nodes, changed);
+  EntitleBelow(*root_, nodes, changed);
   return changed;
+}
+
+Queue* QueueTree::EntitleNewLeaf(const NodeTable& nodes) {
+  Queue* leaf = new_leaves_.Pop();
+  if (leaf == nullptr) return nullptr;
+  ActivityChanged();
+  std::vector<Queue*> changed;
+  EntitleChildren(*leaf->parent, std::span(&leaf, 1), nodes, changed);
+  return leaf;
 }
 
 // Under a capacity parent, what is left over goes by capacity.
@@ -198,11 +207,9 @@ std::vector<Entitlement> QueueTree::Divide(const QueuePart& parent,
   return DivideEntitlement(parent.entitlement, rules, capacity(parent.scope), settings_.calculator);
 }
 
-void QueueTree::EntitleChildren(Queue& parent, const NodeTable& nodes,
-                                std::vector<Queue*>& changed) {
-  std::vector<Queue*> children;
-  children.reserve(parent.children.size());
-  for (const auto& [name, child] : parent.children) children.push_back(child.get());
+void QueueTree::EntitleChildren(Queue& parent, std::span<Queue* const> children,
+                                const NodeTable& nodes, std::vector<Queue*>& changed) {
+  std::vector<bool> has_changed(children.size());
   parent.ForEachPart([&](const QueuePart& whole) {
     if (children.empty()) return;
     std::vector<Entitlement> results = Divide(whole, children);
@@ -211,7 +218,7 @@ void QueueTree::EntitleChildren(Queue& parent, const NodeTable& nodes,
       const PoolRules* rules = RulesOf(part);
       const double weight = children[i]->rules.weight;
       part.weight = rules != nullptr ? rules->weight.value_or(weight) : weight;
-      if (results[i] != part.entitlement) changed.push_back(children[i]);
+      if (results[i] != part.entitlement) has_changed[i] = true;
       part.entitlement = std::move(results[i]);
       for (const auto& [resource, amount] : part.entitlement.guaranteed.others) {
         if (IsExtendedResource(resource) &&
@@ -221,7 +228,18 @@ void QueueTree::EntitleChildren(Queue& parent, const NodeTable& nodes,
       }
     }
   });
-  for (Queue* child : children) EntitleChildren(*child, nodes, changed);
+  for (size_t i = 0; i < children.size(); ++i) {
+    if (has_changed[i]) changed.push_back(children[i]);
+  }
+  for (Queue* child : children) EntitleBelow(*child, nodes, changed);
+}
+
+void QueueTree::EntitleBelow(Queue& parent, const NodeTable& nodes, std::vector<Queue*>& changed) {
+  parent.is_new.Leave();
+  std::vector<Queue*> children;
+  children.reserve(parent.children.size());
+  for (const auto& [name, child] : parent.children) children.push_back(child.get());
+  EntitleChildren(parent, children, nodes, changed);
   for (QueuePart& part : parent.pools) SumUp(part);
   SumUp(parent);
   LimitShares(parent, nodes, settings_);

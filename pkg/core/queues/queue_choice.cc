@@ -239,19 +239,13 @@ class Chooser {
 
   // The declared leaves below `prefix` that the submitter may use, nearest to `name` first.
   [[nodiscard]] std::string Suggestions(std::string_view name, std::string_view prefix) const {
-    name = name.substr(0, kMaxPathLength);
-    std::vector<std::pair<size_t, std::string>> leaves;
-    tree_.root().Walk([&](const Queue& queue) {
-      if (queue.declared == nullptr || !queue.leaf || queue.rules.stopped) return;
-      if (!queue.path.starts_with(prefix) || !MaySubmit(queue)) return;
-      leaves.emplace_back(EditDistance(name, name.contains('.') ? queue.path : queue.name),
-                          queue.path);
-    });
-    if (leaves.empty()) return "";
-    std::ranges::sort(leaves);
     std::vector<std::string> paths;
-    paths.reserve(leaves.size());
-    for (auto& [distance, path] : leaves) paths.push_back(std::move(path));
+    for (const Queue* leaf : tree_.LeavesNearest(name.substr(0, kMaxPathLength))) {
+      if (leaf->rules.stopped || !leaf->path.starts_with(prefix) || !MaySubmit(*leaf)) continue;
+      paths.push_back(leaf->path);
+      if (paths.size() > kCandidatesListed) break;
+    }
+    if (paths.empty()) return "";
     return "; candidates: " + Listing(std::move(paths));
   }
 

@@ -4,10 +4,16 @@
 #include <format>
 #include <functional>
 #include <ranges>
+#include <tuple>
 #include <utility>
 
 namespace fairlead {
 namespace {
+
+// Whether a leaf with these rules can come or go with no change to what any other queue is due.
+bool IsDueNothing(const QueueRules& rules) {
+  return rules.guaranteed.IsEmpty() && rules.capacity.IsEmpty() && rules.pools.empty();
+}
 
 void SetRules(Queue& queue, const QueueRules& rules) {
   queue.rules = rules;
@@ -41,6 +47,7 @@ QueueTree::QueueTree(const Settings& settings) : settings_(settings) {
 }
 
 void QueueTree::Retune() {
+  nearest_.clear();
   Declare(*root_, settings_.root);
   root_->Walk([&](Queue& queue) {
     if (queue.declared == nullptr) SetRules(queue, queue.draining ? QueueRules{} : Template(queue));
@@ -86,11 +93,34 @@ std::span<Queue* const> QueueTree::Named(std::string_view name) const {
   return queues->second;
 }
 
+std::span<const Queue* const> QueueTree::LeavesNearest(std::string_view name) const {
+  constexpr size_t kMostKept = 64;
+  if (const auto kept = nearest_.find(name); kept != nearest_.end()) return kept->second;
+  if (nearest_.size() == kMostKept) nearest_.clear();
+  std::vector<std::tuple<size_t, std::string_view, const Queue*>> leaves;
+  root_->Walk([&](const Queue& queue) {
+    if (queue.declared == nullptr || !queue.leaf) return;
+    leaves.emplace_back(EditDistance(name, name.contains('.') ? queue.path : queue.name),
+                        queue.path, &queue);
+  });
+  std::ranges::sort(leaves);
+  return nearest_[std::string(name)] =
+             std::ranges::to<std::vector>(leaves | std::views::elements<2>);
+}
+
 Queue& QueueTree::Create(std::string_view path) {
+  Queue* known = Find(path);
+  if (known != nullptr && !known->draining) return *known;
+  const bool was_entitled = !needs_entitling_;
   Queue& leaf = KeepDraining(path);
   std::vector<Queue*> missing;
   for (Queue* queue = &leaf; queue->draining; queue = queue->parent) missing.push_back(queue);
   for (Queue* queue : std::views::reverse(missing)) MakeCreated(*queue, queue == &leaf);
+  if (was_entitled && known == nullptr && missing.size() == 1 && IsDueNothing(leaf.rules) &&
+      !leaf.rules.budget) {
+    needs_entitling_ = false;
+    new_leaves_.Add(leaf, leaf.is_new);
+  }
   return leaf;
 }
 
@@ -150,8 +180,9 @@ void QueueTree::RemoveIfUnused(Queue& queue) {
   const auto namesakes = by_name_.find(queue.name);
   std::erase(namesakes->second, &queue);
   if (namesakes->second.empty()) by_name_.erase(namesakes);
+  if (!queue.leaf || queue.draining || !IsDueNothing(queue.rules) || queue.rules.budget)
+    needs_entitling_ = true;
   parent.children.erase(parent.children.find(queue.name));
-  needs_entitling_ = true;
   RemoveIfUnused(parent);
 }
 

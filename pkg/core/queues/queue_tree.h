@@ -23,14 +23,16 @@ class QueueTree {
 
   // After a change of settings that declares the same queues: gives each its new rules.
   void Retune();
-  // After any other. A queue that is not declared drains, or goes if it is empty. No queue may have
-  // lanes.
+  // After any other. A queue that is not declared drains, or goes if it is empty. A queue that has
+  // lanes must stay a leaf.
   void Reshape();
 
   [[nodiscard]] Queue& root() const { return *root_; }
   [[nodiscard]] Queue* Find(std::string_view path) const;
   [[nodiscard]] Queue& NearestAncestor(std::string_view path) const;  // That is not draining.
   [[nodiscard]] std::span<Queue* const> Named(std::string_view name) const;
+  // The declared leaves, those spelt most like `name` first. It lasts until the next call.
+  [[nodiscard]] std::span<const Queue* const> LeavesNearest(std::string_view name) const;
   [[nodiscard]] int64_t created_queues() const { return created_queues_; }
 
   // These two add what is missing of `path`. Create also revives what is draining.
@@ -51,6 +53,10 @@ class QueueTree {
   // Resolves guarantees and limits against the nodes. Returns the queues for which they changed.
   std::vector<Queue*> Entitle(const NodeTable& nodes);
   [[nodiscard]] bool NeedsEntitling() const { return needs_entitling_; }
+  // A new leaf that changes nothing for other queues does not set that. If the nodes are as last
+  // entitled, EntitleNewLeaf does for one such leaf what Entitle would, and returns it. Or null.
+  [[nodiscard]] bool HasNewLeaves() const { return !new_leaves_.empty(); }
+  Queue* EntitleNewLeaf(const NodeTable& nodes);
   // These four are as last entitled.
   [[nodiscard]] const NodeTotals& totals() const { return totals_; }
   [[nodiscard]] const Charge& capacity(Scope scope = kWholeCluster) const {
@@ -80,15 +86,19 @@ class QueueTree {
   void GiveParts(Queue& queue) const;
   [[nodiscard]] std::vector<Entitlement> Divide(const QueuePart& parent,
                                                 std::span<Queue* const> children) const;
-  void EntitleChildren(Queue& parent, const NodeTable& nodes, std::vector<Queue*>& changed);
+  void EntitleChildren(Queue& parent, std::span<Queue* const> children, const NodeTable& nodes,
+                       std::vector<Queue*>& changed);
+  void EntitleBelow(Queue& parent, const NodeTable& nodes, std::vector<Queue*>& changed);
 
   const Settings& settings_;
   std::unique_ptr<Queue> root_;
   StringMap<Queue*> by_path_;
   StringMap<std::vector<Queue*>> by_name_;
+  mutable StringMap<std::vector<const Queue*>> nearest_;  // Many pods make the same mistake.
   int64_t next_position_ = 0;
   int64_t created_queues_ = 0;
   TimerQueue<Queue> idle_;
+  IntrusiveList<Queue> new_leaves_;
 
   NodeTotals totals_;
   uint64_t nodes_version_ = 0;

@@ -16,6 +16,14 @@ using enum Pod::State;
 constexpr Duration kWatchPatience = std::chrono::seconds(10);
 constexpr Duration kVerifyAgainAfter = std::chrono::seconds(3);
 
+// A refusal can take a look at every queue, for its list of candidates.
+constexpr int kRefusedPerSlice = 200;
+
+bool FoundNoQueue(const Pod& pod) {
+  return pod.state() == kUnassigned && pod.pending->unassigned &&
+         pod.pending->unassigned->cause == Cause::kNoQueue;
+}
+
 ApplicationRecord RecordOfEnded(const Application& app, TimePoint now) {
   const History& history = app.history;
   return {app.ns,
@@ -149,13 +157,29 @@ void PodTable::ExpectGrowth(Pod& pod, const Resources& request, TimePoint now) {
 }
 
 void PodTable::Reassign(const std::vector<Pod*>& pods, TimePoint now) {
+  const Ledger::Batch batch(ledger_);
   for (Pod* pod : pods) {
     if (!pod->HoldsQuota()) AssignQueue(*pod, now);
   }
 }
 
 void PodTable::ReassignUnassigned(TimePoint now) {
-  for (Pod* pod : unassigned_.Items()) AssignQueue(*pod, now);
+  const Ledger::Batch batch(ledger_);
+  int refused = 0;
+  for (Pod* pod : unassigned_.Items()) {
+    if (!FoundNoQueue(*pod) || ++refused <= kRefusedPerSlice) {
+      AssignQueue(*pod, now);
+    } else if (!pod->pending->refused.IsListed()) {
+      refused_.Add(*pod, pod->pending->refused);
+    }
+  }
+}
+
+void PodTable::RetryRefused(TimePoint now) {
+  const Ledger::Batch batch(ledger_);
+  for (int i = 0; i < kRefusedPerSlice && !refused_.empty(); ++i) {
+    if (Pod* pod = refused_.Pop(); FoundNoQueue(*pod)) AssignQueue(*pod, now);
+  }
 }
 
 void PodTable::ReassignUnrecorded(TimePoint now) {
@@ -163,23 +187,57 @@ void PodTable::ReassignUnrecorded(TimePoint now) {
 }
 
 void PodTable::ReassignUnbound(const std::function<bool(Pod&)>& which, TimePoint now) {
+  const Ledger::Batch batch(ledger_);
   for (Pod* pod : with_pending_state_.Items()) {
     const bool unbound = pod->state() != kBinding && pod->state() != kRunning;
     if (unbound && which(*pod)) AssignQueue(*pod, now);
   }
 }
 
+void PodTable::RecheckUnbound(TimePoint now) {
+  ReassignUnbound([&](const Pod& pod) { return !IsInItsPlace(pod, now) && !FoundNoQueue(pod); },
+                  now);
+}
+
+void PodTable::RestartUnbound(TimePoint now) {
+  ReassignUnbound(
+      [&](Pod& pod) {
+        ledger_.SetGated(pod, pod.pending->info.gated);
+        handoff_.ClearNomination(pod);
+        if (!IsInItsPlace(pod, now)) return !FoundNoQueue(pod);
+        Arrived(pod, now);
+        return false;
+      },
+      now);
+}
+
+// The ledger keeps a queued pod's shape up to date, but not what is read of its gang or its
+// preferred nodes.
+bool PodTable::IsInItsPlace(const Pod& pod, TimePoint now) {
+  const PodInfo& info = pod.pending->info;
+  if (pod.state() != kPending || pod.hold().kind != NodeHold::Kind::kNone ||
+      info.spec.gang_source || info.spec.locality != LocalitySpec{} ||
+      (pod.gang_member() && pod.app()->gang.size() < pod.gang_size())) {
+    return false;
+  }
+  const std::expected<Ledger::Membership, Refusal> membership = intake_.MembershipFor(info, now);
+  return membership && membership->queue == pod.app()->queue &&
+         membership->user == pod.app()->user->name;
+}
+
 void PodTable::RevokeGrants() {
+  const Ledger::Batch batch(ledger_);
   for (Pod* pod : with_pending_state_.Items()) {
     if (pod->state() == kGranted) handoff_.Revoke(*pod);
   }
 }
 
-void PodTable::EmptyLanes(TimePoint now) {
+void PodTable::EmptyLanes(const std::function<bool(const Queue&)>& of, TimePoint now) {
+  const Ledger::Batch batch(ledger_);
   for (Pod* pod : with_pending_state_.Items()) {
     if (pod->state() == kBinding) {
       ledger_.Unqueue(*pod);
-    } else if (pod->state() != kRunning) {
+    } else if (pod->state() == kPending ? of(*pod->app()->queue) : pod->state() != kRunning) {
       Detach(*pod, now);
     }
   }
@@ -325,6 +383,10 @@ void PodTable::AssignQueue(Pod& pod, TimePoint now) {
   pending.retry.Leave();
   if (pending.pending_since == TimePoint{}) pending.pending_since = now;
   ledger_.Enqueue(pod, *membership, *gang);
+  Arrived(pod, now);
+}
+
+void PodTable::Arrived(Pod& pod, TimePoint now) {
   handoff_.Arrived(pod, now);
   event_recorder_.Follow(pod, now);
   if (pod.gang_member()) gangs_.Gather(*pod.app(), now);

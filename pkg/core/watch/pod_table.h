@@ -60,13 +60,23 @@ class PodTable {
 
   // These assign pods to queues again, after a change to what that depends on.
   void Reassign(const std::vector<Pod*>& pods, TimePoint now);  // Those that hold no quota.
+  // Of those that found no queue, it tries a slice. RetryRefused tries the next.
   void ReassignUnassigned(TimePoint now);
+  void RetryRefused(TimePoint now);
+  [[nodiscard]] bool HasRefusedToRetry() const { return !refused_.empty(); }
   void ReassignUnrecorded(TimePoint now);
   void ReassignUnbound(const std::function<bool(Pod&)>& which, TimePoint now);
+  // The same for all, but these spare a pod that would come back to the same place in line, and
+  // leave those that found no queue to ReassignUnassigned. The second also starts each pod's
+  // dealings with kube-scheduler afresh, for when this replica becomes or ceases to be active.
+  void RecheckUnbound(TimePoint now);
+  void RestartUnbound(TimePoint now);
 
   // Before a change of settings.
   void RevokeGrants();
-  void EmptyLanes(TimePoint now);  // Binds go on. For the others, ReassignUnbound must follow.
+  // Of the leaves that `of` takes; in the others, only pending pods stay. Binds go on. For the
+  // rest, RecheckUnbound must follow.
+  void EmptyLanes(const std::function<bool(const Queue&)>& of, TimePoint now);
 
   // Takes our gate off other schedulers' pods. A later webhook can change the scheduler of a pod
   // that ours has gated, and nothing else would let it go.
@@ -84,6 +94,8 @@ class PodTable {
   void UpdateBound(Pod& pod, PodInfo info, TimePoint now);
   void NoteEnd(Pod& pod, const PodInfo& info, TimePoint now);
   void AssignQueue(Pod& pod, TimePoint now);
+  [[nodiscard]] bool IsInItsPlace(const Pod& pod, TimePoint now);
+  void Arrived(Pod& pod, TimePoint now);
   void Refuse(Pod& pod, Refusal refusal);
   void ChargeUnrecorded(Pod& pod, TimePoint since, TimePoint now);
   void Detach(Pod& pod, TimePoint now);
@@ -105,6 +117,7 @@ class PodTable {
 
   TimerQueue<Pod> with_pending_state_;  // Oldest first.
   TimerQueue<Pod> unassigned_;
+  IntrusiveList<Pod> refused_;  // Those of them that wait for their slice.
   TimerQueue<Pod> unrecorded_;  // Ours and bound, with no charge on record yet.
   TimerQueue<Pod> verifications_;
   std::set<std::string> foreign_gated_;  // UIDs, until the watch shows the gate gone.

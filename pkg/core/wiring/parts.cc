@@ -11,12 +11,18 @@ namespace {
 // Reservations, preemption and the autoscalers' view look at the whole backlog, so they are
 // reviewed on a clock and not for each decision.
 constexpr Duration kReviewInterval = std::chrono::milliseconds(500);
+// While nothing changes, a review finds only what time has brought, so a long one is made less
+// often.
+constexpr Duration kRestPerLane = std::chrono::milliseconds(1);
+constexpr Duration kLongestRest = std::chrono::seconds(5);
+constexpr Duration kLongestPutOff = std::chrono::seconds(1);
 
 }  // namespace
 
 void Scheduler::Parts::SetActive(bool on, TimePoint now) {
   if (on == active()) return;
   usage.SetTime(now);
+  rest = {};
   outbox.SetOpen(on);
   preemptor.DisownWarnings();
   if (on) {
@@ -27,13 +33,8 @@ void Scheduler::Parts::SetActive(bool on, TimePoint now) {
   }
   CaughtUp();
   // Lists come in any order, and writes asked for earlier may never have been made.
-  pods.ReassignUnbound(
-      [&](Pod& pod) {
-        ledger.SetGated(pod, pod.pending->info.gated);
-        handoff.ClearNomination(pod);
-        return true;
-      },
-      now);
+  pods.RestartUnbound(now);
+  gangs.Unblock();
   ReassignQueues(now);
   handoff.NodesChanged(now);
   if (on) runtime_limits.FollowAll(cluster.pods, /*warn_again=*/true, now);
@@ -45,6 +46,7 @@ std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
   const bool queues_go = tree.NextRemoval() <= now;
   tree.RemoveIdle(now);
   if (queue_inputs_changed || queues_go) ReassignQueues(now);
+  pods.RetryRefused(now);
   lost_pods.RunTimers(now);
   if (now >= ledger.next_usage_review()) CaughtUp().ledger.ReviewUsage();
   ReportBudgets();
@@ -58,23 +60,22 @@ std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
   parking.RunTimers(now);
   delays.RunTimers(now);
   handoff.ResumeDeferred(now);
-  const bool reviews = NeedsReview() && now >= last_review + kReviewInterval;
-  if (reviews) Review(now);
-  allocator.Run(Allocator::Writes::kAtOnce, now);
+  const bool ticks = Allocate(now);
   while (Pod* pod = ledger.PopReshaped()) event_recorder.Follow(*pod, now);
-  if (reviews && waiting_events == WaitingEvents::kOn) event_recorder.Run(now);
+  if (ticks && waiting_events == WaitingEvents::kOn) event_recorder.Run(now);
   ReportBudgets();
   return outbox.Take();
 }
 
 TimePoint Scheduler::Parts::NextDeadline() const {
+  if (pods.HasRefusedToRetry() || (active() && allocator.has_more())) return latest;
   const TimePoint of_accounts =
       std::min({tree.NextRemoval(), lost_pods.NextDeadline(), NextUsageReview()});
   if (!active()) return of_accounts;
   return std::min({of_accounts, pods.NextDeadline(), handoff.NextDeadline(), parking.NextDeadline(),
                    lifecycle.NextDeadline(), gang_evictions.NextDeadline(), delays.NextDeadline(),
                    runtime_limits.NextDeadline(),
-                   NeedsReview() ? last_review + kReviewInterval : kNever});
+                   NeedsReview() ? last_tick + kReviewInterval : kNever});
 }
 
 Scheduler::Parts& Scheduler::Parts::CaughtUp() {
@@ -89,10 +90,30 @@ void Scheduler::Parts::ReassignQueues(TimePoint now) {
   pods.ReassignUnassigned(now);
 }
 
-void Scheduler::Parts::Review(TimePoint now) {
-  ledger.CatchUp(Ledger::Precision::kExact);
+// A review should see only the pods that cannot be granted, so it waits for the allocator's last
+// slice, though not for ever.
+bool Scheduler::Parts::Allocate(TimePoint now) {
+  const bool ticks = NeedsReview() && now >= last_tick + kReviewInterval;
+  const bool reviews = ticks && (now >= rest.until || rest.versions != Versions());
+  if (reviews) ledger.CatchUp(Ledger::Precision::kExact);
   allocator.Run(Allocator::Writes::kAtOnce, now);
+  if (reviews && allocator.has_more()) {
+    review_put_off_since = std::min(review_put_off_since, now);
+    if (now < review_put_off_since + kLongestPutOff) return false;
+  }
+  review_put_off_since = kNever;
+  if (ticks) last_tick = now;
+  if (!reviews) return ticks;
+  Review(now);
+  if (!allocator.has_more()) allocator.Run(Allocator::Writes::kAtOnce, now);
+  return true;
+}
+
+void Scheduler::Parts::Review(TimePoint now) {
   const std::vector<Lane*> lanes = backlog.AllLanes();
+  const int64_t looked_at =
+      std::ssize(lanes) + std::ssize(ledger.holders()) + std::ssize(lifecycle.all());
+  rest = {Versions(), now + std::min(kRestPerLane * looked_at, kLongestRest)};
   autoscaler_view.Reveal(lanes);
   holds.Backfill(lanes, now);
   reservations.Review(lanes, nodes.totals(), last_review, now);

@@ -54,10 +54,14 @@ struct Scheduler::Parts {
   }
 
   void ReassignQueues(TimePoint now);
+  bool Allocate(TimePoint now);  // With a review, if one is due. Returns whether the clock ticked.
   void Review(TimePoint now);
   void ReportBudgets();
   [[nodiscard]] TimePoint NextUsageReview() const;
   [[nodiscard]] bool NeedsReview() const;
+  [[nodiscard]] std::pair<uint64_t, uint64_t> Versions() const {
+    return {ledger.pod_changes(), nodes.version()};
+  }
 
   Settings settings;
   WaitingEvents waiting_events;
@@ -65,7 +69,7 @@ struct Scheduler::Parts {
   Cluster cluster{settings};
   NodeTable& nodes = cluster.nodes;
   QueueTree tree{settings};
-  Backlog backlog{settings, tree};
+  Backlog backlog{settings, tree, nodes.steps()};
   AppLimits app_limits{settings, tree, backlog};
   MasterShare masters{settings, tree};
   Quota quota{settings, tree, nodes, masters};
@@ -107,7 +111,13 @@ struct Scheduler::Parts {
 
   std::map<Kind, ListSweep> lists;  // Those under way.
   bool queue_inputs_changed = false;
+  struct {
+    std::pair<uint64_t, uint64_t> versions;
+    TimePoint until;
+  } rest;               // Of the reviews, for as long as the versions stay.
+  TimePoint last_tick;  // When a review was last due, made or not.
   TimePoint last_review;
+  TimePoint review_put_off_since = kNever;
   TimePoint latest;  // The time of the last call to Advance.
 };
 

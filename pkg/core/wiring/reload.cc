@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -41,6 +42,31 @@ Settings WithoutTuning(Settings settings) {
   settings.gang_timeout = {};
   settings.history = {};
   return settings;
+}
+
+// Collects the leaves in which pods keep their shapes: those that are declared or created by the
+// same rules as before, as are their ancestors. Both settings are of `queue`, without tuning.
+void FindUnchanged(Queue& queue, QueueSettings before, QueueSettings after,
+                   std::unordered_set<const Queue*>& leaves) {
+  if (before.IsLeaf() != after.IsLeaf()) return;
+  StringMap<std::pair<QueueSettings, QueueSettings>> declared;
+  for (QueueSettings& child : std::exchange(before.children, {})) {
+    std::swap(declared[child.name].first, child);
+  }
+  for (QueueSettings& child : std::exchange(after.children, {})) {
+    std::swap(declared[child.name].second, child);
+  }
+  if (before != after) return;
+  if (queue.leaf) leaves.insert(&queue);
+  for (const auto& [name, child] : queue.children) {
+    if (const auto both = declared.find(name); both != declared.end()) {
+      FindUnchanged(*child, std::move(both->second.first), std::move(both->second.second), leaves);
+    } else if (!queue.leaf) {
+      child->Walk([&](const Queue& created) {
+        if (created.leaf && created.children.empty()) leaves.insert(&created);
+      });
+    }
+  }
 }
 
 // Takes what would be lost with the queues and applications that are empty while their pods move.
@@ -106,8 +132,11 @@ class CarriedState {
 
 void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
   queue_inputs_changed = true;
+  rest = {};
   At(now).usage.Collect();  // At the old half-life, and into the old queues.
-  if (WithoutTuning(next) == WithoutTuning(settings)) {
+  Settings before = WithoutTuning(settings);
+  Settings after = WithoutTuning(next);
+  if (before == after) {
     pods.RevokeGrants();
     settings = std::move(next);
     tree.Retune();
@@ -115,12 +144,19 @@ void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
     gangs.Unblock();
     return;
   }
+  QueueSettings old_root = std::exchange(before.root, {});
+  QueueSettings new_root = std::exchange(after.root, {});
+  const bool only_queues_change = before == after;
+  std::unordered_set<const Queue*> unchanged;
+  if (only_queues_change)
+    FindUnchanged(tree.root(), std::move(old_root), std::move(new_root), unchanged);
+
   const CarriedState carried(tree);
-  pods.EmptyLanes(now);
+  pods.EmptyLanes([&](const Queue& leaf) { return !unchanged.contains(&leaf); }, now);
   const bool pools_change = next.node_pools != settings.node_pools;
   const bool classes_change = next.device_classes != settings.device_classes;
   settings = std::move(next);
-  nodes.Rerate();
+  if (!only_queues_change) nodes.Rerate();
   if (pools_change) {
     ledger.ResetPools();
     usage.Reprice();
@@ -128,8 +164,11 @@ void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
   tree.Reshape();
   if (classes_change) DeviceClassesChanged(now);
   intake.ReviewDraining();
+  pods.EmptyLanes(&Queue::draining, now);
   ledger.Reassess();
-  pods.ReassignUnbound([](const Pod&) { return true; }, now);
+  pods.RecheckUnbound(now);
+  pods.ReassignUnassigned(now);
+  gangs.Unblock();
   carried.Restore(tree);
   runtime_limits.FollowAll(cluster.pods, /*warn_again=*/false, now);
 }

@@ -162,6 +162,7 @@ void Scheduler::EndList(Kind kind, TimePoint now) {
     const auto missed = [&](const Pod& pod) {
       return pod.watched && list.mapped().Missed(pod.ref.uid);
     };
+    const Ledger::Batch batch(parts_->ledger);
     for (const Pod* pod : cluster.pods.Select(missed)) RemovePod(pod->ref.uid, now);
   } else {
     WithStore(cluster, kind, [&](auto& store) {

@@ -66,6 +66,12 @@ void AddNodes(Scheduler& core, int nodes, int64_t cpus) {
   }
 }
 
+void Settle(Scheduler& core) {
+  do {
+    std::ignore = core.Advance(kNow);
+  } while (core.NextDeadline() <= kNow);
+}
+
 // From a backlog of gated pods on an empty cluster, to the ungating of each being asked for.
 double GrantsPerSecond(const Size& size) {
   Scheduler core(Queues(size.queues));
@@ -73,7 +79,10 @@ double GrantsPerSecond(const Size& size) {
   core.SetActive(true, kNow);
   for (int i = 0; i < size.pods; ++i) core.UpsertPod(Pod(size, i), kNow);
   const std::clock_t start = std::clock();
-  const size_t grants = core.Advance(kNow).size();
+  size_t grants = 0;
+  do {
+    grants += core.Advance(kNow).size();
+  } while (core.NextDeadline() <= kNow);
   const double seconds = SecondsSince(start);
   if (std::cmp_not_equal(grants, size.pods)) throw std::logic_error("some pods were not granted");
   return size.pods / seconds;
@@ -100,7 +109,7 @@ double MicrosecondsPerTurnover(const Size& size) {
     core.UpsertPod(std::move(pod), kNow);
   }
   for (int i = 0; i < size.pods + kTurnovers; ++i) core.UpsertPod(Pod(size, i), kNow);
-  std::ignore = core.Advance(kNow);
+  Settle(core);
 
   const std::clock_t start = std::clock();
   for (size_t i = 0; i < kTurnovers; ++i) {
@@ -259,7 +268,7 @@ void Reloads() {
     core.UpsertPod(std::move(pod), kNow);
   }
   core.SetActive(true, kNow);
-  std::ignore = core.Advance(kNow);
+  Settle(core);
   std::println("  {:<28} {:>6.0f}", "Learning them (one run)", SecondsSince(start) * 1e3);
 
   const auto report = [&](std::string_view what, const std::function<void()>& edit) {
@@ -267,7 +276,7 @@ void Reloads() {
                    edit();
                    const std::clock_t begun = std::clock();
                    core.Reconfigure(settings, kNow);
-                   std::ignore = core.Advance(kNow);
+                   Settle(core);
                    return SecondsSince(begun) * 1e3;
                  }));
   };

@@ -34,11 +34,12 @@ class Run {
 
   void Report(bool in_detail) {
     Start();
-    Pass("settle", 20s);
+    Pass("settle", 15s);
+    Churn();
+    Pass("settle", 15s);
     const double before = seconds_;
     Pass("rest", 10s);
     const double idle_share = (seconds_ - before) / 10;
-    Churn();
     Read();
     Reload();
 

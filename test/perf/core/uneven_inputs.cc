@@ -167,7 +167,11 @@ std::vector<UnevenInput> LargeApplications() {
            }},
       {.name = "gangs",
        .waiting = 20'000,
-       .change_waiting = [](PodInfo& pod, int) { pod.spec.gang_size = 10; }},
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.application = std::format("gang-{}", index / 8);
+             pod.spec.gang_size = 8;
+           }},
       {.name = "topology",
        .waiting = 2'000,
        .is_full = false,

@@ -199,10 +199,10 @@ class History {
     Settings settings =
         WithQueues({Parent("p", of_parent, {Leaf("a", AnyRules(true)), Leaf("b", AnyRules(true))}),
                     Leaf("c", AnyRules(true)), Leaf("d", AnyRules(true))});
-    // Half of the reloads only tune the queues, and so leave the waiting pods in place.
+    // Half of the reloads only tune or add queues, and so leave the waiting pods in place.
     if (Settings tuned = cluster_.core().settings(); !tuned.root.children.empty() && Pick(2) == 0) {
       tuned.root.children = settings.root.children;
-      cluster_.Reconfigure(tuned);
+      cluster_.Reconfigure(Pick(3) == 0 ? OfKind(ReloadKind::kNewQueue, tuned) : tuned);
       return;
     }
     settings.node_policy = Pick(2) == 0 ? NodePolicy::kAuto : NodePolicy::kPack;

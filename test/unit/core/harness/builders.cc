@@ -137,6 +137,10 @@ std::vector<NodePoolSettings> Pools(const std::vector<std::string>& names) {
 }
 
 Settings OfKind(ReloadKind kind, Settings settings) {
+  if (kind == ReloadKind::kNewQueue) {
+    settings.root.children.push_back(Leaf("unused"));
+    return settings;
+  }
   ++(kind == ReloadKind::kTuning ? settings.autoscaler_visible_pods : settings.max_created_queues);
   return settings;
 }

@@ -61,10 +61,11 @@ Settings WithRacks(Settings settings = {});  // The levels "block" and "rack".
 // Pools that are selected by the node label "pool".
 std::vector<NodePoolSettings> Pools(const std::vector<std::string>& names);
 
-// A reload that only tunes the queues leaves waiting pods in place, and any other places them anew.
+// A reload that only tunes or adds queues leaves waiting pods in place, and others place them anew.
 // `OfKind` makes settings that differ from the given ones in that way, and decide alike.
-enum class ReloadKind : uint8_t { kTuning, kReshaping };
-inline constexpr std::array kReloadKinds = {ReloadKind::kTuning, ReloadKind::kReshaping};
+enum class ReloadKind : uint8_t { kTuning, kNewQueue, kReshaping };
+inline constexpr std::array kReloadKinds = {ReloadKind::kTuning, ReloadKind::kNewQueue,
+                                            ReloadKind::kReshaping};
 Settings OfKind(ReloadKind kind, Settings settings);
 
 template <class Unit>

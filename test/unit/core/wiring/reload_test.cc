@@ -45,6 +45,35 @@ TEST(Reload, ADeletedQueueDrainsAcrossARestart) {
   EXPECT_THAT(cluster.Bound(), IsEmpty());
 }
 
+TEST(Reload, NewQueuesMoveThePodsThatNowBelongThereAndNoOthers) {
+  ModelCluster cluster(WithQueues({Leaf("q"), Leaf("small")}));
+  cluster.AddNodes(1, "cpu=2");
+  cluster.AddJob("first", "q", 1, "cpu=2");
+  cluster.Settle();
+  for (const std::string ns : {"stays", "moves"}) {
+    cluster.AddNamespace({.name = ns});
+    cluster.AddJob(ns, "", 2, "cpu=1", [&](PodInfo& pod) { pod.ref.ns = ns; });
+  }
+  cluster.AddJob("large", "small", 1, "cpu=2");
+  cluster.Settle();
+  const QueueRules small{.max_container = Spec("vcores=1")};
+  cluster.Reconfigure(WithQueues({Leaf("q"), Leaf("small", small), Leaf("moves")}));
+  cluster.Settle();
+  EXPECT_EQ(cluster.Why("large-0").cause, Cause::kTooLarge);
+  EXPECT_TRUE(cluster.Queue("root.stays").created);
+  EXPECT_EQ(cluster.Queue("root.stays").pending_pods, 2);
+  EXPECT_FALSE(cluster.Queue("root.moves").created);
+  EXPECT_EQ(cluster.Queue("root.moves").pending_pods, 2);
+
+  cluster.Reconfigure(WithQueues({Leaf("q"), Leaf("moves"), Leaf("default")}));
+  cluster.Settle();
+  EXPECT_THAT(cluster.QueuePaths(), Not(Contains("root.stays")));
+  EXPECT_EQ(cluster.Queue("root.default").pending_pods, 2);
+  cluster.Finish("first-0");
+  cluster.Settle();
+  EXPECT_THAT(cluster.Bound(), ElementsAre("moves-0", "stays-0"));
+}
+
 TEST(Reload, AReshapedQueueKeepsItsChargesUnderItsMaximum) {
   const QueueRules capped{.max = Spec("vcores=3")};
   ModelCluster cluster(WithQueues({Leaf("q", capped)}));
@@ -160,7 +189,7 @@ TEST_P(AnyReload, StarvationClocksRunOn) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Core, AnyReload, testing::ValuesIn(kReloadKinds), [](const auto& test) {
-  return test.param == ReloadKind::kTuning ? "Tuning" : "Reshaping";
+  return std::to_array({"Tuning", "NewQueue", "Reshaping"}).at(test.index);
 });
 
 }  // namespace
