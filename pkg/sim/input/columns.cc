@@ -41,6 +41,9 @@ std::string Folded(std::string_view heading) {
 }
 
 const Column* Match(std::span<const Column> columns, std::string_view heading) {
+  // The search for the header tries every cell of the first rows, for each column and delimiter.
+  constexpr size_t kLongestHeading = 256;
+  if (heading.size() > kLongestHeading) return nullptr;
   const std::string folded = Folded(heading);
   const auto found = std::ranges::find_if(columns, [&](const Column& column) {
     return folded == Folded(column.name) ||

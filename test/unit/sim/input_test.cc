@@ -210,6 +210,7 @@ TEST(Csv, RefusesABadRowWithItsLineAndColumn) {
       {"memroy,duration\n", "line 1, column 1 (memroy): unknown heading; if it means memory"},
       {"Duration (min),pods\n", "unknown heading; if it means duration"},
       {"a,b\n1,2\n", "no header names any of the columns name, queue"},
+      {"name,duration\n" + std::string(10'000'000, 'x') + ",5\n", "...\" is longer than"},
       {"duration\n", "it has no rows"},
       {std::string("\xFF\xFE"
                    "d\0u\0",
