@@ -79,6 +79,7 @@ networkPolicy:
   metricsFrom: []
   webhookFrom: []
 
+metricsCreatedQueues: null
 serviceMonitor:
   enabled: false
   interval: 15s

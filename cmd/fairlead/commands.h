@@ -42,7 +42,8 @@ struct ServeOptions {
   Listener extender{.address = {.port = 8888}};
   Listener api{.address = {.port = 8088}};
   Listener metrics{.address = {.port = 9464}};
-  Listener webhook;  // Served only with TLS.
+  std::optional<size_t> metrics_created_queues;  // With none, all have series.
+  Listener webhook;                              // Served only with TLS.
   log::Level log_level = log::Level::kInfo;
 };
 

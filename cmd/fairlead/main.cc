@@ -125,6 +125,14 @@ CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
       ->default_str("");
   AddListen(serve, "api", options.api, "For the web page and the read-only API");
   AddListen(serve, "metrics", options.metrics, "For metrics and probes");
+  serve
+      .add_option("--metrics-created-queues", options.metrics_created_queues,
+                  "Only so many created queues have series: those with the most pods. Default: all")
+      ->type_name("N")
+      ->check([](const std::string& text) {
+        const Result<int64_t> parsed = config::ParseInteger(text, 0, 1'000'000);
+        return parsed ? "" : parsed.error().message;
+      });
   AddListen(serve, "extender", options.extender, "For kube-scheduler; off loopback it needs TLS");
   http::ServerTls& tls = options.extender.tls;
   AllOrNone({

@@ -17,6 +17,7 @@
 #include "pkg/controller/node_warnings.h"
 #include "pkg/controller/reload.h"
 #include "pkg/extender/extender.h"
+#include "pkg/metrics/queue_limit.h"
 #include "pkg/metrics/routes.h"
 #include "pkg/webhook/webhook.h"
 
@@ -100,7 +101,11 @@ Servers MakeServers(const ServeOptions& options, Controller& controller,
                  [&controller] { return controller.CheckStatus(); });
   metrics::AddRoutes(
       servers.Add("metrics", options.metrics, for_readers), metrics,
-      [&controller] { return controller.Snapshot(); },
+      [&controller, most = options.metrics_created_queues] {
+        metrics::Snapshot snapshot = controller.Snapshot();
+        if (most && snapshot.cluster) metrics::LimitCreatedQueues(*snapshot.cluster, *most);
+        return snapshot;
+      },
       [&controller] { return controller.IsReady(); });
   if (options.webhook.HasTls()) {
     webhook::AddRoutes(

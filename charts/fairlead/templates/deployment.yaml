@@ -56,6 +56,9 @@ spec:
             - --extender-listen=127.0.0.1:8888
             - --api-listen={{ if not .Values.api.expose }}127.0.0.1{{ end }}:8088
             - --metrics-listen=:9464
+            {{- if not (kindIs "invalid" .Values.metricsCreatedQueues) }}
+            - --metrics-created-queues={{ int .Values.metricsCreatedQueues }}
+            {{- end }}
             {{- if .Values.webhook.enabled }}
             - --webhook-listen=:{{ int .Values.webhook.port }}
             - --webhook-cert=/etc/webhook/tls.crt

@@ -158,6 +158,7 @@ TEST_F(Cmd, WrongUsageExitsWith2AndSaysWhat) {
       {Serve({"--follow-lease=b", "--identity=me"}), "NAMESPACE/NAME"},
       {Serve({"--api-qps=-1"}), "--api-qps"},
       {Serve({"--api-qps=nan"}), "--api-qps"},
+      {Serve({"--metrics-created-queues=-1"}), "--metrics-created-queues"},
       {Serve({"--log-level=loud"}), "--log-level"},
   };
   for (const auto& [args, names] : cases) {

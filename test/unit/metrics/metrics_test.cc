@@ -1,6 +1,7 @@
 #include "pkg/metrics/metrics.h"
 
 #include <chrono>
+#include <format>
 #include <fstream>
 #include <map>
 #include <set>
@@ -9,6 +10,7 @@
 #include <gmock/gmock.h>
 
 #include "pkg/base/text.h"
+#include "pkg/metrics/queue_limit.h"
 #include "test/harness/service/service.h"
 
 namespace fairlead::metrics {
@@ -111,6 +113,26 @@ TEST(Metrics, GivesTheChecksumOfOnlyTheLastConfigurationFile) {
               testing::Contains(testing::StartsWith("fairlead_config_info")).Times(1));
   EXPECT_THAT(metrics.Render({}),
               HasSubstr("ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad\"} 1"));
+}
+
+TEST(Metrics, ALimitOnCreatedQueuesKeepsTheBusiestWithTheirParentsAndEveryDeclaredOne) {
+  Snapshot snapshot = WithQueue("root.declared");
+  ClusterView& cluster = snapshot.cluster.value();
+  QueueView queue = cluster.queues.back();
+  queue.created = true;
+  for (int i = 0; i < 5'000; ++i) {
+    queue.path = std::format("root.users.user-{}", i);
+    queue.running_pods = i;
+    cluster.queues.push_back(queue);
+  }
+  cluster.queues.push_back({.path = "root.users", .created = true, .running_pods = 12'497'500});
+  LimitCreatedQueues(cluster, 250);
+  const std::string page = Metrics("1.2.3").Render(snapshot);
+  EXPECT_LT(page.size(), 2 * kMebibyte);
+  for (const std::string_view path : {"root.declared", "root.users", "root.users.user-4751"}) {
+    EXPECT_TRUE(page.contains(std::format("queue=\"{}\"", path))) << path;
+  }
+  EXPECT_FALSE(page.contains("user-4750"));
 }
 
 TEST(Metrics, NamesFollowPrometheussConventions) {
