@@ -87,6 +87,7 @@ networkPolicy:
   metricsFrom: []
   webhookFrom: []
 
+metricsCreatedQueues: null
 serviceMonitor:
   enabled: false
   interval: 15s
