@@ -43,7 +43,7 @@ struct ServeOptions {
   Listener extender{.address = {.port = 8888}};
   Listener api{.address = {.port = 8088}};
   Listener metrics{.address = {.port = 9464}};
-  std::optional<size_t> metrics_created_queues;  // With none, all have series.
+  std::optional<size_t> metrics_created_queues;                      // With none, all have series.
   Listener webhook;                                                  // Served only with TLS.
   Listener kubernetes_api{.tls = {.handlers_check_clients = true}};  // Likewise.
   std::filesystem::path kubernetes_api_ca;  // Of its certificate, which is for the next name.

@@ -114,7 +114,8 @@ Servers MakeServers(const ServeOptions& options, Controller& controller, metrics
       servers.Add("extender", options.extender,
                   {.threads = extender::kThreads, .max_body_bytes = extender::kMaxBodyBytes}),
       controller, metrics);
-  const auto reader = std::make_shared<api::Reader>(controller.scheduler(), std::bind_front(&Controller::LookUpPod, &controller));
+  const auto reader = std::make_shared<api::Reader>(
+      controller.scheduler(), std::bind_front(&Controller::LookUpPod, &controller));
   api::AddRoutes(
       servers.Add("api", options.api, for_readers), controller.scheduler(),
       [&controller] { return controller.CheckStatus(); }, reader);

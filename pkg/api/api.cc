@@ -62,7 +62,8 @@ http::Response RefuseUnrouted(const http::Request& request) {
 }  // namespace
 
 void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
-               std::function<controller::Status()> check_status, const std::shared_ptr<Reader>& reader) {
+               std::function<controller::Status()> check_status,
+               const std::shared_ptr<Reader>& reader) {
   for (const Asset& asset : Assets()) {
     server.Route("GET", PathOf(asset), [&asset](const http::Request&) {
       return Respond(200, ContentTypeOf(asset.name), std::string(asset.content));

@@ -15,6 +15,7 @@ namespace fairlead::api {
 // Adds the page at / and everything below /api/. `scheduler` must outlive the server.
 // Other listeners may share `reader`.
 void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
-               std::function<controller::Status()> check_status, const std::shared_ptr<Reader>& reader);
+               std::function<controller::Status()> check_status,
+               const std::shared_ptr<Reader>& reader);
 
 }  // namespace fairlead::api

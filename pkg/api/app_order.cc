@@ -17,6 +17,7 @@ int64_t HeldOrWaiting(const auto& of, std::string_view key) {
 
 int64_t FigureOf(const ApplicationView& app, std::string_view key) {
   if (key == "priority") return app.priority;
+  if (key == "waiting") return app.pending_pods + app.unplaced_pods;
   if (key == "age") return -app.start.time_since_epoch().count();
   if (key == "consumed") return std::llround(app.vcore_seconds);
   return HeldOrWaiting(app, key);

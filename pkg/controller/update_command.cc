@@ -76,12 +76,12 @@ class Update {
           apps.and_then([&](const Applications& all) { return FullName(all, options_); });
       if (!name) return name;
       const PodInfo& pod = Messenger(apps->at(*name));
-      const Result<std::optional<Reply>> reply = Ask(pod);
+      const Result<std::optional<UpdateAnswer>> reply = Ask(pod);
       if (!reply) return std::unexpected(reply.error());
       if (!*reply) continue;
-      const auto& [answer, generation] = **reply;
+      const UpdateAnswer& answer = **reply;
       if (!answer.accepted) return Fail("{}", answer.message);
-      return AwaitRecords(*name, pod.scheduler_name, generation)
+      return AwaitRecords(*name, pod.scheduler_name, answer.generation)
           .transform([&] { return answer.message; })
           .transform_error([&](const Error& error) {
             return Error{std::format("{}, but {}", answer.message, error.message)};
@@ -90,11 +90,6 @@ class Update {
   }
 
  private:
-  struct Reply {
-    UpdateAnswer answer;
-    int64_t generation = 0;  // Of the overrides that the pod has with it.
-  };
-
   [[nodiscard]] bool IsOverdue() const { return steady_clock::now() > deadline_; }
 
   // The API server says who is an administrator, by letting them write the pod's status.
@@ -107,23 +102,20 @@ class Update {
   }
 
   // None if the pod has ended, or another request has taken the place of this one.
-  Result<std::optional<Reply>> Ask(const PodInfo& pod) {
+  Result<std::optional<UpdateAnswer>> Ask(const PodInfo& pod) {
     const kube::ApiResult<kube::Version> put = Put(pod.ref);
     if (!put && put.error().kind != kube::ApiError::Kind::kGone)
       return Fail("{}", put.error().message);
     while (true) {
       std::this_thread::sleep_for(kPauseBetweenReads);
-      std::optional<Reply> reply;
+      std::optional<UpdateAnswer> reply;
       bool stands = false;
       const kube::ApiResult<> read = kube::VisitPod(client_, pod.ref, [&](json::Value stored) {
         const std::shared_ptr<const UpdateRequest> request = kube::ReadUpdateRequest(stored);
         stands = request && request->id == request_.id;
-        const std::optional<UpdateAnswer> answer = kube::ReadUpdateAnswer(stored);
-        const std::shared_ptr<const Overrides> overrides = kube::ReadOverrides(stored);
-        if (answer && answer->id == request_.id)
-          reply = {*answer, overrides ? overrides->generation : 0};
+        reply = kube::ReadUpdateAnswer(stored);
       });
-      if (reply) return reply;
+      if (reply && reply->id == request_.id) return reply;
       if (!read) return TakeBack(pod.ref, read.error().message);
       if (IsOverdue()) {
         return TakeBack(pod.ref,
@@ -140,7 +132,10 @@ class Update {
     const kube::ApiResult<kube::Version> ended =
         kube::EndUpdateRequest(client_, pod, request_.by_administrator, std::nullopt);
     if (ended || ended.error().kind == kube::ApiError::Kind::kGone)
-      return Fail("{} (the request is taken back)", why);
+      return Fail(
+          "{} (the request is taken back; if Fairlead had read it, fairlead explain shows the "
+          "change)",
+          why);
     return Fail("{} (the request may still be carried out: {})", why, ended.error().message);
   }
 

@@ -18,6 +18,8 @@ struct Overrides {
   std::string queue;       // The full path that it was moved to. Empty if it was not.
   std::vector<std::string> former_queues;  // Pods of these go to `queue`. For one that did not
                                            // exist, the name that a pod gave.
+  bool moved_by_administrator =
+      false;  // Otherwise later pods follow only while placement allows it.
   int32_t least_priority = INT32_MIN;
   int32_t most_priority = INT32_MAX;
 
@@ -48,6 +50,7 @@ struct UpdateAnswer {
   std::string id;  // The request's.
   bool accepted = false;
   std::string message;
+  int64_t generation = 0;  // Of the overrides that are in force after it.
 };
 
 }  // namespace fairlead

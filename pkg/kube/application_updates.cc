@@ -50,6 +50,7 @@ Object Encode(const Overrides& overrides) {
                 {"generation", overrides.generation}};
   if (!overrides.queue.empty())
     stored.Add("queue", overrides.queue).Add("formerQueues", Array::Of(overrides.former_queues));
+  if (overrides.moved_by_administrator) stored.Add("byAdministrator", true);
   if (overrides.least_priority != Overrides{}.least_priority)
     stored.Add("leastPriority", overrides.least_priority);
   if (overrides.most_priority != Overrides{}.most_priority)
@@ -85,6 +86,7 @@ std::shared_ptr<const Overrides> ReadOverrides(json::Value pod) {
         .application = stored["application"].Required().Text(),
         .generation = ReadInt32(stored["generation"]),
         .queue = stored["queue"].Text(),
+        .moved_by_administrator = stored["byAdministrator"].Bool(),
         .least_priority = ReadInt32(stored["leastPriority"], Overrides{}.least_priority),
         .most_priority = ReadInt32(stored["mostPriority"], Overrides{}.most_priority)};
     if (!overrides.queue.empty()) overrides.former_queues = ReadStrings(stored["formerQueues"]);
@@ -109,11 +111,11 @@ std::shared_ptr<const UpdateRequest> ReadUpdateRequest(json::Value pod) {
 }
 
 std::optional<UpdateAnswer> ReadUpdateAnswer(json::Value pod) {
-  return Parse<UpdateAnswer>(pod["metadata"]["annotations"][keys::kAnswer].View(),
-                             [](json::Value stored) {
-                               return UpdateAnswer{stored["id"].Text(), stored["accepted"].Bool(),
-                                                   stored["message"].Text()};
-                             });
+  return Parse<UpdateAnswer>(
+      pod["metadata"]["annotations"][keys::kAnswer].View(), [](json::Value stored) {
+        return UpdateAnswer{stored["id"].Text(), stored["accepted"].Bool(),
+                            stored["message"].Text(), stored["generation"].Int()};
+      });
 }
 
 ApiResult<Version> PutUpdateRequest(Client& client, const PodRef& pod,
@@ -128,8 +130,10 @@ ApiResult<Version> EndUpdateRequest(Client& client, const PodRef& pod, bool by_a
   Object annotations;
   Object status;
   if (answer) {
-    const Object stored{
-        {"id", answer->id}, {"accepted", answer->accepted}, {"message", answer->message}};
+    const Object stored{{"id", answer->id},
+                        {"accepted", answer->accepted},
+                        {"message", answer->message},
+                        {"generation", answer->generation}};
     annotations.Add(keys::kAnswer, stored.ToString());
   }
   if (by_administrator) {

@@ -91,7 +91,7 @@ struct Application {
   bool has_unassigned_master = false;  // One that names it is in no queue.
   bool asking = false;                 // Runnable, with pending demand.
   std::list<PodSet> pod_sets;          // In the order in which they are served.
-  int64_t ready_gang_members = 0;  // Its pod sets keep the count.
+  int64_t ready_gang_members = 0;      // Its pod sets keep the count.
   WrittenBy<Ledger, Accounts> accounts;
 
   Gang gang;

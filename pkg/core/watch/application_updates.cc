@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <format>
+#include <iterator>
 #include <memory>
 #include <ranges>
 #include <utility>
@@ -68,9 +69,8 @@ std::map<OverrideTable::Key, std::vector<Pod*>> ApplicationUpdates::PodsOf(
       if (keys.contains(key)) std::ranges::copy(app.pods.Items(), std::back_inserter(found[key]));
     }
   });
-  for (Pod* pod : pods_.InNoQueue()) {
-    if (const Key key = KeyOf(*pod); keys.contains(key)) found[key].push_back(pod);
-  }
+  for (const Key& key : keys)
+    std::ranges::copy(unassigned_.All(key), std::back_inserter(found[key]));
   for (std::vector<Pod*>& pods : std::views::values(found)) std::ranges::sort(pods, IsOlder);
   return found;
 }
@@ -86,7 +86,8 @@ void ApplicationUpdates::Answer(Pod& pod, std::span<Pod* const> pods, const Upda
                         request.by_administrator);
   CatchUp(now);  // So that the pod has the record before it has the answer.
   const std::string& text = done ? *done : done.error().message;
-  outbox_.Send(pod, action::Answer{{request.id, done.has_value(), text}, request.by_administrator});
+  outbox_.Send(pod, action::Answer{{request.id, done.has_value(), text, InForce(key).generation},
+                                   request.by_administrator});
   const std::string reason = move != nullptr ? "Move" : "SetPriority";
   outbox_.Send(pod, action::Notify{reason + (done ? "Done" : "Refused"), text, /*warning=*/!done});
 }
@@ -134,6 +135,7 @@ Result<std::string> ApplicationUpdates::Move(const Key& key, std::span<Pod* cons
     return Fail("application {} has had more than {} queues", key.second, kMostFormerQueues);
   overrides.former_queues.assign(left.begin(), left.end());
   overrides.queue = path;
+  overrides.moved_by_administrator = by_administrator;
   table_.Put(key, std::move(overrides));
   return std::format("application {} is moved {}to queue {}", key.second,
                      sources.empty() ? "" : std::format("from {} ", Join(sources, " and ")), path);

@@ -18,10 +18,11 @@ namespace fairlead {
 // records the change on each. Other replicas make the same change as soon as they see one record.
 class ApplicationUpdates {
  public:
-  ApplicationUpdates(const Settings& settings, QueueTree& tree, const Quota& quota,
-                     OverrideTable& table, Intake& intake, PodTable& pods, Ledger& ledger,
-                     RuntimeLimits& runtime_limits, Outbox& outbox)
+  ApplicationUpdates(const Settings& settings, const UnassignedPods& unassigned, QueueTree& tree,
+                     const Quota& quota, OverrideTable& table, Intake& intake, PodTable& pods,
+                     Ledger& ledger, RuntimeLimits& runtime_limits, Outbox& outbox)
       : settings_(settings),
+        unassigned_(unassigned),
         tree_(tree),
         quota_(quota),
         table_(table),
@@ -56,6 +57,7 @@ class ApplicationUpdates {
   void Record(Member& member);
 
   const Settings& settings_;
+  const UnassignedPods& unassigned_;
   QueueTree& tree_;
   const Quota& quota_;
   OverrideTable& table_;

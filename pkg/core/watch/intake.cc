@@ -35,12 +35,13 @@ std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod, Submitte
   std::expected<std::string, Refusal> path = ChooseQueue(submitter, tree_, settings_);
   const Overrides* overrides = overrides_.For(pod);
   if (overrides == nullptr || overrides->queue.empty()) return path;
+  const std::string_view of_master = master_queues_.QueueFor(pod);
   const auto was_left = [&](const std::string& former) {
-    return former == *path || Names(submitter.queue, former);
+    return former == *path || Names(of_master.empty() ? submitter.queue : of_master, former);
   };
   if (path && std::ranges::none_of(overrides->former_queues, was_left)) return path;
   submitter.queue = overrides->queue;
-  return ChooseNamedQueue(submitter, /*by_administrator=*/true, tree_, settings_)
+  return ChooseNamedQueue(submitter, overrides->moved_by_administrator, tree_, settings_)
       .transform_error([&](Refusal refusal) {
         refusal.text =
             std::format("its application was moved to {}: {}", overrides->queue, refusal.text);
@@ -50,7 +51,7 @@ std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod, Submitte
 
 Submitter Intake::WhoSubmitted(const Pod& pod) const {
   const NamespaceInfo& ns = NamespaceOrBlank(pod.ref.ns);
-  if (pod.app() == nullptr) return SubmitterOf(pod.pending->info, ns, settings_.identity);
+  if (pod.app() == nullptr) return SubmitterFor(pod.pending->info);
   return {pod.ref.ns, pod.app()->user->name, ns.groups, pod.app()->name};
 }
 

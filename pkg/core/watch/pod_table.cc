@@ -48,14 +48,6 @@ auto QueueingOf(const PodInfo& info) {
 
 }  // namespace
 
-std::vector<Pod*> PodTable::InNoQueue() const {
-  std::vector<Pod*> pods;
-  with_pending_state_.ForEach([&](Pod& pod) {
-    if (pod.state() == kUnassigned) pods.push_back(&pod);
-  });
-  return pods;
-}
-
 Pod* PodTable::Upsert(PodInfo info, Source source, TimePoint now) {
   Pod* pod = cluster_.pods.Find(info.ref.uid);
   if (pod == nullptr) {

@@ -48,9 +48,6 @@ class PodTable {
   [[nodiscard]] std::vector<Pod*> Unassigned() const { return unassigned_.Items(); }
   [[nodiscard]] int64_t UnassignedCount() const { return std::ssize(unassigned_); }
 
-  [[nodiscard]] std::vector<Pod*> InNoQueue()
-      const;  // Those, and the ones that are held elsewhere.
-
   // Null for late news of a pod that has gone, and on a standby for direct news of an unknown one.
   Pod* Upsert(PodInfo info, Source source, TimePoint now);
   void Remove(std::string_view uid, TimePoint now);

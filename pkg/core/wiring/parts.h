@@ -106,8 +106,8 @@ struct Scheduler::Parts {
   GangSizes gang_sizes{settings, outbox};
   PodTable pods{cluster,   intake,         overrides, gang_sizes, lifecycle,      ledger,
                 lost_pods, runtime_limits, parking,   handoff,    event_recorder, outbox};
-  ApplicationUpdates updates{settings, tree,   quota,          overrides, intake,
-                             pods,     ledger, runtime_limits, outbox};
+  ApplicationUpdates updates{settings, cluster.unassigned, tree,  quota, overrides, intake, pods,
+                             ledger,   runtime_limits,     outbox};
   Listings listings{cluster, tree, quota, app_limits, ledger.holders(), pods, explainer};
 
   FilterVerb filter{nodes, fit, diagnoser, ledger, handoff, allocator};

@@ -30,8 +30,9 @@ constexpr std::string_view kStoredOverrides =
 
 TEST(DecodeUpdates, ReadsOverridesFromAStoredPodsConditionAlone) {
   const Array stored = Condition("fairlead.io/overrides", kStoredOverrides);
-  EXPECT_THAT(Decode({}, stored).overrides,
-              testing::Pointee(Overrides{"job/etl", 2, "root.b", {"root.a"}, INT32_MIN, -5}));
+  EXPECT_THAT(
+      Decode({}, stored).overrides,
+      testing::Pointee(Overrides{"job/etl", 2, "root.b", {"root.a"}, false, INT32_MIN, -5}));
   EXPECT_EQ(Decode({}, stored, PodOrigin::kAdmission).overrides, nullptr);
   EXPECT_EQ(Decode({{"fairlead.io/overrides", kStoredOverrides}}, {}).overrides, nullptr);
 }

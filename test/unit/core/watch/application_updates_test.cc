@@ -288,6 +288,27 @@ TEST_F(Moves, GetRoundPlacementOnlyForAnAdministrator) {
   EXPECT_THAT(cluster_.Request("job-0", MoveTo("a")), IsAccepted());
 }
 
+TEST_F(Moves, OfATenantAreNotFollowedOncePlacementForbidsThem) {
+  Run("job", "a", 1);
+  ASSERT_THAT(cluster_.Request("job-0", MoveTo("b")), IsAccepted());
+  Settings settings = cluster_.core().settings();
+  settings.placement = {{.queue = "a"}};
+  cluster_.Reconfigure(settings);
+  AddLater("later", "a");
+  EXPECT_THAT(cluster_.Why("later").text,
+              HasSubstr("its application was moved to root.b: placement gives"));
+}
+
+TEST_F(Moves, AreFollowedByWorkersThatFollowTheirMasterEvenIfItsQueueIsGone) {
+  cluster_.Reconfigure(WithQueues({Leaf("a"), Leaf("b"), Leaf("default")}));
+  Run("job", "a", 1, [](PodInfo& pod) { pod.master = true; });
+  ASSERT_THAT(cluster_.Request("job-0", MoveTo("b")), IsAccepted());
+  AddLater("first", "");
+  cluster_.Reconfigure(WithQueues({Leaf("b"), Leaf("default")}));
+  AddLater("second", "");
+  EXPECT_EQ(PodsIn("b"), 3);
+}
+
 TEST_F(Moves, CannotReachAnotherNamespacesOwnQueue) {
   cluster_.Reconfigure({});
   Run("job", "", 1);
