@@ -181,6 +181,7 @@ void ApplicationUpdates::Apply(std::span<Pod* const> pods, TimePoint now) {
   for (Pod* pod : pods) members.push_back(&table_.Enlist(*pod, now));
   std::ranges::stable_partition(members, IsBound, &Member::pod);
 
+  const Ledger::Batch batch(ledger_);
   std::set<const Application*> seen;
   std::vector<std::pair<const Pod*, Ledger::Past>> pasts;
   for (const Member* member : members) {
