@@ -11,9 +11,9 @@
 
 #include <httplib.h>
 
-#include "pkg/http/channel_stream.h"
 #include "pkg/http/peer.h"
 #include "pkg/http/server.h"
+#include "pkg/http/verbatim_headers.h"
 #include "pkg/http/worker_pool.h"
 
 namespace fairlead::http {
@@ -73,13 +73,14 @@ class PeerServer : public httplib::Server {
   }
 
   void Serve(Peer peer) {
-    ChannelStream stream(peer.channel());
     CurrentSession() = peer.channel().session();
     bool closed = false;
     while (!closed && peer.AwaitRequest(std::chrono::seconds(keep_alive_timeout_sec_))) {
       // A connection that is never idle would otherwise keep its thread, or outlast Stop.
       const bool last = occupancy_.IsPressed() || occupancy_.IsDraining();
-      if (!process_request(stream, "", 0, "", 0, last, closed, nullptr) || last) return;
+      VerbatimHeaders stream(peer.channel());
+      const auto restore = [&](httplib::Request& request) { stream.Restore(request.headers); };
+      if (!process_request(stream, "", 0, "", 0, last, closed, restore) || last) return;
       peer.EndRequest();
     }
   }

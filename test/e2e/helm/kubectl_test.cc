@@ -209,6 +209,8 @@ TEST_F(Kubectl, BelievesOnlyTheFrontProxyAndFollowsItsNewAuthority) {
   EXPECT_EQ(Call(replica, proxy, admin).status, 200);
   EXPECT_EQ(Call(replica, proxy, {}).status, 401);
   EXPECT_EQ(Call(replica, proxy, {{"X-Remote-User", "nobody"}}).status, 403);
+  const http::Fields escaped{{"X-Remote-User", "nobody"}, {"X-Remote-Group", "system%3Amasters"}};
+  EXPECT_EQ(Call(replica, proxy, escaped).status, 403);
 
   std::optional<Process> second_api_server;
   plane().StartApiServer(second_api_server, FreeAddress(),

@@ -80,6 +80,20 @@ TEST_F(Http, CarriesARequestAndItsReply) {
   EXPECT_EQ(Find(reply.headers, "x-out"), "out");
 }
 
+TEST_F(Http, LeavesPercentSignsInHeadersAsTheyAre) {
+  server_.Route("POST", "/", [](const Request& request) {
+    return Response::Text(std::format("{}|{}|{}", Find(request.query, "q"),
+                                      Find(request.headers, "x-user"), request.body));
+  });
+  Start();
+  const auto client = Connect();
+  for (const std::string user : {"%61dmin", "plain", "a:%2Fb %u0041%0A 100%"}) {
+    const Call call{
+        .method = "POST", .target = "/?q=%61", .body = "x: %61", .headers = {{"X-User", user}}};
+    EXPECT_EQ(client->Send(call).value().body, std::format("a|{}|x: %61", user));
+  }
+}
+
 TEST_F(Http, RoutesAreLiteralAndTheLongestPrefixWins) {
   Answer("/", Response::Text("root"));
   Answer("/a.c", Response::Text("literal"));
