@@ -14,14 +14,6 @@ using json::Object;
 
 constexpr std::chrono::seconds kPatience{5};
 
-// A list that selects one name falls under a rule's resourceNames too.
-std::string_view NameIn(const Query& query) {
-  for (const Requirement& field : query.fields) {
-    if (field.key == kNameField && field.op == Requirement::Operator::kIn) return field.values[0];
-  }
-  return query.name;
-}
-
 }  // namespace
 
 Answer<> Authorize(kube::Client& client, const User& user, const Query& query) {
@@ -31,7 +23,7 @@ Answer<> Authorize(kube::Client& client, const User& user, const Query& query) {
   for (const auto& [key, values] : user.extra) extra.Add(key, Array::Of(values));
   const Object attributes{{"verb", verb},          {"group", kGroup},
                           {"version", kVersion},   {"resource", query.kind->resource},
-                          {"namespace", query.ns}, {"name", NameIn(query)}};
+                          {"namespace", query.ns}, {"name", OnlyName(query)}};
   const Object spec{{"user", user.name},
                     {"uid", user.uid},
                     {"groups", Array::Of(user.groups)},

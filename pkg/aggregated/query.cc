@@ -97,7 +97,8 @@ void ReadListOptions(api::Parameters& parameters, Query& query) {
   if (const std::string text = parameters.Text("limit"); !text.empty()) {
     const std::optional<size_t> limit = ParseNumber<size_t>(text);
     if (!limit) parameters.Reject("limit", std::format("\"{}\" is not a whole number", text));
-    if (limit && *limit > 0) query.limit = *limit;
+    // A continue token names another object, which a user with a right to one name must not learn.
+    if (limit && *limit > 0 && OnlyName(query).empty()) query.limit = *limit;
   }
   query.after = parameters.Continue(query.kind->resource, query.kind->namespaced ? 3 : 1);
 }
@@ -115,6 +116,13 @@ bool AsksToWatch(const http::Fields& query) {
 }
 
 }  // namespace
+
+std::string_view OnlyName(const Query& query) {
+  for (const Requirement& field : query.fields) {
+    if (field.key == kNameField && field.op == Requirement::Operator::kIn) return field.values[0];
+  }
+  return query.name;
+}
 
 Answer<Query> ParseQuery(const http::Request& request) {
   Answer<Query> query = ParsePath(request.path);

@@ -33,6 +33,10 @@ struct Query {
   std::optional<RowObject> table;                 // None asks for the objects themselves.
 };
 
+// The name that a get asks for, or that a list selects. Empty if there is none. RBAC matches it
+// against a rule's resourceNames.
+[[nodiscard]] std::string_view OnlyName(const Query& query);
+
 // Refuses every verb but get and list. As elsewhere in Kubernetes, unknown parameters are ignored.
 [[nodiscard]] Answer<Query> ParseQuery(const http::Request& request);
 

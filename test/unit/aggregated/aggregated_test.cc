@@ -88,6 +88,14 @@ TEST(Query, RefusesWhatItCannotHonourAndIgnoresTheUnknown) {
               ElementsAre(Requirement{"status.name", Requirement::Operator::kNotIn, {"a,b=c"}}));
 }
 
+TEST(Query, AListOfOneNameHasOnePage) {
+  const auto limit_with = [](const std::string& selector) {
+    return Parse("queues", {{"limit", "1"}, {"fieldSelector", selector}}).value().limit;
+  };
+  EXPECT_EQ(limit_with("metadata.name=root.a"), SIZE_MAX);
+  EXPECT_EQ(limit_with("metadata.name!=root.a"), 1U);
+}
+
 TEST(Query, TakesTheFirstFormThatIsServed) {
   EXPECT_TRUE(Parse("queues", {}, "application/json;as=Table;v=v1;g=meta.k8s.io,application/json")
                   .value()
