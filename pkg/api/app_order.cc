@@ -12,12 +12,11 @@ namespace {
 // The figures that an application and a user both have.
 int64_t HeldOrWaiting(const auto& of, std::string_view key) {
   if (key == kPods) return of.live_pods;
-  return key == "waiting" ? of.pending_pods : of.used.Get(key);
+  return key == "waiting" ? of.pending_pods + of.unplaced_pods : of.used.Get(key);
 }
 
 int64_t FigureOf(const ApplicationView& app, std::string_view key) {
   if (key == "priority") return app.priority;
-  if (key == "waiting") return app.pending_pods + app.unplaced_pods;
   if (key == "age") return -app.start.time_since_epoch().count();
   if (key == "consumed") return std::llround(app.vcore_seconds);
   return HeldOrWaiting(app, key);
@@ -28,7 +27,10 @@ int64_t FigureOf(const ApplicationView& app, std::string_view key) {
 void AppTotals::Add(const ApplicationView& app) {
   ++apps;
   live_pods += app.live_pods;
-  pending_pods += app.pending_pods + app.unplaced_pods;
+  pending_pods += app.pending_pods;
+  if (app.unplaced_pods > 0 && with_unplaced_pods.emplace(app.ns, app.name).second) {
+    unplaced_pods += app.unplaced_pods;
+  }
   used += app.used;
   pending += app.pending;
 }

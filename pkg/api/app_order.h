@@ -4,9 +4,11 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "pkg/api/list_order.h"
@@ -20,8 +22,11 @@ struct AppTotals {
   int64_t apps = 0;
   int64_t live_pods = 0;
   int64_t pending_pods = 0;
+  int64_t unplaced_pods = 0;
   Charge used;
   Charge pending;
+  // Applications of one namespace and name, in several queues, have the same unplaced pods.
+  std::set<std::pair<std::string, std::string>> with_unplaced_pods;
 
   void Add(const ApplicationView& app);
 };

@@ -48,7 +48,7 @@ namespace fairlead::api {
                      gang["size"].Int());
 }
 
-// Of an application: in its queue, and in none.
+// Of an application, or of totals: in a queue, and in none.
 [[nodiscard]] inline int64_t WaitingPods(json::Value app) {
   return app["pendingPods"].Int() + app["unplacedPods"].Int();
 }

@@ -224,6 +224,7 @@ json::Object AppTotalsJson(const AppTotals& totals) {
       {"apps", totals.apps},
       {"livePods", totals.live_pods},
       {"pendingPods", totals.pending_pods},
+      {"unplacedPods", totals.unplaced_pods},
       {"used", AmountsJson(totals.used)},
       {"pending", AmountsJson(totals.pending)},
   };

@@ -212,7 +212,7 @@ std::string UserTable(json::Value reply) {
   std::vector<Row> rows = {{"USER", "APPS", "PODS", "USED", "PENDING"}};
   const auto add = [&](std::string name, json::Value totals) {
     rows.push_back({std::move(name), std::to_string(totals["apps"].Int()),
-                    std::format("{}+{}", totals["livePods"].Int(), totals["pendingPods"].Int()),
+                    std::format("{}+{}", totals["livePods"].Int(), WaitingPods(totals)),
                     Amounts(totals["used"]), Amounts(totals["pending"])});
   };
   for (const json::Value user : reply["users"].Required().Items()) add(user["user"].Text(), user);

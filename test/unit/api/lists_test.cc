@@ -97,6 +97,19 @@ TEST_F(Lists, TotalApplicationsByUser) {
   EXPECT_EQ(UserTable(Ask("users?user=nobody").root()), "No applications found.\n");
 }
 
+TEST_F(Lists, TotalAnUnplacedPodOnceThoughItsApplicationIsInTwoQueues) {
+  AddPod("dev", "etl-3", "job/etl", "root.ml.adhoc", "n2");
+  AddPod("dev", "etl-4", "job/etl", "nowhere");
+  const json::Document reply = Ask("users?user=dev");
+  for (const json::Value totals :
+       {reply.root()["totals"], *reply.root()["users"].Items().begin()}) {
+    EXPECT_EQ(totals["apps"].Int(), 2);
+    EXPECT_EQ(totals["pendingPods"].Int(), 1);
+    EXPECT_EQ(totals["unplacedPods"].Int(), 1);
+  }
+  EXPECT_THAT(UserTable(reply.root()), ContainsRegex(R"(dev +2 +3\+2 )"));
+}
+
 TEST_F(Lists, SortSiblingQueuesAndKeepTheTree) {
   EXPECT_THAT(Sorted("queues", "vcores"),
               ElementsAre("root", "root.data-lake", "root.data", "root.data.etl", "root.data.adhoc",
