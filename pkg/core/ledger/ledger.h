@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -82,6 +84,8 @@ class Ledger {
   void SetGangSize(Pod& running_member, int64_t size);
   // Whether an unassigned pod has been refused a queue. If it is a master, its workers wait.
   void SetRefused(Pod& unassigned, bool refused);
+  // One for each queue that has pods of that namespace and application.
+  [[nodiscard]] std::vector<Application*> ApplicationsNamed(const UnassignedPods::Name& name) const;
 
   // In transfers.cc. The first two are for a pod that is bound or binding, and in no lane. Its
   // node, its devices and its clocks do not notice.
@@ -238,6 +242,8 @@ class Ledger {
   MasterShare& masters_;
   GangLifecycle& gangs_;
   UsageMeter& usage_;
+  // Each key views the namespace and the name of its application.
+  std::multimap<std::pair<std::string_view, std::string_view>, Application*> apps_by_name_;
   IntrusiveList<Pod> holders_;
   int batches_ = 0;
   IntrusiveList<Application> to_reindex_;

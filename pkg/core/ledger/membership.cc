@@ -1,6 +1,7 @@
 // The ledger's record of which application, lane and pod set each pod belongs to.
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "pkg/base/invariant.h"
@@ -104,12 +105,15 @@ void Ledger::SetRefused(Pod& unassigned, bool refused) {
   const std::optional<UnassignedPods::Name> name =
       refused ? pods.Add(unassigned) : pods.Remove(unassigned);
   if (!name) return;
-  tree_.root().Walk([&](Queue& queue) {
-    const auto app = queue.apps.find(*name);
-    if (app == queue.apps.end()) return;
-    app->second.has_unassigned_master = pods.MasterOf(*name) != nullptr;
-    Reindex(app->second);
-  });
+  for (Application* app : ApplicationsNamed(*name)) {
+    app->has_unassigned_master = pods.MasterOf(*name) != nullptr;
+    Reindex(*app);
+  }
+}
+
+std::vector<Application*> Ledger::ApplicationsNamed(const UnassignedPods::Name& name) const {
+  const auto [first, end] = apps_by_name_.equal_range({name.first, name.second});
+  return std::ranges::to<std::vector>(std::ranges::subrange(first, end) | std::views::values);
 }
 
 void Ledger::JoinGang(Pod& pod, const GangDefinition& gang, TopologyRequest topology) {
@@ -163,6 +167,7 @@ void Ledger::JoinApplication(Pod& pod, const Membership& membership) {
     }
     app.ns = pod.ref.ns;
     app.name = membership.application;
+    apps_by_name_.insert({{app.ns, app.name}, &app});
     app.queue = &queue;
     app.user = &user;
     app.start = membership.start;
@@ -200,6 +205,9 @@ void Ledger::LeaveApplication(Pod& pod, TimePoint now) {
   }
   Queue& queue = *app.queue;
   if (--app.user->apps == 0) queue.users.erase(queue.users.find(app.user->name));
+  auto named = apps_by_name_.lower_bound({app.ns, app.name});
+  while (named->second != &app) ++named;
+  apps_by_name_.erase(named);
   queue.apps.erase(queue.apps.find({app.ns, app.name}));
   for (Queue* at = &queue; at != nullptr; at = at->parent) --at->all_apps;
   if (queue.all_apps == 0) tree_.Vacated(queue, now);

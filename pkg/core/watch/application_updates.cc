@@ -14,7 +14,7 @@
 namespace fairlead {
 namespace {
 
-// Each takes a look at every application, and any tenant can make requests.
+// Each can take a look at every queue, and any tenant can make requests.
 constexpr Duration kPauseBetweenAnswers = std::chrono::milliseconds(50);
 // A change costs a write for each pod, so a namespace's next request waits in proportion.
 constexpr Duration kPausePerPod = std::chrono::milliseconds(10);
@@ -63,15 +63,12 @@ TimePoint ApplicationUpdates::NextDeadline() const {
 std::map<OverrideTable::Key, std::vector<Pod*>> ApplicationUpdates::PodsOf(
     const std::set<Key>& keys) const {
   std::map<Key, std::vector<Pod*>> found;
-  if (keys.empty()) return found;
-  tree_.root().Walk([&](const Queue& queue) {
-    for (const auto& [key, app] : queue.apps) {
-      if (keys.contains(key)) std::ranges::copy(app.pods.Items(), std::back_inserter(found[key]));
-    }
-  });
-  for (const Key& key : keys)
-    std::ranges::copy(unassigned_.All(key), std::back_inserter(found[key]));
-  for (std::vector<Pod*>& pods : std::views::values(found)) std::ranges::sort(pods, IsOlder);
+  for (const Key& key : keys) {
+    std::vector<Pod*>& pods = found[key] = unassigned_.All(key);
+    for (const Application* app : ledger_.ApplicationsNamed(key))
+      std::ranges::copy(app->pods.Items(), std::back_inserter(pods));
+    std::ranges::sort(pods, IsOlder);
+  }
   return found;
 }
 

@@ -194,5 +194,22 @@ TEST(MasterFirst, OneThatNeedsItsWorkersLetsOneGoFirstOnlyIfItFits) {
   EXPECT_THAT(cluster.bind_order, ElementsAre("job-0", "master"));
 }
 
+TEST(MasterFirst, OneInNoQueueHoldsItsWorkersInEveryQueueAndNoOtherPods) {
+  ModelCluster cluster(WithQueues({Leaf("a"), Leaf("b"), Leaf("c")}));
+  for (const char* queue : {"a", "b", "c"}) {
+    cluster.Add(MakePod(std::format("job-{}", queue), queue, "cpu=1", "job"));
+  }
+  cluster.AddJob("other", "a", 1);
+  cluster.Settle();
+  cluster.Finish("job-b");
+  cluster.Add(Master());  // Its queue is unknown.
+  cluster.AddNodes(1, "cpu=4");
+  cluster.RunFor(2s);
+  EXPECT_THAT(cluster.Bound(), ElementsAre("other-0"));
+  cluster.Finish("master");
+  cluster.RunFor(2s);
+  EXPECT_THAT(cluster.Bound(), ElementsAre("job-a", "job-c", "other-0"));
+}
+
 }  // namespace
 }  // namespace fairlead
