@@ -236,7 +236,8 @@ bool Application::WaitsForMaster(const PodSet& pod_set) const {
 bool Application::MasterCannotStart() const {
   for (const PodSet& pod_set : pod_sets) {
     if (!pod_set.IsMaster()) break;
-    if (pod_set.shape().fits_empty_node && !pod_set.lane().beyond_max) return false;
+    if (pod_set.shape().fits_empty_node && !pod_set.lane().beyond_max && !OverBudget(pod_set))
+      return false;
   }
   return true;
 }

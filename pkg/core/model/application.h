@@ -142,7 +142,7 @@ struct Application {
   // Whether a worker in no gang would, which need not exist yet.
   [[nodiscard]] bool WorkerWaitsForMaster() const;
   // Whether the masters that are awaited need more than their turn: a queue, a node that is large
-  // enough or a higher maximum.
+  // enough, a higher maximum or a new budget.
   [[nodiscard]] bool MasterCannotStart() const;
   // Whether the master that it awaits has affinity to other pods, which may be its own workers.
   [[nodiscard]] bool MasterNeedsOtherPods() const {

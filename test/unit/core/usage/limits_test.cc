@@ -44,6 +44,22 @@ class Budgets : public testing::Test {
   ModelCluster cluster_{WithQueues({Leaf("a", WithBudget(1)), Leaf("b")})};
 };
 
+TEST_F(Budgets, WorkersOfAMasterThatItHoldsBackTakeNoRunningPlace) {
+  QueueRules rules = WithBudget(1);
+  rules.max_running_apps = 2;
+  cluster_.Reconfigure(WithQueues({Leaf("a", rules)}));
+  Spend();
+  PodInfo master = MakePod("master", "a", "cpu=1", "job");
+  AsMaster(master);
+  cluster_.Add(master);
+  cluster_.AddJob("job", "a", 1);
+  cluster_.RunFor(2s);
+  cluster_.AddJob("other", "a", 1);
+  cluster_.RunFor(2s);
+  EXPECT_THAT(cluster_.Bound(), ElementsAre("other-0", "spender-0"));
+  EXPECT_EQ(cluster_.Why("job-0").cause, Cause::kMasterFirst);
+}
+
 TEST_F(Budgets, WarnAtFourFifthsAndEndAfterTheHoursThatWereLeft) {
   cluster_.Reconfigure(WithQueues({Leaf("a", WithBudget(1'000))}));
   cluster_.AddJob("p", "a", 1, "nvidia.com/gpu=8");
