@@ -214,7 +214,7 @@ PodView Listings::ViewOf(const Pod& pod) const {
   PodView view{.ref = pod.ref,
                .state = StateOf(pod),
                .created = pod.created,
-               .priority = pod.priority(),
+               .priority = PriorityOf(pod),
                .master = pod.master(),
                .request = pod.request()};
   if (pod.app() != nullptr) {

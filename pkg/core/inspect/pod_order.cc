@@ -22,7 +22,7 @@ int64_t RankInList(const Pod& pod, const PodOrder& order) {
     case PodOrder::By::kAge:
       return pod.created.time_since_epoch().count();
     case PodOrder::By::kPriority:
-      return -int64_t{pod.priority()};
+      return -int64_t{PriorityOf(pod)};
     case PodOrder::By::kRequest: {
       const bool in_no_queue = pod.state() == Pod::State::kUnassigned;
       return -(in_no_queue ? pod.pending->info.request : pod.request()).Get(order.resource);

@@ -185,4 +185,9 @@ inline constexpr Duration kTerminationSlack = std::chrono::seconds(30);
 // How a pod that holds quota is charged.
 [[nodiscard]] ChargeRecord RecordOf(const Pod& pod);
 
+// Whether it is in a queue or not.
+[[nodiscard]] inline int32_t PriorityOf(const Pod& pod) {
+  return pod.state() == Pod::State::kUnassigned ? pod.pending->info.priority : pod.priority();
+}
+
 }  // namespace fairlead

@@ -22,10 +22,6 @@ OverrideTable::Key KeyOf(const Pod& pod) {
   return {pod.ref.ns, pod.app() != nullptr ? pod.app()->name : pod.pending->info.application};
 }
 
-int32_t PriorityOf(const Pod& pod) {
-  return pod.app() != nullptr ? pod.priority() : pod.pending->info.priority;
-}
-
 const std::string& QueueAfterMoves(const Overrides& overrides, const std::string& queue) {
   return std::ranges::contains(overrides.former_queues, queue) ? overrides.queue : queue;
 }

@@ -93,7 +93,6 @@ class OverrideTable {
 
 // Of a pod of ours, whether it is in a queue or not.
 [[nodiscard]] OverrideTable::Key KeyOf(const Pod& pod);
-[[nodiscard]] int32_t PriorityOf(const Pod& pod);
 
 // Where a pod that is charged to `queue` belongs.
 [[nodiscard]] const std::string& QueueAfterMoves(const Overrides& overrides,

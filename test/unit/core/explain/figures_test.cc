@@ -311,5 +311,19 @@ TEST(FailingPod, SaysWhereItIsBeingTriedAgain) {
   EXPECT_THAT(cluster.Bound(), IsEmpty());
 }
 
+TEST(PodInNoQueue, IsShownAndSortedWithItsPriority) {
+  ModelCluster cluster(WithQueues({Leaf("q")}));
+  for (const int32_t priority : {1, 7}) {
+    PodInfo pod = MakePod(std::format("p{}", priority), "unknown");
+    pod.priority = priority;
+    cluster.Add(pod);
+  }
+  cluster.Settle();
+  const auto pods = cluster.core().Pods({.order = {.by = PodOrder::By::kPriority}}).items;
+  ASSERT_EQ(pods.size(), 2U);
+  EXPECT_EQ(pods[0].ref.name, "p7");
+  EXPECT_EQ(pods[0].priority, 7);
+}
+
 }  // namespace
 }  // namespace fairlead
