@@ -91,6 +91,7 @@ Pod* PodTable::Upsert(PodInfo info, Source source, TimePoint now) {
 
 // Those that are being bound stay, and so does a charge that is on record.
 void PodTable::FollowMaster(const std::vector<Pod*>& workers, TimePoint now) {
+  const Ledger::Batch batch(ledger_);
   for (Pod* worker : workers) {
     if (worker->state() == kRunning) {
       ChargeUnrecorded(*worker, worker->metered_until(), now);
@@ -225,6 +226,7 @@ void PodTable::RestartUnbound(TimePoint now) {
         ledger_.SetGated(pod, pod.pending->info.gated);
         handoff_.ClearNomination(pod);
         if (!IsInItsPlace(pod, now)) return !FoundNoQueue(pod);
+        owner_checks_.Note(pod.pending->info, pod.app()->queue, now);
         Arrived(pod, now);
         return false;
       },
@@ -252,12 +254,14 @@ void PodTable::RevokeGrants() {
   }
 }
 
+// A refused pod stays on record as such, since it may be tried again only in a later slice.
 void PodTable::EmptyLanes(const std::function<bool(const Queue&)>& of, TimePoint now) {
   const Ledger::Batch batch(ledger_);
   for (Pod* pod : with_pending_state_.Items()) {
     if (pod->state() == kBinding) {
       ledger_.Unqueue(*pod);
-    } else if (pod->state() == kPending ? of(*pod->app()->queue) : pod->state() != kRunning) {
+    } else if (pod->state() == kPending ? of(*pod->app()->queue)
+                                        : pod->state() == kParked || pod->state() == kGranted) {
       Detach(*pod, now);
     }
   }

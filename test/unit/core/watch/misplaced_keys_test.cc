@@ -32,6 +32,19 @@ TEST(OwnerChecks, ReadAnOwnerOnceAndOnlyIfItsPodsNameNoQueue) {
   EXPECT_EQ(subject.queue, "root.default");
 }
 
+TEST(OwnerChecks, ReadTheOwnersOfPodsThatWaitedBeforeTheReplicaWasActive) {
+  Scheduler core(WithQueues({Leaf("default")}));
+  core.UpsertNamespace({.name = "default"}, kStart);
+  PodInfo pod = MakePod("p", "");
+  OwnedBy("nightly")(pod);
+  core.UpsertPod(pod, kStart);
+  core.SetActive(true, kStart);
+  const auto checks_owner = [](const Action& action) {
+    return std::holds_alternative<action::CheckOwner>(action.what);
+  };
+  EXPECT_EQ(std::ranges::count_if(core.Advance(kStart), checks_owner), 1);
+}
+
 TEST(OwnerChecks, AFloodOfOwnersIsReadAtFiveASecond) {
   ModelCluster cluster;
   for (int i = 0; i < 50; ++i) {

@@ -130,5 +130,19 @@ TEST_F(Slices, ReservationsReachTheirShareOfALargeClusterOverSeveralReviews) {
   EXPECT_EQ(*counts.rbegin(), 150);  // 5% of the nodes.
 }
 
+TEST_F(Slices, ARefusedMasterHoldsItsWorkersUntilItIsTriedAgain) {
+  AddNodes(1, "cpu=4");
+  AddJob("crowd", "unknown", 1'000, "cpu=1");
+  AddJob("job", "q", 3, "cpu=1", [](PodInfo& pod, int i) {
+    if (i > 0) return;
+    pod.master = true;
+    pod.spec.queue = "unknown";
+    pod.created += 1s;  // It is the last to be tried.
+  });
+  EXPECT_THAT(Grants(), Each(SizeIs(0)));
+  core_.Reconfigure(WithQueues({Leaf("q"), Leaf("other"), Leaf("late")}), kStart);
+  EXPECT_THAT(Grants(), Each(SizeIs(0)));
+}
+
 }  // namespace
 }  // namespace fairlead
