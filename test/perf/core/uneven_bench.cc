@@ -47,10 +47,10 @@ class Run {
         steps_, {}, [](const auto& step) { return step.second.longest_seconds; });
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
-    std::println("  {:<16} {:>7.0f}  {:<16} {:>6.1f}% {:>6} {:>7.1f} {:>6}", input_.name,
+    std::println("  {:<16} {:>7.0f}  {:<16} {:>6.1f}% {:>6} {:>7.1f} {:>6} {:>15.0f}", input_.name,
                  longest->second.longest_seconds * 1e3, longest->first, idle_share * 100,
                  usage.ru_maxrss / 1'024,  // NOLINT(*-union-access): glibc's declaration.
-                 seconds_, binds_);
+                 seconds_, binds_, SecondsToPlaceAllAnew() * 1e3);
     if (!in_detail) return;
     for (const auto& [name, step] : steps_) {
       if (step.seconds < 0.02) continue;
@@ -170,6 +170,14 @@ class Run {
     Pass("new queue", 2s);
   }
 
+  // After a change to a setting outside the queues. It is shown apart, as it is not sliced.
+  double SecondsToPlaceAllAnew() {
+    settings_.node_policy = NodePolicy::kPack;
+    const std::clock_t start = std::clock();
+    core_.Reconfigure(settings_, now_);
+    return SecondsSince(start);
+  }
+
   const UnevenInput& input_;
   Settings settings_;
   Scheduler core_{settings_};
@@ -203,8 +211,8 @@ bool MeasureAll(std::span<char*> names) {
     return false;
   }
   std::println("Uneven input (targets: the longest call under 100 ms, and under 2% at rest)");
-  std::println("  {:<16} {:>7}  {:<16} {:>7} {:>6} {:>7} {:>6}", "Case", "Ms", "Longest call",
-               "At rest", "MiB", "CPU s", "Binds");
+  std::println("  {:<16} {:>7}  {:<16} {:>7} {:>6} {:>7} {:>6} {:>15}", "Case", "Ms",
+               "Longest call", "At rest", "MiB", "CPU s", "Binds", "Full reload, ms");
   bool finished = true;
   for (const UnevenInput& input : UnevenInputs()) {
     if (!names.empty() && !std::ranges::contains(names, input.name)) continue;
