@@ -19,12 +19,23 @@ constexpr size_t kMostPairs = 100'000;
 }  // namespace
 
 void Allocator::Run(Writes writes, TimePoint now) {
+  // A pod that ends wakes those at the head of the fair order. If they use up each slice and get
+  // nothing, the rest would never be reached, so then the slices grow until one gets through.
+  if (stalled_at_ != ledger_.pod_changes()) slices_at_once_ = stalled_at_ ? 2 * slices_at_once_ : 1;
   ledger_.CatchUp(Ledger::Precision::kWithinDrift);
-  const StepBudget budget(nodes_.steps());
+  Steps& steps = nodes_.steps();
+  const int64_t start = steps.total();
+  const int64_t budget = slices_at_once_ * StepBudget::kSteps;
+  int64_t in_vain = 0;
   do {
+    const int64_t steps_before = steps.total();
+    const int64_t grants_before = root_.accounts->granted_pods;
     has_more_ = ServeNext(now);
+    if (root_.accounts->granted_pods <= grants_before) in_vain += steps.total() - steps_before;
     if (writes == Writes::kAtOnce) handoff_.Announce();
-  } while (has_more_ && !budget.IsSpent());
+  } while (has_more_ && steps.total() - start < budget);
+  stalled_at_ =
+      has_more_ && in_vain > budget / 2 ? std::optional(ledger_.pod_changes()) : std::nullopt;
 }
 
 bool Allocator::ServeNext(TimePoint now) {

@@ -75,6 +75,9 @@ class Allocator {
   Holds& holds_;
   DelayScheduler& delays_;
   bool has_more_ = false;
+  int64_t slices_at_once_ = 1;
+  // The ledger's count of changes, after a call that spent most of its steps on no grant.
+  std::optional<uint64_t> stalled_at_;
   PoolId pool_ = 0;                             // That is being served.
   std::optional<uint64_t> masters_blocked_at_;  // The ledger's version, when the first was.
 };

@@ -37,6 +37,7 @@ class GroupPlanner {
         common_(OfCommonestShape(group.sliced.empty() ? group.pods : group.sliced)) {
     const Pod& pod = *common_.front();
     const PoolSet within = pools.For(pod);
+    fit.nodes().steps().Add(std::ssize(tree_.nodes()));
     for (Node* node : tree_.nodes()) {
       if (!within.Has(node->pool) || !pod.shape().node_set->Contains(*node)) continue;
       if (placer.takes_only_free_room && !pod.request().FitsIn(trial.Free(*node))) continue;

@@ -160,7 +160,10 @@ std::vector<std::unique_ptr<Queue>> QueueTree::Preview(std::string_view path) co
 
 void QueueTree::Vacated(Queue& queue, TimePoint now) {
   if (queue.declared != nullptr) return;
-  idle_.Add(queue, queue.idle, queue.draining ? now : now + settings_.created_queue_idle_timeout);
+  // With no time at all, a pod that the queue refuses would have it made and removed for ever.
+  const Duration timeout =
+      std::max<Duration>(settings_.created_queue_idle_timeout, std::chrono::milliseconds(1));
+  idle_.Add(queue, queue.idle, queue.draining ? now : now + timeout);
 }
 
 void QueueTree::RemoveIdle(TimePoint now) {

@@ -238,7 +238,7 @@ void PodTable::RestartUnbound(TimePoint now) {
 bool PodTable::IsInItsPlace(const Pod& pod, TimePoint now) {
   const PodInfo& info = pod.pending->info;
   if (pod.state() != kPending || pod.hold().kind != NodeHold::Kind::kNone ||
-      info.spec.gang_source || info.spec.locality != LocalitySpec{} ||
+      HasGangToRead(info, *pod.app()->queue) || info.spec.locality != LocalitySpec{} ||
       (pod.gang_member() && pod.app()->gang.size() < pod.gang_size())) {
     return false;
   }

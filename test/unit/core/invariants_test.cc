@@ -160,7 +160,7 @@ class History {
 
   void CheckEmptiesOut() {
     while (!cluster_.pods().empty()) cluster_.Finish(AnyPod());
-    cluster_.RunFor(2min);
+    cluster_.RunFor(11min);  // A move is kept for ten, in case its Job makes another pod.
     const QueueView root = cluster_.Queue("root");
     EXPECT_EQ(root.used, Charge{});
     EXPECT_EQ(root.pending, Charge{});

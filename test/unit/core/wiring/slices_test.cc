@@ -144,5 +144,30 @@ TEST_F(Slices, ARefusedMasterHoldsItsWorkersUntilItIsTriedAgain) {
   EXPECT_THAT(Grants(), Each(SizeIs(0)));
 }
 
+TEST_F(Slices, ReachAPodBehindGangsThatEachChangeWakesInVain) {
+  constexpr int kNodes = 3'000;
+  for (int i = 0; i < kNodes; ++i) {
+    const std::string name = std::format("n{}", i);
+    core_.UpsertNode(MakeNode(name, "cpu=2", 1, {{"rack", name}}), kStart);
+  }
+  for (int gang = 0; gang < 200; ++gang) {
+    AddJob(std::format("gang-{}", gang), "", 2, "cpu=2", [](PodInfo& pod, int) {
+      pod.spec.gang_size = 2;
+      pod.spec.topology.required = "rack";
+    });
+  }
+  AddJob("small", "", 1, "cpu=1", [](PodInfo& pod, int) { pod.created = kStart + 1s; });
+  int calls = 0;
+  for (; calls < 20 && !core_.PlannedNode("small-00000"); ++calls) {
+    PodInfo other = MakePod(std::format("other-{}", calls), "");
+    other.scheduler_name = "another";
+    other.node = "n0";
+    core_.UpsertPod(other, kStart);
+    core_.RemovePod(other.ref.uid, kStart);
+    std::ignore = core_.Advance(kStart);
+  }
+  EXPECT_THAT(calls, testing::AllOf(Gt(1), Lt(20)));
+}
+
 }  // namespace
 }  // namespace fairlead
