@@ -15,18 +15,8 @@ class Steps {
   int64_t total_ = 0;
 };
 
-// For a loop that can stop and go on in a later call, so that others get the lock in between.
-class StepBudget {
- public:
-  static constexpr int64_t kSteps = 200'000;
-
-  explicit StepBudget(const Steps& steps) : steps_(steps), end_(steps.total() + kSteps) {}
-
-  [[nodiscard]] bool IsSpent() const { return steps_.total() >= end_; }
-
- private:
-  const Steps& steps_;
-  int64_t end_;
-};
+// After this many, a loop stops and goes on in a later call, so that others get the lock in
+// between.
+inline constexpr int64_t kStepsPerSlice = 200'000;
 
 }  // namespace fairlead

@@ -62,7 +62,7 @@ class SliceNumbers {
 class PodSetDomains {
  public:
   PodSetDomains(std::span<Pod* const> pods, const NodeTable& nodes)
-      : nodes_(nodes), levels_(nodes.levels()), slices_(pods) {
+      : pods_(pods), nodes_(nodes), levels_(nodes.levels()), slices_(pods) {
     for (const Pod* pod : pods) {
       if (!IsPlaced(*pod)) continue;
       placed_.push_back(pod);
@@ -118,12 +118,23 @@ class PodSetDomains {
     const int64_t size = slices_.SizeOf(waiting);
     std::map<const Node*, Resources> taken;
     for (const Pod* pod : placed_) taken[pod->node()] += pod->request();
+    // The rest of a slice that has begun must go where it began.
     std::map<Selector, int64_t> slots;
+    int64_t owed = 0;
+    for (const Pod* pod : pods_) {
+      if (!pod->IsWaiting() || !pod->topology()->rank ||
+          pod->topology()->slice_required != request.slice_required)
+        continue;
+      const Selector domain = OfSlice(*pod);
+      if (domain.empty()) continue;
+      --slots[domain];
+      ++owed;
+    }
     nodes_.steps().Add(10 * std::ssize(nodes_.by_name()));
     for (const Node* node : nodes_.by_name() | std::views::values) {
       if (!IsUsable(*node) || !node->info.labels.contains(request.slice_required)) continue;
       slots[DomainSelector(*node, request.slice_required, levels_)] +=
-          SlotsIn(node->info.allocatable - taken[node], waiting.request(), size);
+          SlotsIn(node->info.allocatable - taken[node], waiting.request(), size + owed);
     }
     std::map<std::string, int64_t> most;  // By value, which domains of several blocks may share.
     for (const auto& [domain, pods] : slots) {
@@ -138,6 +149,7 @@ class PodSetDomains {
     return entry->second;
   }
 
+  std::span<Pod* const> pods_;
   const NodeTable& nodes_;
   std::span<const std::string> levels_;
   SliceNumbers slices_;

@@ -25,7 +25,7 @@ void Allocator::Run(Writes writes, TimePoint now) {
   ledger_.CatchUp(Ledger::Precision::kWithinDrift);
   Steps& steps = nodes_.steps();
   const int64_t start = steps.total();
-  const int64_t budget = slices_at_once_ * StepBudget::kSteps;
+  const int64_t budget = slices_at_once_ * kStepsPerSlice;
   int64_t in_vain = 0;
   do {
     const int64_t steps_before = steps.total();

@@ -41,7 +41,7 @@ class Allocator {
         delays_(delays) {}
 
   // Grants until nothing more can be granted, the window of grants in flight is full, or a
-  // StepBudget is spent. After the last, it has more to do at once.
+  // slice of steps is spent. After the last, it has more to do at once.
   void Run(Writes writes, TimePoint now);
   [[nodiscard]] bool has_more() const { return has_more_; }
 

@@ -84,7 +84,7 @@ void Reservations::Review(std::span<Lane* const> lanes, const NodeTotals& nodes,
   for (const Application* app : lifecycle_.StillMissingMembers())
     ReserveForMissingMembers(*app, now);
   for (const Lane* lane : lanes) {
-    if (steps_on_success_ >= StepBudget::kSteps) return;
+    if (steps_on_success_ >= kStepsPerSlice) return;
     if (!lane->shape->fits_empty_node) continue;
     const bool over_limit = fit_.quota().Check(Ask::Of(*lane)).has_value();
     ReserveForGangsOf(*lane, over_limit, last_review, now);
@@ -218,7 +218,7 @@ void Reservations::ReserveForMissingMembers(const Application& app, TimePoint no
 }
 
 bool Reservations::ReserveAlone(Pod& pod, PoolSet pools, TimePoint now) {
-  if (steps_on_success_ >= StepBudget::kSteps) return false;
+  if (steps_on_success_ >= kStepsPerSlice) return false;
   const std::array alone = {&pod};
   const int64_t before = fit_.nodes().steps().total();
   const std::optional<Plan> plan = PlanReservation(alone, fit_, WithQuotaFor(alone, pools));

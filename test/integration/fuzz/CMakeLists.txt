@@ -1,6 +1,7 @@
 add_library(fuzz_targets OBJECT targets.cc)
 target_precompile_headers(fuzz_targets REUSE_FROM ${precompiled})
-target_link_libraries(fuzz_targets PUBLIC fairlead_extender fairlead_sim fairlead_webhook)
+target_link_libraries(fuzz_targets PUBLIC fairlead_aggregated fairlead_controller fairlead_extender
+                                          fairlead_sim fairlead_webhook)
 
 # Runs each target on its corpus, in every build.
 add_executable(corpus_test corpus_test.cc)

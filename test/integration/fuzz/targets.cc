@@ -10,7 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include "pkg/aggregated/query.h"
+#include "pkg/base/text.h"
 #include "pkg/config/config.h"
+#include "pkg/controller/state_format.h"
 #include "pkg/core/scheduler.h"
 #include "pkg/extender/wire.h"
 #include "pkg/kube/event_reader.h"
@@ -144,6 +147,32 @@ bool Configurations(std::string_view input) {
   return true;
 }
 
+bool StoredUsage(std::string_view input) {
+  const Result<UsageState> stored = controller::DecodeUsage(std::string(input));
+  if (!stored) return false;
+  const std::unique_ptr<Scheduler> core = MakeCore({.history = {.enabled = true}});
+  core->RestoreUsage(*stored, kNow);
+  Advance(*core);
+  Require(
+      controller::DecodeUsage(controller::EncodeUsage(core->Usage(kNow + std::chrono::hours(1))))
+          .has_value(),
+      "stored usage reads back");
+  return true;
+}
+
+// The lines are a path, the Accept header, and then a parameter's name and value in turn.
+bool KubectlRequests(std::string_view input) {
+  const std::vector<std::string_view> lines = Split(input, '\n');
+  if (lines.size() < 2) return false;
+  http::Request request{.method = "GET", .path = std::string(lines[0])};
+  request.headers["accept"] = lines[1];
+  for (size_t i = 2; i + 1 < lines.size(); i += 2)
+    request.query[std::string(lines[i])] = lines[i + 1];
+  const auto query = aggregated::ParseQuery(request);
+  Require(!query || (query->kind != nullptr && query->limit > 0), "a query can be answered");
+  return query.has_value();
+}
+
 void RequireRunnable(const sim::Workload& workload) {
   for (const sim::Job& job : workload.jobs) {
     Require(!job.groups.empty(), "an application has pods");
@@ -175,6 +204,8 @@ std::span<const Target> Targets() {
                                                           {"admission", AdmissionBodies},
                                                           {"watch", WatchStreams},
                                                           {"config", Configurations},
+                                                          {"state", StoredUsage},
+                                                          {"kubectl", KubectlRequests},
                                                           {"trace", Traces}});
   return kTargets;
 }

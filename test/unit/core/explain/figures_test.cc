@@ -147,7 +147,7 @@ TEST(RunningApps, AreFewerThanThePlacesThatAreTaken) {
   EXPECT_EQ(cluster.Why("a2-0").cause, Cause::kQueueMax);
   EXPECT_EQ(cluster.Explain("a3-0").detail,
             "queue root.a runs 2 applications, and keeps 1 place for those that are next, against "
-            "a limit of 3");
+            "a limit of 3 applications");
   EXPECT_TRUE(AppNamed(cluster, "a3").headroom.IsZero());
   for (int i = 0; i < 5; ++i) {
     cluster.Finish(std::format("a{}-0", i));

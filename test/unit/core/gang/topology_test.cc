@@ -334,5 +334,21 @@ TEST(GangTopology, AutoscalersSeeOneWholeGangAndNoneThatLacksOnlyADomain) {
   }
 }
 
+TEST(SlicesOutsideAGang, BeginOnlyWhereThoseThatHaveBegunLeaveThemRoom) {
+  ModelCluster cluster(WithRacks());
+  cluster.AddRacks({{"a/0", 4}, {"a/1", 4}});
+  // The first pod of each slice comes before the second of any.
+  cluster.AddJob("g", "", 8, "cpu=1", [next = 0](PodInfo& pod) mutable {
+    pod.spec.topology = {.slice_size = 2,
+                         .slice_required = "rack",
+                         .rank = MemberRank{.index = (next % 4 * 2) + (next / 4)}};
+    ++next;
+  });
+  cluster.RunFor(2s);
+  const std::vector<std::string> racks = cluster.RacksOf("g");
+  ASSERT_THAT(racks, SizeIs(8));
+  for (size_t slice = 0; slice < 4; ++slice) EXPECT_EQ(racks[slice], racks[slice + 4]);
+}
+
 }  // namespace
 }  // namespace fairlead
