@@ -29,22 +29,22 @@ bool IsOldReplica(const Pod& pod, const Revision& revision, const Pod& waiting) 
 }
 
 // They are in its own application if the pods name one, and otherwise in their ReplicaSet's.
-bool OldReplicasRun(const Pod& pod, const Revision& revision) {
+bool OldReplicasRun(const Pod& waiting, const Revision& revision) {
   constexpr int kMostAppsSeen = 50;
   constexpr int kMostPodsSeen = 20;  // Of each, from those that came first.
   const auto has_one = [&](const Application& app) {
     int seen = 0;
-    const Pod* last = app.pods.Find([&](const Pod& other) {
-      return ++seen == kMostPodsSeen || IsOldReplica(other, revision, pod);
+    const Pod* last = app.pods.Find([&](const Pod& pod) {
+      return ++seen == kMostPodsSeen || IsOldReplica(pod, revision, waiting);
     });
-    return last != nullptr && IsOldReplica(*last, revision, pod);
+    return last != nullptr && IsOldReplica(*last, revision, waiting);
   };
-  if (has_one(*pod.app())) return true;
-  const auto& apps = pod.app()->queue->apps;
+  if (has_one(*waiting.app())) return true;
+  const auto& apps = waiting.app()->queue->apps;
   const std::string prefix = std::format("replicaset/{}-", revision.deployment);
-  auto app = apps.lower_bound({pod.ref.ns, prefix});
+  auto app = apps.lower_bound({waiting.ref.ns, prefix});
   for (int seen = 0; seen < kMostAppsSeen && app != apps.end(); ++seen, ++app) {
-    if (app->second.ns != pod.ref.ns || !app->second.name.starts_with(prefix)) break;
+    if (app->second.ns != waiting.ref.ns || !app->second.name.starts_with(prefix)) break;
     if (has_one(app->second)) return true;
   }
   return false;

@@ -48,6 +48,10 @@ std::string_view DisplayNameOf(const Application& app) {
   return name != nullptr ? std::string_view(*name) : "";
 }
 
+size_t EffortOf(const Application& app, const ApplicationView& view) {
+  return app.accounts->granted_pods > 0 || view.gang ? app.pods.size() : app.pod_sets.size();
+}
+
 ApplicationView BriefViewOf(const Application& app, const UnassignedPods& unassigned,
                             TimePoint now) {
   const Quantities running = app.meter.Read(now);
@@ -346,7 +350,7 @@ Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQu
       ApplicationView& view = page.items.emplace_back(ViewOf(app, now));
       view.headroom = headroom_of(app);
       view.reserved_nodes = std::move(reserved_nodes[&app]);
-      effort += app.accounts->granted_pods > 0 || view.gang ? app.pods.size() : app.pod_sets.size();
+      effort += EffortOf(app, view);
     }
   }
   return page;

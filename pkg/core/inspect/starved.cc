@@ -34,7 +34,7 @@ bool StarvedQueues::Has(const QueuePart& leaf) const {
 
 bool StarvedQueues::LimitsAllow(Ask ask, const QueuePart& leaf) const {
   ask.pools = ask.pools & PoolSet::Of(leaf.scope);
-  if (ask.pools.size() == 0 || quota_.OverUserOrMasterLimit(ask)) return false;
+  if (ask.pools.empty() || quota_.OverUserOrMasterLimit(ask)) return false;
   // Queues that fill an ancestor's maximum with this one's guarantee are what holds it back.
   const bool is_owed = leaf.clocks.below_guarantee_since != kNever;
   return !InTotalOrEveryPool(ask.leaf, ask.pools, [&](const QueuePart& own) {

@@ -30,7 +30,7 @@ PodSet& AddPodSet(Application& app, const PodSet::Key& key, uint64_t id) {
   };
   const Rank rank = app.pod_sets.empty() ? Rank{} : app.pod_sets.front().rank;
   const auto pod_set = app.pod_sets.emplace(
-      std::find_if(app.pod_sets.rbegin(), app.pod_sets.rend(), goes_earlier).base());
+      std::ranges::find_if(std::views::reverse(app.pod_sets), goes_earlier).base());
   pod_set->in_app = pod_set;
   pod_set->key = key;
   pod_set->id = id;

@@ -9,6 +9,15 @@
 
 namespace fairlead {
 
+namespace {
+
+// Its gang, or its master with a worker, did not fit, and nothing has changed since.
+bool FailedTogether(const Application& app) {
+  return app.gang.IsBlocked() || app.workers_blocked.IsListed();
+}
+
+}  // namespace
+
 void Holds::Serve(Node& node, TimePoint now) {
   for (Pod* holder : std::vector(node.holders())) {
     fit_.nodes().steps().Add(2);
@@ -22,8 +31,9 @@ void Holds::Serve(Node& node, TimePoint now) {
     const PodSet& pod_set = *holder->pod_set();
     if (app.WaitsForMaster(pod_set) && !app.MasterNeedsOtherPods()) continue;
     const bool with_others = pod_set.StartsGang() || app.WaitsForMaster(pod_set);
-    const bool is_blocked = with_others && (app.gang.IsBlocked() || app.workers_blocked.IsListed());
-    if (is_blocked || app.OverBudget(pod_set) || !parking_.MayRetry(*holder)) continue;
+    if ((with_others && FailedTogether(app)) || app.OverBudget(pod_set) ||
+        !parking_.MayRetry(*holder))
+      continue;
     Trial trial = fit_.NewTrialFor(*holder);
     std::for_each(std::ranges::find(node.holders(), holder), node.holders().end(),
                   [&](const Pod* itself_or_later) { trial.Remove(*itself_or_later); });

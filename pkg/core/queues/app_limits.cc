@@ -18,7 +18,9 @@ int64_t CountFor(std::string_view user, const StringMap<int64_t>& counts) {
 }
 
 void AddFor(const std::string& user, int64_t change, StringMap<int64_t>& counts) {
-  if (change != 0 && (counts[user] += change) == 0) counts.erase(user);
+  if (change == 0) return;
+  const int64_t count = counts[user] += change;
+  if (count == 0) counts.erase(user);
 }
 
 }  // namespace

@@ -202,7 +202,7 @@ void ApplicationUpdates::Apply(std::span<Pod* const> pods, TimePoint now) {
 void ApplicationUpdates::ApplyToBound(const Member& member, TimePoint now) {
   ApplyPriority(member);
   Pod& pod = *member.pod;
-  const std::string& path = QueueAfterMoves(*member.entry->in_force, member.charged_queue);
+  const std::string path = QueueAfterMoves(*member.entry->in_force, member.charged_queue);
   if (path == pod.app()->queue->path) return;
   ChargeRecord record = RecordOf(pod);
   record.queue = path;

@@ -22,7 +22,7 @@ OverrideTable::Key KeyOf(const Pod& pod) {
   return {pod.ref.ns, pod.app() != nullptr ? pod.app()->name : pod.pending->info.application};
 }
 
-const std::string& QueueAfterMoves(const Overrides& overrides, const std::string& queue) {
+std::string QueueAfterMoves(const Overrides& overrides, const std::string& queue) {
   return std::ranges::contains(overrides.former_queues, queue) ? overrides.queue : queue;
 }
 

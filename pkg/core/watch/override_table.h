@@ -95,7 +95,6 @@ class OverrideTable {
 [[nodiscard]] OverrideTable::Key KeyOf(const Pod& pod);
 
 // Where a pod that is charged to `queue` belongs.
-[[nodiscard]] const std::string& QueueAfterMoves(const Overrides& overrides,
-                                                 const std::string& queue);
+[[nodiscard]] std::string QueueAfterMoves(const Overrides& overrides, const std::string& queue);
 
 }  // namespace fairlead

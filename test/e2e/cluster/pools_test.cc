@@ -196,7 +196,7 @@ TEST_F(Pools, TheCommandsShowThePoolsAndWhatTheNodesCannotHonour) {
   EXPECT_EQ(Metric("fairlead_config_warnings"), 1);
 
   const std::string h100 = Show({"queues", "--pool", "h100"}).text;
-  EXPECT_THAT(h100, ContainsRegex("nvidia.com/gpu +4 +[0-9]+ +0 +4 +1\n"));
+  EXPECT_THAT(h100, ContainsRegex("nvidia.com/gpu +4 +[0-9]+ +0 +4 +1 +0\n"));
   EXPECT_THAT(h100, Not(HasSubstr("root.b")));
   const std::string nodes = Show({"nodes", "--pool", "default"}).text;
   EXPECT_THAT(nodes, ContainsRegex("\nplain +usable +default "));

@@ -164,7 +164,7 @@ bool StoredUsage(std::string_view input) {
 bool KubectlRequests(std::string_view input) {
   const std::vector<std::string_view> lines = Split(input, '\n');
   if (lines.size() < 2) return false;
-  http::Request request{.method = "GET", .path = std::string(lines[0])};
+  http::Request request{.method = "GET", .path = lines[0]};
   request.headers["accept"] = lines[1];
   for (size_t i = 2; i + 1 < lines.size(); i += 2)
     request.query[std::string(lines[i])] = lines[i + 1];
