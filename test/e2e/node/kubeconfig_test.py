@@ -6,7 +6,7 @@ import pytest
 
 from rig.api import Object
 from rig.places import PROGRAM
-from rig.pods import name_of, pod
+from rig.pods import is_ready, name_of, pod
 from rig.release import Release, kubectl
 from rig.steps import CommandFailed, run, succeeds, wait_for
 from rig.tenant import Tenant
@@ -39,6 +39,25 @@ def test_the_commands_find_the_active_replica(release: Release, tenant: Tenant) 
     kubectl("delete", "pod", name_of(release.active()))
     release.active()
     assert queues()["active"]
+
+
+def test_a_move_outlasts_the_kubelet_and_a_replica(release: Release, tenant: Tenant) -> None:
+    release.install({"config": {"queues": [{"name": "a"}, {"name": "b"}]}})
+    manifest = pod("p", "a", millicores=300)
+    probe = {"exec": {"command": ["ls", "/ready"]}, "periodSeconds": 1}
+    manifest["spec"]["containers"][0]["readinessProbe"] = probe
+    tenant.submit(manifest)
+    tenant.await_running("a", 1)
+    assert "to queue root.b" in run(PROGRAM, "move", f"{tenant.name}/p", "b")
+    run(PROGRAM, "set-priority", f"{tenant.name}/p", "7")
+
+    # The kubelet's next write to the status must leave the record there.
+    tenant.kubectl("exec", "p", "--", "touch", "/ready")
+    wait_for("the pod to be ready", lambda: is_ready(tenant.pod("p")))
+    kubectl("delete", "pod", name_of(release.active()))
+    release.active()
+    (application,) = json.loads(run(PROGRAM, "apps", "--output=json"))["apps"]
+    assert (application["queue"], application["priority"]) == ("root.b", 7)
 
 
 def test_kubectl_reads_through_the_service(release: Release, tenant: Tenant) -> None:
