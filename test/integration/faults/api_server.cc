@@ -75,6 +75,7 @@ http::Reply ErrorReply(int status, std::string_view message) {
 http::Reply ApiServer::Handle(const http::Call& call) {
   if (call.target.contains("/leases/")) return Show(lease);
   if (call.target.ends_with("/events")) return Ok();
+  if (call.target.contains("/configmaps")) return HandleConfigMap(call);
   if (const auto kind = KindOf(call.target)) {
     return List(*kind, QueryValue(call.target, "continue"));
   }
@@ -301,6 +302,10 @@ const Node* ApiServer::FindNode(const std::string& name) const {
 
 void ApiServer::Publish(Pod& pod, std::string_view type) {
   FollowMove(pod);
+  if (!pod.node.empty()) pod.bound_at = std::min(pod.bound_at, Now());
+  if (!pod.charge.empty())
+    pod.pool = json::Document::Parse(pod.charge).value().root()["pool"].Text();
+  on_changed(pod, type == "DELETED");
   pod.version = ++version_;
   pod.json = pod.ToJson();
   Record(Kind::kPods, type, pod.json);

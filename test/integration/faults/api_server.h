@@ -88,6 +88,7 @@ class ApiServer {
   void Put(DeviceClaim claim);
   void DeleteDeviceClaim(const std::string& name);
   void NameClaim(const Pod& pod, std::string Pod::* field, const std::string& claim);
+  void LabelConfigMaps();                      // Which changes only their versions.
   void Compact() { compacted_ = ++version_; }  // No earlier watch or list can be resumed.
 
   [[nodiscard]] const Pods& pods() const { return pods_; }
@@ -111,10 +112,13 @@ class ApiServer {
   [[nodiscard]] int64_t compacted() const { return compacted_; }
 
   Lease lease;
-  bool serves_resize = true;                 // As from Kubernetes 1.33.
-  bool serves_devices = false;               // As from 1.34.
-  std::optional<Kind> forbidden;             // To Fairlead.
+  bool serves_resize = true;      // As from Kubernetes 1.33.
+  bool serves_devices = false;    // As from 1.34.
+  std::optional<Kind> forbidden;  // To Fairlead.
+  TimePoint config_maps_forbidden_until;
   std::function<void(const Pod&)> on_bound;  // By Fairlead.
+  std::function<void(const Pod&, bool is_deleted)> on_changed;
+  std::function<void(const ConfigMap&)> on_stored;
 
  private:
   struct Listing {
@@ -122,6 +126,7 @@ class ApiServer {
     std::vector<std::string> items;
   };
 
+  [[nodiscard]] http::Reply HandleConfigMap(const http::Call& call);
   [[nodiscard]] http::Reply List(Kind kind, std::string_view token);
   [[nodiscard]] std::vector<std::string> Items(Kind kind) const;
   [[nodiscard]] std::vector<std::string> DeviceItems(Kind kind) const;
@@ -140,6 +145,7 @@ class ApiServer {
   std::map<std::string, Slice> slices_;
   std::map<std::string, ClaimTemplate> templates_;
   std::map<std::string, DeviceClaim> device_claims_;
+  std::map<std::string, ConfigMap> config_maps_;
   std::vector<std::string> our_uids_;
   std::array<std::vector<Event>, kKinds.size()> histories_;
   std::vector<Listing> listings_;  // Each as it was at its first page.

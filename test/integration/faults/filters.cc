@@ -12,6 +12,10 @@ bool ShareDomain(Topology topology, const std::string& one, const std::string& o
   return !domain.empty() && domain == DomainOf(other, topology);
 }
 
+bool Selects(const Pod& pod, const Node& node) {
+  return pod.hardware.empty() || pod.hardware == node.hardware;
+}
+
 bool MeetsAffinity(const Pod& pod, const Node& node, const Layout& layout) {
   if (!pod.affinity) return true;
   const Term& term = *pod.affinity;
@@ -31,9 +35,11 @@ bool MeetsSpread(const ApiServer& api, const Pod& pod, const Node& node, const L
   const std::string_view own = DomainOf(node.name, term.topology);
   if (own.empty()) return false;
   std::map<std::string_view, int> counts;
-  for (const auto& [name, any] : api.nodes()) counts[DomainOf(name, term.topology)] = 0;
+  for (const auto& [name, any] : api.nodes()) {
+    if (Selects(pod, any)) counts[DomainOf(name, term.topology)] = 0;
+  }
   for (const auto& [other, its_node] : layout) {
-    if (term.Selects(pod, *other) && !other->terminating) {
+    if (term.Selects(pod, *other) && !other->terminating && Selects(pod, *its_node)) {
       ++counts[DomainOf(its_node->name, term.topology)];
     }
   }
@@ -78,7 +84,7 @@ int64_t RoomOn(const Node& node, const Layout& layout) {
 
 std::optional<Filter> FirstRefusal(const ApiServer& api, const Pod& pod, const Node& node,
                                    const Layout& placed, const Layout& nominated) {
-  if (node.cordoned || node.name == pod.shunned_node) return Filter::kNode;
+  if (node.cordoned || node.name == pod.shunned_node || !Selects(pod, node)) return Filter::kNode;
   if (!ReachesItsVolume(api, pod, node.name)) return Filter::kVolume;
   const std::optional<Filter> refusal = RefusalAmong(api, pod, node, placed);
   if (refusal || nominated.empty()) return refusal;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <format>
 #include <string_view>
 #include <utility>
@@ -17,10 +18,6 @@ using json::Array;
 using json::Object;
 
 constexpr std::string_view kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
-
-std::string_view KeyOf(Topology topology) {
-  return topology == Topology::kHost ? "kubernetes.io/hostname" : "topology.kubernetes.io/zone";
-}
 
 std::string_view KeyOf(Term::Label label) {
   constexpr std::array kKeys = {"fairlead.io/app", "tier", "worker-of"};
@@ -66,6 +63,7 @@ Object Spec(const Pod& pod) {
               {"priority", pod.priority},
               {"terminationGracePeriodSeconds", 1},
               {"containers", Array{container}}};
+  if (!pod.hardware.empty()) spec.Add("nodeSelector", Object{{kHardwareLabel, pod.hardware}});
   if (pod.gated) spec.Add("schedulingGates", Array{Object{{"name", "fairlead.io/queue"}}});
   if (!pod.claim.empty()) {
     spec.Add("volumes", Array{Object{{"name", "data"},
@@ -105,6 +103,8 @@ Object Annotations(const Pod& pod) {
     if (!value.empty()) annotations.Add(key, value);
   };
   add("fairlead.io/gang-size", pod.gang_size > 0 ? std::to_string(pod.gang_size) : "");
+  add("fairlead.io/topology-required", pod.required_domain ? KeyOf(*pod.required_domain) : "");
+  add("fairlead.io/topology-preferred", pod.preferred_domain ? KeyOf(*pod.preferred_domain) : "");
   add("fairlead.io/role", pod.master ? "master" : "");
   add("fairlead.io/vcores", pod.vcores > 0 ? std::to_string(pod.vcores) : "");
   add("fairlead.io/right-size", pod.vcores > 0 ? "true" : "");
@@ -119,12 +119,17 @@ Object Annotations(const Pod& pod) {
 std::string Status(const Pod& pod) {
   Object status;
   Array conditions;
-  if (!pod.reason.empty() || !pod.nominated_node.empty()) {
-    status.Add("nominatedNodeName", pod.nominated_node);
+  if (!pod.nominated_node.empty()) status.Add("nominatedNodeName", pod.nominated_node);
+  if (pod.node.empty() && (!pod.reason.empty() || !pod.nominated_node.empty())) {
     conditions.Add(Object{{"type", "PodScheduled"},
                           {"status", "False"},
                           {"reason", pod.reason},
                           {"message", pod.message}});
+  } else if (!pod.node.empty()) {
+    status.Add("startTime", Timestamp(pod.bound_at));
+    conditions.Add(Object{{"type", "PodScheduled"},
+                          {"status", "True"},
+                          {"lastTransitionTime", Timestamp(pod.bound_at)}});
   }
   const auto add = [&](std::string_view type, std::string_view message) {
     if (!message.empty()) conditions.Add(Object{{"type", type}, {"message", message}});
@@ -143,6 +148,14 @@ std::string Status(const Pod& pod) {
 }
 
 }  // namespace
+
+std::string Timestamp(TimePoint time) {
+  return std::format("{:%FT%TZ}", std::chrono::floor<std::chrono::seconds>(time));
+}
+
+std::string_view KeyOf(Topology topology) {
+  return topology == Topology::kHost ? "kubernetes.io/hostname" : "topology.kubernetes.io/zone";
+}
 
 int64_t SpeedOf(const std::string& node) {
   constexpr std::array kSpeeds = {1'000, 2'000, 500, 1'250};
@@ -164,6 +177,7 @@ std::string Node::ToJson(int64_t version) const {
   for (const Topology topology : {Topology::kHost, Topology::kZone}) {
     if (!DomainOf(name, topology).empty()) labels.Add(KeyOf(topology), DomainOf(name, topology));
   }
+  if (!hardware.empty()) labels.Add(kHardwareLabel, hardware);
   return std::format(
       R"({{"metadata":{{"name":"{}","resourceVersion":"{}","labels":{}}},)"
       R"("spec":{{"unschedulable":{}}},)"
@@ -217,6 +231,8 @@ bool Pod::IsIn(const std::string& ancestor) const {
          (queue.size() == ancestor.size() || queue[ancestor.size()] == '.');
 }
 
+int64_t Pod::Microvcores() const { return millicores * SpeedOf(node); }
+
 int64_t Pod::RightSizeAt(int64_t speed) const {
   if (vcores == 0) return millicores;
   return std::min(millicores, ((vcores * 1'000) + speed - 1) / speed * 1'000);
@@ -224,6 +240,18 @@ int64_t Pod::RightSizeAt(int64_t speed) const {
 
 bool Pod::ReachesItsVcoresAt(int64_t speed) const {
   return millicores * speed >= vcores * 1'000'000;
+}
+
+Pod Pod::Successor(int number) const {
+  Pod next = *this;
+  next.name = std::format("{}-again{}", application, number);
+  next.uid = "uid-" + next.name;
+  next.terminating = false;
+  next.bound_at = kNever;
+  next.named_queue = next.overrides = next.request = next.administrators_request = "";
+  next.node = next.pool = next.charge = next.woken_at = next.preempt_at = next.extended_claim = "";
+  if (!claim_template.empty()) next.device_claim.clear();
+  return next;
 }
 
 std::string Pod::ToJson() const {

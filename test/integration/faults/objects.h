@@ -3,6 +3,7 @@
 // What the model API server stores. It shares no decoding or accounting with Fairlead.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,17 +12,23 @@
 
 namespace fairlead::faults {
 
+[[nodiscard]] std::string Timestamp(TimePoint time);  // In whole seconds, as Kubernetes writes it.
+
 enum class Topology : uint8_t { kHost, kZone };
 
+[[nodiscard]] std::string_view KeyOf(Topology topology);
 // A node's label for it, which goes with its name. Empty for a node that is in no zone.
 [[nodiscard]] std::string_view DomainOf(const std::string& node, Topology topology);
+
+inline constexpr std::string_view kHardwareLabel = "example.com/hardware";
 
 struct Node {
   std::string name;
   int64_t millicores = 0;
   int64_t speed = 1'000;  // In thousandths. It goes with the name.
   bool cordoned = false;
-  int gpus = 0;  // That it advertises. It then has no slices.
+  int gpus = 0;          // That it advertises. It then has no slices.
+  std::string hardware;  // The label by which pools are declared.
 
   [[nodiscard]] std::string ToJson(int64_t version) const;
 };
@@ -43,6 +50,11 @@ struct Claim {
 };
 
 [[nodiscard]] std::string StorageClassToJson(bool waits_for_first_consumer);
+
+struct ConfigMap {
+  int64_t version = 0;
+  std::map<std::string, std::string> data;
+};
 
 struct Pod;
 
@@ -84,6 +96,10 @@ struct Pod {
   int min_domains = 1;
   std::string claim;
 
+  std::string hardware;                     // Its node selector, if any.
+  std::optional<Topology> required_domain;  // These two are of its gang.
+  std::optional<Topology> preferred_domain;
+
   int gpus = 0;  // As an extended resource.
   std::string claim_template;
   std::string device_claim;    // With a template it is in the status, and empty at first.
@@ -92,6 +108,8 @@ struct Pod {
   bool gated = false;
   bool terminating = false;
   std::string node;
+  TimePoint bound_at = kNever;
+  std::string pool;  // As its charge says.
   std::string nominated_node;
   std::string reason;  // These two are of the PodScheduled condition.
   std::string message;
@@ -116,8 +134,10 @@ struct Pod {
   [[nodiscard]] bool IsChargedTo(const std::string& ancestor) const {
     return ours && !node.empty() && IsIn(ancestor);
   }
+  [[nodiscard]] int64_t Microvcores() const;               // On its node.
   [[nodiscard]] int64_t RightSizeAt(int64_t speed) const;  // In millicores.
   [[nodiscard]] bool ReachesItsVcoresAt(int64_t speed) const;
+  [[nodiscard]] Pod Successor(int number) const;  // As its owner would create it again.
   [[nodiscard]] std::string ToJson() const;
 };
 

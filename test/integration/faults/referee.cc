@@ -7,12 +7,10 @@
 
 #include "pkg/json/reader.h"
 #include "test/integration/faults/claim_writes.h"
+#include "test/integration/faults/gang_domains.h"
 
 namespace fairlead::faults {
 namespace {
-
-// From a reload to the landing of the slowest bind that began before it.
-constexpr Duration kReloadGrace = std::chrono::seconds(20);
 
 ClusterView ViewOf(Process& process) {
   return process.scheduler().Read([](Scheduler& core) { return core.View(); });
@@ -28,9 +26,10 @@ bool IsSumOfChildren(const QueueView& parent, const ClusterView& view) {
 
 }  // namespace
 
-void Referee::SetMaxima(Maxima maxima) {
-  if (!eras_.empty()) eras_.back().until = Now() + kReloadGrace;
-  eras_.push_back({std::move(maxima)});
+void Referee::Configure(Maxima maxima, Guarantees guarantees, PoolPlan pools) {
+  maxima_.Begin(std::move(maxima));
+  guarantees_ = std::move(guarantees);
+  pools_.SetPlan(std::move(pools));
 }
 
 void Referee::NoteStart() {
@@ -44,6 +43,7 @@ void Referee::NoteStart() {
 void Referee::NoteNode(const std::string& name) {
   if (const Node* node = api_.FindNode(name)) {
     largest_[name] = std::max(largest_[name], node->millicores);
+    pools_.NoteNode(*node);
   } else {
     steady_nodes_.erase(name);
   }
@@ -83,8 +83,13 @@ void Referee::CheckBind(const Pod& pod) {
   }
   devices_.NoteBind(pod);
   CheckCharge(pod);
+  pools_.CheckCharge(pod);
   // Until a move is on record, its old queue seems to hold what it has given to others.
-  if (!FindUnfinishedUpdate()) CheckMaxima(pod);
+  if (!FindUnfinishedUpdate()) {
+    CheckMaxima(pod);
+    pools_.CheckLimits(pod);
+  }
+  CheckDomain(api_, journal_, pod, steady_nodes_);
   CheckNeighbours(pod);
   CheckNominated(pod);
   known_.insert(pod.uid);
@@ -140,10 +145,9 @@ void Referee::CheckCharge(const Pod& pod) const {
 
 void Referee::CheckMaxima(const Pod& pod) const {
   Maxima loosest;
-  for (const Era& era : eras_) {
-    if (era.until < Now()) continue;
-    if (!era.maxima.contains(pod.queue)) loosest[pod.queue] = {};  // It was removed.
-    for (const auto& [queue, maximum] : era.maxima) {
+  for (const Maxima* maxima : maxima_.Recent()) {
+    if (!maxima->contains(pod.queue)) loosest[pod.queue] = {};  // It was removed.
+    for (const auto& [queue, maximum] : *maxima) {
       Maximum& most = loosest.try_emplace(queue, maximum).first->second;
       most.microvcores = std::max(most.microvcores, maximum.microvcores);
       most.gpus = std::max(most.gpus, maximum.gpus);
@@ -188,12 +192,34 @@ std::optional<std::string> Referee::FindUnfinishedUpdate() const {
   return std::nullopt;
 }
 
-std::optional<std::string> Referee::FindStarved() const {
+Layout Referee::NominatedByOthers() const {
   Layout nominated;
   for (const auto& [name, pod] : api_.pods()) {
     const Node* node = api_.FindNode(pod.nominated_node);
     if (!pod.ours && node != nullptr) nominated.push_back({&pod, node});
   }
+  return nominated;
+}
+
+std::optional<std::string> Referee::FindUnmetGuarantee() const {
+  const Search search{.placed = BoundPods(api_), .nominated = NominatedByOthers()};
+  for (const auto& [name, pod] : api_.pods()) {
+    if (!pod.ours || !pod.IsWaiting()) continue;
+    const int64_t headroom = HeadroomFor(pod).microvcores;
+    for (const auto& [node_name, node] : api_.nodes()) {
+      const int64_t charge = pod.millicores * node.speed;
+      if (charge <= headroom && pools_.Allows(pod, node, charge) && !IsRefused(pod, node, search) &&
+          MayClaim(api_, guarantees_, pools_, pod, node)) {
+        return std::format("{} waits, though {} is guaranteed room for it on {}", name, pod.queue,
+                           node_name);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Referee::FindStarved() const {
+  const Layout nominated = NominatedByOthers();
   const Layout bound = BoundPods(api_);
   const Allocator allocator(api_);
   for (const auto& [name, pod] : api_.pods()) {
@@ -239,9 +265,9 @@ std::optional<std::string> Referee::FindDifference(Process& process) const {
   if (view.nodes != std::ssize(api_.nodes())) {
     return std::format("{} counts {} nodes of {}", host, view.nodes, api_.nodes().size());
   }
-  return FindDeviceDifference(process, view).transform([&](const std::string& difference) {
-    return host + ' ' + difference;
-  });
+  return pools_.FindDifference(view)
+      .or_else([&] { return FindDeviceDifference(process, view); })
+      .transform([&](const std::string& difference) { return host + ' ' + difference; });
 }
 
 std::optional<std::string> Referee::FindDeviceDifference(Process& process,
@@ -262,7 +288,7 @@ Referee::Usage Referee::BoundIn(const std::string& queue) const {
   Usage usage;
   for (const auto& [name, pod] : api_.pods()) {
     if (!pod.IsChargedTo(queue)) continue;
-    usage.microvcores += pod.millicores * SpeedOf(pod.node);
+    usage.microvcores += pod.Microvcores();
     ++usage.pods;
   }
   return usage;
@@ -280,8 +306,8 @@ int64_t Referee::RivalsOf(const Pod& pod, const std::string& queue) const {
 
 // Negative if its application may not start.
 Referee::Headroom Referee::HeadroomFor(const Pod& pod) const {
-  const Maxima& maxima = eras_.back().maxima;
-  if (!maxima.contains(pod.queue)) return {.microvcores = -1};
+  const Maxima& maxima = maxima_.latest();
+  if (!maxima.contains(pod.queue) || usage_.MayBeOverBudget(pod)) return {.microvcores = -1};
   Headroom headroom;
   for (const auto& [queue, maximum] : maxima) {
     if (!pod.IsIn(queue)) continue;
@@ -344,13 +370,16 @@ bool Referee::FindLayout(Search& search, Headroom headroom, const Allocator& all
                                  : pod.RightSizeAt(node.speed) * node.speed;
       const int64_t promised = node.millicores - RoomOn(node, search.nominated);
       if (charge > headroom.microvcores || !pod.ReachesItsVcoresAt(node.speed) ||
-          pod.millicores > RoomOn(node, search.placed) - promised || IsRefused(pod, node, search)) {
+          pod.millicores > RoomOn(node, search.placed) - promised || IsRefused(pod, node, search) ||
+          !pools_.Allows(pod, node, headroom.taken + charge) ||
+          !KeepsGangTogether(pod, node, search.placed, pools_)) {
         continue;
       }
       const std::optional<Allocator::Devices> devices = allocator.Find(pod, node, search.placed);
       if (!devices) continue;
       const Headroom left{headroom.microvcores - charge,
-                          headroom.gpus - devices_.CostOf(pod, node, *devices, search.placed)};
+                          headroom.gpus - devices_.CostOf(pod, node, *devices, search.placed),
+                          headroom.taken + charge};
       Allocator after = allocator;
       after.Take(pod, *devices);
       search.nodes[i] = &node;

@@ -11,9 +11,13 @@
 #include "test/integration/faults/allocator.h"
 #include "test/integration/faults/api_server.h"
 #include "test/integration/faults/device_accounts.h"
+#include "test/integration/faults/eras.h"
 #include "test/integration/faults/filters.h"
+#include "test/integration/faults/guarantees.h"
 #include "test/integration/faults/journal.h"
+#include "test/integration/faults/pool_accounts.h"
 #include "test/integration/faults/replica.h"
+#include "test/integration/faults/usage_accounts.h"
 
 namespace fairlead::faults {
 
@@ -27,11 +31,15 @@ using Maxima = std::map<std::string, Maximum>;  // Of each declared queue, by pa
 // Judges Fairlead by what the API server holds. Violations go to the journal.
 class Referee {
  public:
-  Referee(const ApiServer& api, Journal& journal, bool one_quota)
-      : api_(api), journal_(journal), devices_(api, one_quota) {}
+  Referee(const ApiServer& api, Journal& journal, const UsageAccounts& usage, bool one_quota)
+      : api_(api),
+        journal_(journal),
+        usage_(usage),
+        devices_(api, one_quota),
+        pools_(api, journal) {}
 
   // From now on. The earlier ones stay acceptable for the binds that may be under way.
-  void SetMaxima(Maxima maxima);
+  void Configure(Maxima maxima, Guarantees guarantees, PoolPlan pools);
 
   // Fairlead starts now, so it has no excuse for overlooking what the cluster holds already.
   void NoteStart();
@@ -43,9 +51,12 @@ class Referee {
   void CheckBind(const Pod& pod);              // Which has just been bound.
   void CheckNoGrants(Process& process) const;  // When no waiting pod could run.
 
-  // These two describe what is amiss, and must come to nothing once the faults have stopped.
+  // These describe what is amiss, and must come to nothing once the faults have stopped.
   [[nodiscard]] std::optional<std::string> FindStarved() const;
+  [[nodiscard]] std::optional<std::string> FindUnmetGuarantee() const;
   [[nodiscard]] std::optional<std::string> FindDifference(Process& process) const;
+
+  [[nodiscard]] const PoolAccounts& pools() const { return pools_; }
 
  private:
   struct Usage {
@@ -55,10 +66,7 @@ class Referee {
   struct Headroom {
     int64_t microvcores = INT64_MAX;
     int64_t gpus = INT64_MAX;
-  };
-  struct Era {
-    Maxima maxima;
-    TimePoint until = kNever;
+    int64_t taken = 0;  // The microvcores of the pods that a search has placed.
   };
 
   using Pods = std::vector<const Pod*>;
@@ -82,6 +90,7 @@ class Referee {
   [[nodiscard]] Usage BoundIn(const std::string& queue) const;
   [[nodiscard]] int64_t RivalsOf(const Pod& pod, const std::string& queue) const;
   [[nodiscard]] Headroom HeadroomFor(const Pod& pod) const;
+  [[nodiscard]] Layout NominatedByOthers() const;
   [[nodiscard]] Pods StartingWith(const Pod& pod) const;
   [[nodiscard]] bool IsRefused(const Pod& pod, const Node& node, const Search& search) const;
   [[nodiscard]] bool FindLayout(Search& search, Headroom headroom,
@@ -92,8 +101,11 @@ class Referee {
 
   const ApiServer& api_;
   Journal& journal_;
+  const UsageAccounts& usage_;
   DeviceAccounts devices_;
-  std::vector<Era> eras_;
+  PoolAccounts pools_;
+  Eras<Maxima> maxima_;
+  Guarantees guarantees_;
   std::set<std::pair<std::string, std::string>> offers_;  // UIDs and nodes.
   // The pods whose nodes Fairlead must know: it bound them, or they were there before it. By UID.
   std::set<std::string> known_;

@@ -9,7 +9,7 @@
 namespace fairlead::faults {
 
 Process::Process(ApiServer& api, Host& host, Journal& journal, Settings settings,
-                 bool follows_lease)
+                 bool follows_lease, bool stores_state)
     : line_(api, host, journal),
       controller_(std::move(settings),
                   {.connection = {.server = {.address = line_.address()}}, .instance = host.name},
@@ -18,7 +18,11 @@ Process::Process(ApiServer& api, Host& host, Journal& journal, Settings settings
   extender::AddRoutes(server_, controller_, metrics_);
   webhook::AddRoutes(server_, controller_.scheduler(), metrics_);
   const controller::LeaseOptions lease{.lease = {"kube-system", "fairlead"}, .identity = host.name};
-  controller_.Start(follows_lease ? std::optional(lease) : std::nullopt).value();
+  const controller::ObjectName state{"kube-system", "fairlead-state"};
+  controller_
+      .Start(follows_lease ? std::optional(lease) : std::nullopt,
+             stores_state ? std::optional(state) : std::nullopt)
+      .value();
 }
 
 std::optional<std::string> Process::Post(const std::string& path, std::string_view body) {

@@ -16,7 +16,8 @@ namespace fairlead::faults {
 // One run of `fairlead serve`: the real controller, extender and webhook.
 class Process {
  public:
-  Process(ApiServer& api, Host& host, Journal& journal, Settings settings, bool follows_lease);
+  Process(ApiServer& api, Host& host, Journal& journal, Settings settings, bool follows_lease,
+          bool stores_state);
 
   // The body of the reply. None if the call fails, or the process dies before it answers.
   [[nodiscard]] std::optional<std::string> Post(const std::string& path, std::string_view body);

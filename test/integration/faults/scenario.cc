@@ -27,6 +27,7 @@ constexpr Duration kTimeToRecover = 300s;
 constexpr Duration kTimeToCatchUp = 45s;  // For a watch, after its longest stall or backoff.
 constexpr Duration kTimeToStart = 10s;  // With no faults, and no obstacle that Fairlead cannot see.
 constexpr Duration kTimeToFreeDevices = 500ms;
+constexpr Duration kTimeToEvict = 15s;  // Ample for a timeout, a warning and a grace period.
 constexpr int kPromptTurns = 4;
 
 Kind DrawStorageKind() { return kStorageKinds.at(Pick(kStorageKinds.size())); }
@@ -35,13 +36,24 @@ Features DrawFeatures() {
   Features features{.rich = OneIn(2), .constrained = OneIn(2), .gpus = OneIn(2)};
   features.driver = features.gpus && !OneIn(8);
   features.one_quota = features.driver && OneIn(2);
+  features.pools = OneIn(3);
+  features.topology = features.rich && OneIn(2);
+  features.stored = OneIn(3);
   return features;
 }
 
 class Scenario {
  public:
   explicit Scenario(Journal& journal) : journal_(journal) {
-    api_.on_bound = [this](const Pod& pod) { referee_.CheckBind(pod); };
+    api_.on_bound = [this](const Pod& pod) {
+      referee_.CheckBind(pod);
+      usage_.CheckBind(pod);
+    };
+    api_.on_changed = [this](const Pod& pod, bool is_deleted) {
+      usage_.NoteChange(pod, is_deleted);
+      if (is_deleted && pod.terminating && replaces_victims_) victims_.push_back(pod);
+    };
+    api_.on_stored = [this](const ConfigMap& state) { usage_.CheckStored(state); };
   }
 
   void Run() {
@@ -52,7 +64,9 @@ class Scenario {
     }
     Heal();
     if (features_.driver) AwaitSameAccountsAfterRestart();
+    if (features_.stored) AwaitStoredUsage();
     if (features_.rich) {
+      if (OneIn(3)) AwaitGuarantees();
       AwaitEveryTurn();
     } else {
       AwaitNone([&] { return FindStarved().or_else([&] { return FindDifference(); }); });
@@ -61,6 +75,7 @@ class Scenario {
     AwaitNone([&] { return FindDifference(); });
     while (!api_.pods().empty()) api_.Delete(api_.pods().begin()->second);
     AwaitNone([&] { return FindDifference(); });
+    if (features_.pools) AwaitFirstChoice();
     End();
   }
 
@@ -75,6 +90,7 @@ class Scenario {
     api_.serves_devices = features_.driver;
     devices_.Install();
     if (features_.driver) claim_controller_.Start();
+    usage_.Start();
     Reconfigure();
     for (int i = 0; i < features_.NodeCount(); ++i) api_.Put(DrawNode(features_));
     if (OneIn(8)) api_.forbidden = DrawStorageKind();
@@ -93,6 +109,7 @@ class Scenario {
 
   void Move() {
     if (features_.driver && OneIn(6)) MoveDevices();
+    if (features_.stored && OneIn(10)) DisturbState();
     struct Choice {
       int weight;
       void (Scenario::*move)();
@@ -137,6 +154,12 @@ class Scenario {
     } else {
       devices_.ToggleLargeClass();
     }
+  }
+
+  void DisturbState() {
+    if (OneIn(3)) api_.LabelConfigMaps();
+    if (OneIn(3)) api_.config_maps_forbidden_until = Now() + UpTo(15s);
+    if (OneIn(3)) RollAny();
   }
 
   void Submit() {
@@ -245,7 +268,9 @@ class Scenario {
       journal_.Note("maximum", queue, std::to_string(maximum.microvcores));
     }
     settings_ = std::move(drawn.settings);
-    referee_.SetMaxima(std::move(drawn.maxima));
+    usage_.Configure(settings_);
+    referee_.Configure(std::move(drawn.maxima), std::move(drawn.guarantees),
+                       std::move(drawn.pools));
     for (Member& member : members_) {
       Later(UpTo(2s), [this, &member] {
         journal_.Note("reload", member.replica.host.name);
@@ -328,8 +353,9 @@ class Scenario {
   void StartFairlead(Member& member) {
     Host& host = member.replica.host;
     journal_.Note("start", host.name);
-    const auto process =
-        std::make_shared<Process>(api_, host, journal_, settings_, options_.elects);
+    const auto process = std::make_shared<Process>(api_, host, journal_, settings_, options_.elects,
+                                                   features_.stored);
+    usage_.Follow(process);
     process->line().on_step = [this, &self = *process] { referee_.CheckAccounts(self); };
     process->line().on_write = [this, &host] {
       if (options_.elects && Now() > host.lease_until) {
@@ -380,6 +406,58 @@ class Scenario {
     AwaitNone([&] { return FindDifference(); });
   }
 
+  // The usage is stored on time, and outlasts a crash. So does a spent budget.
+  void AwaitStoredUsage() {
+    AwaitNone([&] { return usage_.FindStale(); });
+    if (OneIn(2)) return;
+    KillFairlead();
+    AwaitChores();
+    Sleep(kBindGrace);
+    if (!usage_.budget_queue().empty()) Admit(PlainPod(++serial_, "root.p.a", 500));
+    AwaitNone([&] { return usage_.FindStale(); });
+  }
+
+  // One queue borrows all that is free, and then the others ask. Each victim is created again, as
+  // by a Job, so evictions end only if no victim can claim its room back.
+  void AwaitGuarantees() {
+    AwaitNone([&] { return FindDifference(); });
+    const Layout bound = BoundPods(api_);
+    int64_t free = 0;
+    for (const auto& [name, node] : api_.nodes()) free += std::max<int64_t>(RoomOn(node, bound), 0);
+    for (; free >= 1'000; free -= 1'000) Admit(PlainPod(++serial_, kUnlimitedLeaf, 1'000));
+    Sleep(3s);
+    replaces_victims_ = true;
+    for (const char* leaf : kLeaves) Admit(PlainPod(++serial_, leaf, 1'000));
+    if (referee_.FindUnmetGuarantee()) journal_.Note("claim for a guarantee");
+    TimePoint last_eviction = Now();
+    AwaitNone([&]() -> std::optional<std::string> {
+      for (const Pod& victim : std::exchange(victims_, {})) {
+        journal_.Note("victim created again", victim.name);
+        last_eviction = Now();
+        Admit(victim.Successor(++serial_));
+      }
+      if (Now() < last_eviction + kTimeToEvict) return "evictions go on";
+      return referee_.FindUnmetGuarantee();
+    });
+    replaces_victims_ = false;
+  }
+
+  // In an empty cluster, a pod goes to the first pool of its queue's order that can take it.
+  void AwaitFirstChoice() {
+    const Pod pod = PlainPod(++serial_, kUnlimitedLeaf, 500);
+    const std::string first = referee_.pools().FirstChoice(pod);
+    if (first.empty() || !OneIn(2)) return;
+    Sleep(kTimeToCatchUp);
+    Admit(pod);
+    AwaitNone([&] { return FindStarved(); });
+    const Pod* bound = api_.Find(pod.name, pod.uid);
+    journal_.Note("first choice of pool", first);
+    if (bound != nullptr && bound->pool != first) {
+      journal_.Violated(
+          std::format("{} is bound in {}, though {} comes first", pod.name, bound->pool, first));
+    }
+  }
+
   // Each running pod of ours ends at once, so that every other gets its turn whatever the policy.
   void AwaitEveryTurn() {
     AwaitNone([&] {
@@ -395,7 +473,7 @@ class Scenario {
   // Given minutes, trial and error would place a pod too. Here pods end one by one, and Fairlead
   // must grant at once what that makes possible, and nothing else.
   void AwaitPromptTurns() {
-    if (api_.forbidden || !api_.serves_resize) return;
+    if (api_.forbidden || !api_.serves_resize || !usage_.budget_queue().empty()) return;
     const auto has_hidden_obstacle = [&](const Pod& pod) {
       return pod.IsWaiting() && (!pod.shunned_node.empty() || devices_.IsObscure(pod));
     };
@@ -454,6 +532,7 @@ class Scenario {
 
   void End() {
     claim_controller_.Stop();
+    usage_.Stop();
     for (Member& member : members_) member.scheduler->Kill();
     for (Member& member : members_) std::exchange(member.replica.process, nullptr)->Stop();
   }
@@ -483,7 +562,8 @@ class Scenario {
   Journal& journal_;
   Features features_ = DrawFeatures();
   ApiServer api_{journal_};
-  Referee referee_{api_, journal_, features_.one_quota};
+  UsageAccounts usage_{journal_, features_.stored};
+  Referee referee_{api_, journal_, usage_, features_.one_quota};
   ClaimController claim_controller_{api_, journal_};
   DeviceWorkload devices_{api_, journal_, features_, std::bind_front(&Scenario::Later, this)};
 
@@ -494,6 +574,8 @@ class Scenario {
   Settings settings_;
   std::deque<Member> members_;
   std::deque<FiberId> chores_;
+  bool replaces_victims_ = false;
+  std::vector<Pod> victims_;  // That are gone, and yet to be created again.
   int serial_ = 0;
   TimePoint last_progress_;
 };

@@ -1,33 +1,32 @@
 #include "test/integration/faults/workload.h"
 
-#include <array>
 #include <format>
 #include <utility>
 
 #include "test/integration/faults/fibers.h"
+#include "test/integration/faults/pool_workload.h"
 
 namespace fairlead::faults {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array kLeaves = {"root.p.a", "root.p.b", "root.c"};
-// For pods that come with their node, which no maximum can stop.
-constexpr const char* kUnlimitedLeaf = "root.d";
-
-QueueSettings DrawQueue(const std::string& path, Features features, Maxima& maxima) {
+QueueSettings DrawQueue(const std::string& path, Features features, Configuration& drawn) {
   const bool rich = features.rich;
   QueueSettings queue{.name = path.substr(path.rfind('.') + 1), .parent = path == "root.p"};
   QueueRules& rules = queue.rules;
   rules.policy = !queue.parent && OneIn(3) ? Policy::kFifo : Policy::kDrf;
   rules.weight = 1 + Pick(3);
-  Maximum& maximum = maxima[path];
+  Maximum& maximum = drawn.maxima[path];
   // With fewer maxima the nodes fill up, which reservations and preemption need.
   if (path != kUnlimitedLeaf && Pick(4) < (rich ? 1 : 3)) {
     maximum.microvcores = (2 + Pick(4)) * kMicrosPerVcore;
     rules.max.named["vcores"] = Absolute{maximum.microvcores};
   }
-  if (OneIn(2)) rules.guaranteed.named["vcores"] = Absolute{2 * kMicrosPerVcore};
+  if (OneIn(2)) {
+    drawn.guarantees[path] = 2 * kMicrosPerVcore;
+    rules.guaranteed.named["vcores"] = Absolute{drawn.guarantees[path]};
+  }
   if (rich && OneIn(6)) rules.max_running_apps = maximum.applications = 2;
   if (features.gpus && OneIn(2)) {
     maximum.gpus = 1 + Pick(4);
@@ -61,11 +60,21 @@ void DrawConstraints(Pod& pod) {
   }
 }
 
+// Of a gang.
+void DrawDomains(std::vector<Pod>& pods) {
+  const std::optional<Topology> required = OneIn(3) ? std::nullopt : std::optional(DrawTopology());
+  const bool prefers = !required || (required == Topology::kZone && OneIn(3));
+  const Topology preferred = required ? Topology::kHost : DrawTopology();
+  for (Pod& pod : pods) {
+    pod.required_domain = required;
+    if (prefers) pod.preferred_domain = preferred;
+  }
+}
+
 // What the pods of a job have in common.
 Pod DrawTemplate(int number, Features features) {
-  const auto seconds = (Now() - kEpoch) / 1s;
   Pod pod{.ns = OneIn(2) ? "x" : "y",
-          .created = std::format("2026-01-01T00:{:02}:{:02}Z", seconds / 60, seconds % 60),
+          .created = Timestamp(Now()),
           .queue = DrawLeaf(),
           .application = std::format("job{}", number),
           .millicores = int64_t{500} * (1 + Pick(5)),
@@ -81,6 +90,7 @@ Pod DrawTemplate(int number, Features features) {
   if (OneIn(6)) pod.shunned_node = DrawNodeName(features);
   if (features.rich && OneIn(4)) pod.preferred_node = DrawNodeName(features);
   if (features.constrained) DrawConstraints(pod);
+  if (features.pools && OneIn(3)) pod.hardware = DrawHardware();
   if (pod.node.empty() && OneIn(4)) {
     pod.vcores = 1 + Pick(2);
     pod.millicores = int64_t{1'000} * (2 + Pick(2));
@@ -96,7 +106,7 @@ Configuration DrawConfiguration(Features features) {
   const bool rich = features.rich;
   Configuration drawn;
   Settings& settings = drawn.settings;
-  const auto draw = [&](const char* path) { return DrawQueue(path, features, drawn.maxima); };
+  const auto draw = [&](const char* path) { return DrawQueue(path, features, drawn); };
   settings.root.children = {draw("root.p"), draw(kUnlimitedLeaf)};
   settings.root.children.front().children = {draw("root.p.a"), draw("root.p.b")};
   if (!OneIn(6)) settings.root.children.push_back(draw("root.c"));
@@ -107,6 +117,10 @@ Configuration DrawConfiguration(Features features) {
   settings.preemption = {.enabled = rich, .warning = 1s};
   settings.root.rules.preemption = {1s, 2s};
   settings.gang_timeout = 10s;
+  if (features.topology && OneIn(2)) {
+    settings.topology.levels = {std::string(KeyOf(Topology::kZone))};
+  }
+  if (features.pools) drawn.pools = DrawPools(settings);
   return drawn;
 }
 
@@ -120,7 +134,8 @@ Node DrawNode(Features features) {
           .millicores = int64_t{1'000} * (2 + Pick(4)),
           .speed = SpeedOf(name),
           .cordoned = OneIn(8),
-          .gpus = features.gpus ? AdvertisedGpus(name, features.driver) : 0};
+          .gpus = features.gpus ? AdvertisedGpus(name, features.driver) : 0,
+          .hardware = features.pools ? DrawHardware() : ""};
 }
 
 Volume DrawVolume(Features features) {
@@ -133,7 +148,7 @@ Volume DrawVolume(Features features) {
 std::vector<Pod> DrawJob(int number, Features features) {
   const Pod common = DrawTemplate(number, features);
   std::vector<Pod> pods(1 + Pick(features.constrained ? 4 : 3), common);
-  const bool gang = features.rich && pods.size() > 1 && OneIn(3);
+  const bool gang = features.rich && pods.size() > 1 && OneIn(features.topology ? 2 : 3);
   const bool has_claims = features.constrained && common.node.empty() && OneIn(4);
   const bool shares_claim = OneIn(2);
   for (size_t i = 0; i < pods.size(); ++i) {
@@ -142,6 +157,7 @@ std::vector<Pod> DrawJob(int number, Features features) {
     if (gang) pods[i].gang_size = static_cast<int>(pods.size());
     if (has_claims) pods[i].claim = "data-" + pods[shares_claim ? 0 : i].name;
   }
+  if (gang && features.topology) DrawDomains(pods);
   Pod& first = pods.front();
   first.master = features.rich && !gang && OneIn(6);
   if (first.master && features.constrained && OneIn(2)) {  // As an MPI launcher may.
@@ -149,6 +165,17 @@ std::vector<Pod> DrawJob(int number, Features features) {
         .label = Term::Label::kWorkerOf, .value = first.application, .topology = DrawTopology()};
   }
   return pods;
+}
+
+Pod PlainPod(int number, std::string queue, int64_t millicores) {
+  const std::string name = std::format("job{}", number);
+  return {.ns = "x",
+          .name = name,
+          .uid = "uid-" + name,
+          .created = Timestamp(Now()),
+          .queue = std::move(queue),
+          .application = name,
+          .millicores = millicores};
 }
 
 Pod DrawForeignPod(int number, Features features) {
@@ -159,6 +186,7 @@ Pod DrawForeignPod(int number, Features features) {
   pod.priority = 10;
   pod.millicores = int64_t{500} * (1 + Pick(3));
   pod.vcores = 0;
+  pod.hardware.clear();
   pod.node.clear();
   (OneIn(2) ? pod.node : pod.nominated_node) = DrawNodeName(features);
   return pod;

@@ -2,6 +2,7 @@
 
 // Random queues, nodes and jobs.
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,15 @@
 
 namespace fairlead::faults {
 
+inline constexpr std::array kLeaves = {"root.p.a", "root.p.b", "root.c"};
+// For pods that come with their node, which no maximum can stop.
+inline constexpr const char* kUnlimitedLeaf = "root.d";
+
 struct Configuration {
   Settings settings;
   Maxima maxima;
+  Guarantees guarantees;
+  PoolPlan pools;
 };
 
 struct Features {
@@ -25,6 +32,9 @@ struct Features {
   bool gpus = false;
   bool driver = false;     // The cluster serves resource.k8s.io, and most GPUs come through that.
   bool one_quota = false;  // Both device classes are charged as one resource.
+  bool pools = false;
+  bool topology = false;  // Gangs ask for domains.
+  bool stored = false;    // As with --state.
 
   [[nodiscard]] int NodeCount() const { return constrained ? 6 : 4; }
 };
@@ -35,6 +45,7 @@ struct Features {
 [[nodiscard]] Node DrawNode(Features features);
 [[nodiscard]] Volume DrawVolume(Features features);
 [[nodiscard]] std::vector<Pod> DrawJob(int number, Features features);
+[[nodiscard]] Pod PlainPod(int number, std::string queue, int64_t millicores);  // Asks for no more.
 [[nodiscard]] Pod DrawForeignPod(int number, Features features);  // Bound, or nominated.
 
 }  // namespace fairlead::faults
