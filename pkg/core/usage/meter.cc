@@ -73,9 +73,11 @@ void UsageMeter::Await() {
 }
 
 void UsageMeter::Restore(const UsageState& stored, const PodIndex& pods) {
-  // Another process has stored what was counted here meanwhile.
+  // Another process has stored what was counted here meanwhile. A small overlap may only be a skew
+  // of the clocks, so it is no reason to drop what was counted over a long time after it.
   constexpr Duration kClockSkew = std::chrono::seconds(30);
-  if (!stored.days.empty() && stored.time - kClockSkew > awaited_since_) awaited_since_ = kNever;
+  const Duration doubt = now_ - stored.time > kClockSkew ? kClockSkew : Duration::zero();
+  if (!stored.days.empty() && stored.time - doubt > awaited_since_) awaited_since_ = kNever;
   Await();
   Collect();
   const TimePoint until = std::exchange(awaited_since_, kNever);

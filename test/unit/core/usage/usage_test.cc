@@ -206,6 +206,23 @@ TEST(Usage, WhatWasCountedWhileTheStateWasUnreadableIsAddedToIt) {
   EXPECT_DOUBLE_EQ(Total(cluster), 230);
 }
 
+TEST(Usage, WhatAnotherReplicaStoredJustAfterAFailedReadCountsOnce) {
+  ModelCluster cluster;
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("p", "", 2);
+  cluster.RunFor(100s);
+  UsageState stored = cluster.core().Usage(cluster.now());
+  cluster.core().AwaitUsage(cluster.now());
+  cluster.RunFor(5s);
+  stored.time = cluster.now();
+  std::vector<UsageRow> rows = *stored.days.begin()->second;
+  rows.front().seconds.Scale(1.05);  // As the other replica has counted by now.
+  stored.days.begin()->second = std::make_shared<const std::vector<UsageRow>>(std::move(rows));
+  cluster.RunFor(5s);
+  cluster.core().RestoreUsage(stored, cluster.now());
+  EXPECT_NEAR(Total(cluster), 220, 1e-6);
+}
+
 TEST(Usage, ThirteenWholeMonthsAreKept) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=1");
