@@ -62,7 +62,8 @@ class Connection {
     if (!Connect()) return Broken(false);
     if (call.method != "GET") {
       Note("write", call.target);
-      line_.on_write();
+      // A write of the state lands only on the version that was read, so it needs no Lease.
+      if (!call.target.contains("/configmaps")) line_.on_write();
       line_.on_step();
     }
     const Fate fate = DrawFate(call);

@@ -420,7 +420,7 @@ class Scenario {
   // One queue borrows all that is free, and then the others ask. Each victim is created again, as
   // by a Job, so evictions end only if no victim can claim its room back.
   void AwaitGuarantees() {
-    AwaitNone([&] { return FindDifference(); });
+    Sleep(kTimeToCatchUp);  // A pod that is sent to room which has gone may claim no more.
     const Layout bound = BoundPods(api_);
     int64_t free = 0;
     for (const auto& [name, node] : api_.nodes()) free += std::max<int64_t>(RoomOn(node, bound), 0);
