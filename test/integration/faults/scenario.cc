@@ -421,6 +421,7 @@ class Scenario {
   // by a Job, so evictions end only if no victim can claim its room back.
   void AwaitGuarantees() {
     Sleep(kTimeToCatchUp);  // A pod that is sent to room which has gone may claim no more.
+    AwaitNone([&] { return FindDifference(); });
     const Layout bound = BoundPods(api_);
     int64_t free = 0;
     for (const auto& [name, node] : api_.nodes()) free += std::max<int64_t>(RoomOn(node, bound), 0);
