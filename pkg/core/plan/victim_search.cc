@@ -49,7 +49,9 @@ VictimSearch::VictimSearch(const Donors& donors, const Fit& fit, const NodeTable
     if (is_emptying) emptying_nodes_.push_back(node);
   }
   holders.ForEach([&](const Pod& holder) {
-    if (holder.hold().kind == NodeHold::Kind::kReservation) trial_.Remove(holder);
+    if (holder.hold().kind != NodeHold::Kind::kReservation) return;
+    trial_.Remove(holder);
+    reserved_nodes_.push_back(holder.hold().node);
   });
 }
 
@@ -160,8 +162,14 @@ std::optional<Assignment> VictimSearch::BestNode(const Seeker& seeker, const Nod
     if (scope.Includes(node)) consider(node);
     return least_cost == 0 || (best && pod.shape().constraints.empty());
   });
-  if (least_cost > 0 && donors_.HasDonor(pod, seeker.claim, departures_))
+  if (least_cost == 0) return best;
+  if (donors_.HasDonor(pod, seeker.claim, departures_)) {
     ScanForVictims(seeker, scope, consider);
+  } else if (seeker.claim.reason == Claim::Reason::kGuarantee && seeker.claim.takes) {
+    // A guarantee goes before a reservation, also when there is nobody to evict.
+    std::ignore = std::ranges::any_of(
+        reserved_nodes_, [&](Node* node) { return has_room(node) && scope.Visit(node, consider); });
+  }
   return best;
 }
 

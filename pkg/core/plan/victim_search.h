@@ -91,7 +91,8 @@ class VictimSearch {
   Clearing::Context context_;
   int64_t steps_left_ = kStepsPerRound;
   int64_t layout_searches_left_ = kLayoutSearchesPerRound;
-  Plan with_affinity_;                 // With some that have been rolled back.
+  Plan with_affinity_;  // With some that have been rolled back.
+  std::vector<Node*> reserved_nodes_;
   std::vector<Node*> emptying_nodes_;  // Room that is coming free costs no eviction.
   std::unordered_map<const Queue*, std::unordered_set<const Node*>> hosts_;
 };

@@ -44,6 +44,11 @@ def submit(tenant: Tenant, queue: str, executors: int, signals: Path) -> None:
     )
 
 
+def running(tenant: Tenant, job: str) -> set[str]:
+    pods = tenant.api.pods(tenant.name, f"spark-app-name={job}")
+    return {name_of(each) for each in pods if phase_of(each) == "Running"}
+
+
 def await_sum(tenant: Tenant, driver: str) -> None:
     def has_ended() -> bool:
         return phase_of(tenant.pod(driver)) in ("Succeeded", "Failed")
@@ -77,18 +82,20 @@ def test_one_spark_job_preempts_executors_of_another_and_both_finish(
     wait_for(
         "each executor to have a task",
         lambda: (
-            len(tenant.names("batch", "Running")) == 4
+            len(running(tenant, "batch")) == 4
             and tenant.kubectl("logs", "batch").count("Starting task") == 3
         ),
         PATIENCE_SECONDS,
     )
-    first = tenant.names("batch", "Running")
+    first = running(tenant, "batch")
+    for name in first:  # Only the driver names the queue.
+        assert "root.batch" in tenant.pod(name)["metadata"]["annotations"]["fairlead.io/charge"]
 
     # These need 0.7, so two executors must go, while their tasks are running.
     (tmp_path / "urgent").touch()
     submit(tenant, "urgent", 1, tmp_path)
     await_sum(tenant, "urgent")
-    lost = first - set(map(name_of, tenant.pods("batch")))
+    lost = first - running(tenant, "batch")
     assert lost and "batch" not in lost
     warned = tenant.kubectl("get", "events", "--field-selector=reason=Preempting")
     assert all(executor in warned for executor in lost)

@@ -388,5 +388,20 @@ TEST(UnreachableNode, ItsTerminatingPodsStopCountingUntilItReturns) {
   EXPECT_EQ(cluster.Queue("root.q").used.pods, 8);
 }
 
+TEST(GuaranteeAndReservation, TheGuaranteeGetsTheFreeRoomEvenIfNobodyMayBeEvicted) {
+  using namespace std::chrono_literals;
+  ModelCluster cluster(Preempting({Leaf("large", {.preemption = {.allow_from = false}}),
+                                   Leaf("small", {.guaranteed = Spec("vcores=1")})}));
+  cluster.AddNodes(1, "cpu=4");
+  cluster.AddJob("running", "large", 1, "cpu=2");
+  cluster.Settle();
+  cluster.AddJob("waiting", "large", 1, "cpu=3");
+  cluster.RunFor(15s);
+  ASSERT_EQ(cluster.HeldFor("waiting-0"), "n0");
+  cluster.AddJob("owed", "small", 1);
+  cluster.RunFor(15s);
+  EXPECT_EQ(cluster.NodeOf("owed-0"), "n0");
+}
+
 }  // namespace
 }  // namespace fairlead
