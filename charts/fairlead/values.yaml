@@ -87,6 +87,7 @@ networkPolicy:
   metricsFrom: []
   webhookFrom: []
 
+# How many of the queues that placement creates have metrics, busiest first. null is all.
 metricsCreatedQueues: null
 serviceMonitor:
   enabled: false

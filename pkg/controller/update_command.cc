@@ -42,7 +42,12 @@ Result<std::string> FullName(const Applications& apps, const UpdateOptions& opti
   if (apps.contains(options.application)) return options.application;
   std::vector<std::string> names;
   for (const auto& [name, pods] : apps) {
-    if (name.ends_with('/' + options.application)) names.push_back(name);
+    const auto is_shown_as_it = [&](const PodInfo& pod) {
+      const auto label = pod.labels.find("spark-app-name");
+      return label != pod.labels.end() && label->second == options.application;
+    };
+    if (name.ends_with('/' + options.application) || std::ranges::any_of(pods, is_shown_as_it))
+      names.push_back(name);
   }
   if (names.size() == 1) return names.front();
   if (!names.empty())

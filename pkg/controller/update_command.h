@@ -11,7 +11,8 @@ namespace fairlead::controller {
 
 struct UpdateOptions {
   std::string ns;
-  std::string application;  // Its name, or what follows the slash in that, if no other has it.
+  std::string
+      application;  // Its name; or if unique, what follows the slash in that, or its display name.
   decltype(UpdateRequest::what) what;
   Duration timeout = std::chrono::seconds(30);
 };

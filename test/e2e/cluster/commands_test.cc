@@ -1,7 +1,6 @@
 // fairlead queues, apps, nodes and explain.
 
 #include <string>
-#include <utility>
 
 #include "test/e2e/cluster/fixture.h"
 
@@ -25,13 +24,6 @@ class Commands : public ClusterTest {
     Submit(Pod("dev/load-2").Queue("etl").Label("batch.kubernetes.io/job-name", "load"));
     Submit(Pod("dev/typo").Queue("elt"));
     AwaitRunning({{"dev/*", 2}});
-  }
-
-  std::string Show(Command command, int status = 0) {
-    command.push_back("--server=" + fairlead().api_url());
-    Output output = fairlead().Run(std::move(command));
-    EXPECT_EQ(output.status, status) << output.text;
-    return std::move(output.text);
   }
 };
 

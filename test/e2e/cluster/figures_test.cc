@@ -1,7 +1,6 @@
 // The commands, the API and the metrics give the same figures, and true ones.
 
 #include <string>
-#include <utility>
 
 #include "test/e2e/cluster/fixture.h"
 
@@ -19,13 +18,6 @@ class Figures : public ClusterTest {
     Add(Node("small", 8));
     Start(
         {.config = "queues: [{name: data, max: {vcores: 2}, queues: [{name: etl}]}, {name: ml}]"});
-  }
-
-  std::string Show(Command command, int status = 0) {
-    command.push_back("--server=" + fairlead().api_url());
-    Output output = fairlead().Run(std::move(command));
-    EXPECT_EQ(output.status, status) << output.text;
-    return std::move(output.text);
   }
 };
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <gmock/gmock.h>
@@ -50,6 +51,14 @@ class ClusterTest : public testing::Test, protected Cluster {
   // Grants that kube-scheduler did not take up. There are none while the two agree.
   [[nodiscard]] double Parkings() {
     return fairlead().Metric("fairlead_queue_parked_pods_total", {R"(queue="root")"}).value();
+  }
+
+  // What a command that reads Fairlead's API prints. It must exit with `status`.
+  std::string Show(Command command, int status = 0) {
+    command.push_back("--server=" + fairlead().api_url());
+    Output output = fairlead().Run(std::move(command));
+    EXPECT_EQ(output.status, status) << output.text;
+    return std::move(output.text);
   }
 
   [[nodiscard]] double UsedVcores(std::string_view queue) {

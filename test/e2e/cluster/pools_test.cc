@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <format>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "test/e2e/cluster/fixture.h"
@@ -49,11 +48,6 @@ class Pools : public ClusterTest {
     return Metric(
         "fairlead_queue_pool_used",
         {R"(queue="root.a")", std::format(R"(pool="{}")", pool), R"(resource="nvidia.com/gpu")"});
-  }
-
-  [[nodiscard]] Output Show(Command command) {
-    command.push_back("--server=" + fairlead().api_url());
-    return fairlead().Run(std::move(command));
   }
 
   // Six Spark jobs, each a driver that asks for an executor once it runs.
@@ -190,22 +184,20 @@ TEST_F(Pools, TheCommandsShowThePoolsAndWhatTheNodesCannotHonour) {
   Submit(Pod("b/p").Spec("nodeSelector", ToJson({{kHostKey, "plain"}})));
   AwaitRunning({{"a/*", 4}, {"b/*", 1}});
 
-  const std::string all = Show({"queues"}).text;
+  const std::string all = Show({"queues"});
   EXPECT_THAT(all, ContainsRegex("\nh100 +open +1/1 +4/32 +0/256Gi +nvidia.com/gpu=4/8\n"));
   EXPECT_THAT(all, ContainsRegex("\nWarning: [^\n]*a100"));
   EXPECT_EQ(Metric("fairlead_config_warnings"), 1);
 
-  const std::string h100 = Show({"queues", "--pool", "h100"}).text;
+  const std::string h100 = Show({"queues", "--pool", "h100"});
   EXPECT_THAT(h100, ContainsRegex("nvidia.com/gpu +4 +[0-9]+ +0 +4 +1 +0\n"));
   EXPECT_THAT(h100, Not(HasSubstr("root.b")));
-  const std::string nodes = Show({"nodes", "--pool", "default"}).text;
+  const std::string nodes = Show({"nodes", "--pool", "default"});
   EXPECT_THAT(nodes, ContainsRegex("\nplain +usable +default "));
   EXPECT_THAT(nodes, Not(HasSubstr("h100")));
-  EXPECT_THAT(Show({"explain", BoundOn("h").at(0).key}).text, ContainsRegex("Pool: +h100\n"));
+  EXPECT_THAT(Show({"explain", BoundOn("h").at(0).key}), ContainsRegex("Pool: +h100\n"));
 
-  const Output typo = Show({"queues", "--pool", "defualt"});
-  EXPECT_EQ(typo.status, 1);
-  EXPECT_THAT(typo.text, HasSubstr("did you mean default?"));
+  EXPECT_THAT(Show({"queues", "--pool", "defualt"}, 1), HasSubstr("did you mean default?"));
 }
 
 using VirtualNode = ClusterTest;

@@ -54,9 +54,7 @@ class Updates : public ClusterTest {
   }
 
   json::Document App(const std::string& name) {
-    return Parse(fairlead()
-                     .Run({"apps", "--name", name, "-o", "json", "--server", fairlead().api_url()})
-                     .text);
+    return Parse(Show({"apps", "--name", name, "-o", "json"}));
   }
   int64_t PriorityOf(const std::string& name) {
     return (*App(name).root()["apps"].Items().begin())["priority"].Int();
@@ -92,8 +90,7 @@ TEST_F(Updates, MoveAJobThatRunsAndItsLaterPodsAcrossARestart) {
   }
   AwaitRunning({{"dev/*", 3}});
   EXPECT_EQ(UsedVcores("root.large"), 3);
-  EXPECT_THAT(fairlead().Run({"explain", "dev/job/etl", "--server", fairlead().api_url()}).text,
-              testing::ContainsRegex("Moved from: +root.small"));
+  EXPECT_THAT(Show({"explain", "dev/job/etl"}), testing::ContainsRegex("Moved from: +root.small"));
 
   fairlead().Kill();
   Finish("dev/*", 2);
@@ -127,6 +124,16 @@ TEST_F(Updates, LetAnEditorLowerAPriorityAndOnlyAnAdministratorRaiseIt) {
   EXPECT_EQ(PriorityOf("new"), 10);
   Finish("dev/old*", 1);
   AwaitRunning({{"dev/old*", 1}, {"dev/new", 1}});
+}
+
+TEST_F(Updates, KnowASparkApplicationByItsOwnName) {
+  Submit(Pod("dev/driver")
+             .Queue("small")
+             .Label("spark-app-selector", "spark-1f")
+             .Label("spark-app-name", "census"));
+  AwaitRunning({{"dev/*", 1}});
+  EXPECT_THAT(RunAs("editor", {"move", "dev/census", "large"}),
+              HasSubstr("application spark/spark-1f is moved"));
 }
 
 TEST_F(Updates, TakeBackARequestThatNobodyAnswers) {

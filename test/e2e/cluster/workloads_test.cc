@@ -18,11 +18,6 @@ class Workloads : public ClusterTest {
  protected:
   Workloads() { Add(Node("n", 8)); }
 
-  std::string Show(Command command) {
-    command.push_back("--server=" + fairlead().api_url());
-    return fairlead().Run(std::move(command)).text;
-  }
-
   void Kubectl(const Command& arguments) {
     const Output output = plane().Kubectl(arguments);
     EXPECT_EQ(output.status, 0) << output.text;
