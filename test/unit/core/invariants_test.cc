@@ -393,19 +393,24 @@ class History {
     }
   }
 
+  bool HasMaster(const std::string& application) {
+    return std::ranges::any_of(cluster_.pods(), [&](const auto& entry) {
+      return entry.second.info.application == application && entry.second.info.master;
+    });
+  }
+
   // By its granted and bound members, for the requests of AnyTopology.
   bool GangKeepsOff(const PodInfo& pod, const NodeInfo& node) {
     const TopologyRequest& request = pod.spec.topology;
     if (request.required.empty() && request.slice_size == 0) return false;
     if (!request.required.empty() && !node.labels.contains(kZone)) return true;
     // Masters are numbered before the others, which this model leaves out.
-    const auto is_master = [&](const auto& entry) {
-      return entry.second.info.application == pod.application && entry.second.info.master;
-    };
-    if (request.slice_size > 0 && std::ranges::any_of(cluster_.pods(), is_master)) return true;
+    if (request.slice_size > 0 && HasMaster(pod.application)) return true;
     const auto slice_of = [](const PodInfo& of) { return of.spec.topology.rank->index / 2; };
     Resources left = node.allocatable;
     bool has_started = false;
+    std::set<int32_t> begun_here;
+    std::vector<int32_t> awaited;  // The slice of each member that waits.
     for (const auto& [name, other] : cluster_.pods()) {
       if (other.info.application != pod.application || other.info.terminating ||
           other.info.scheduler_name != pod.scheduler_name) {
@@ -413,6 +418,7 @@ class History {
       }
       const PodView view = cluster_.core().Explain(pod.ref.ns, name, cluster_.now()).value().pod;
       const auto there = cluster_.nodes().find(view.node);
+      if (view.state == PodState::kWaiting) awaited.push_back(slice_of(other.info));
       if (view.state == PodState::kWaiting || there == cluster_.nodes().end()) continue;
       if (request.slice_size == 0) {
         const auto zone = there->second.labels.find(kZone);
@@ -420,9 +426,13 @@ class History {
         return zone->second != node.labels.at(kZone);
       }
       if (slice_of(other.info) == slice_of(pod)) return there->first != node.name;
-      if (there->first == node.name) left -= other.info.request;
       has_started = true;
+      if (there->first != node.name) continue;
+      left -= other.info.request;
+      begun_here.insert(slice_of(other.info));
     }
+    left.Add(pod.request, -std::ranges::count_if(
+                              awaited, [&](int32_t slice) { return begun_here.contains(slice); }));
     return has_started && !(pod.request + pod.request).FitsIn(left);
   }
 
