@@ -17,6 +17,8 @@ leaderElection:
   resourceName: fairlead
 # Before Kubernetes 1.33, a pod that Fairlead wakes first sits out its backoff.
 podMaxBackoffSeconds: 1
+# Tuning.
+percentageOfNodesToScore: 1
 extenders:
   - urlPrefix: http://127.0.0.1:8888
     filterVerb: filter

@@ -61,7 +61,7 @@ void Cluster::StartFairlead(const Options& options) {
                                "--webhook-cert=" + files().PathOf("webhook.crt"),
                                "--webhook-key=" + files().PathOf("webhook.key")});
   }
-  fairlead_.Serve(flags);
+  fairlead_.Serve(flags, options.program);
 
   if (options.webhook) {
     RegisterWebhook(files().PathOf("ca.crt"));
@@ -78,6 +78,10 @@ void Cluster::StartScheduler(const Options& options) {
   Replace(config, "leaderElect: true", "leaderElect: false");
   Replace(config, "nodeCacheCapable: true",
           std::format("nodeCacheCapable: {}", options.node_cache));
+  if (!options.tuned) {
+    const size_t tuning = config.find("# Tuning.");
+    config.erase(tuning, config.find("extenders:") - tuning);
+  }
   if (!options.extender) config.resize(config.find("extenders:"));
   files().Write("kube-scheduler.yaml", config);
   Command command = {"kube-scheduler", "--config=" + files().PathOf("kube-scheduler.yaml")};

@@ -30,6 +30,8 @@ struct Options {
   bool extender = true;                     // If false, kube-scheduler decides alone.
   std::optional<http::Address> api_server;  // For those two, in place of the control plane's own.
   std::optional<std::string> extender_url;  // For kube-scheduler, in place of Fairlead's.
+  std::optional<std::string> program;       // In place of the built Fairlead.
+  bool tuned = true;  // If false, kube-scheduler samples nodes as it does by default.
 };
 
 // An empty cluster on a control plane, with a stand-in kubelet. The other programs start when they
@@ -100,6 +102,7 @@ class Cluster {
   [[nodiscard]] const PodWatch& pods() const { return pods_; }
   [[nodiscard]] Kubelet& kubelet() { return kubelet_; }
   [[nodiscard]] Fairlead& fairlead() { return fairlead_; }
+  [[nodiscard]] Process& scheduler() { return programs_.at("kube-scheduler"); }
   [[nodiscard]] FaultProxy& proxy() { return proxy_.value(); }
 
  private:

@@ -18,10 +18,11 @@ json::Document BodyOf(const http::Reply& reply) {
 
 }  // namespace
 
-void Fairlead::Serve(Command flags) {
-  flags.insert(flags.begin(),
-               {FAIRLEAD_PROGRAM, "serve", "--extender-listen=" + extender_.ToString(),
-                "--api-listen=" + api_.ToString(), "--metrics-listen=" + metrics_.ToString()});
+void Fairlead::Serve(Command flags, const std::optional<std::string>& program) {
+  flags.insert(
+      flags.begin(),
+      {program.value_or(FAIRLEAD_PROGRAM), "serve", "--extender-listen=" + extender_.ToString(),
+       "--api-listen=" + api_.ToString(), "--metrics-listen=" + metrics_.ToString()});
   process_.emplace(flags, files_.PathOf("fairlead.log"));
   Await("Fairlead to be ready", [this] {
     process_->CheckRunning();

@@ -28,8 +28,9 @@ class Fairlead {
  public:
   explicit Fairlead(const Workspace& files) : files_(files) {}
 
-  // Runs `fairlead serve` in place of any that runs, and waits until it is ready.
-  void Serve(Command flags);
+  // Runs `fairlead serve` in place of any that runs, and waits until it is ready. A
+  // `program` takes the place of the built one.
+  void Serve(Command flags, const std::optional<std::string>& program = std::nullopt);
   void Kill() { process_.reset(); }
   [[nodiscard]] Process& process() { return process_.value(); }
   [[nodiscard]] std::string Log() const { return ReadFile(files_.PathOf("fairlead.log")); }

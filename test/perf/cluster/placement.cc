@@ -1,0 +1,4 @@
+#include "test/perf/cluster/placement.h"
+namespace fairlead::rig {
+void MeasurePlacement(Cluster&) {}
+}  // namespace fairlead::rig
