@@ -5,6 +5,7 @@
 #include <list>
 #include <print>
 #include <string>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -29,13 +30,25 @@ constexpr size_t kBinds = 100;
 constexpr std::chrono::seconds kLoadTime = 10s;
 constexpr std::chrono::seconds kExtenderTimeout = 5s;  // kube-scheduler's default.
 
+constexpr std::string_view kFeatures = R"(
+nodePools:
+- {name: gpu, nodeSelector: {example.com/node-pool: gpu}, cost: {nvidia.com/gpu: 3}}
+- {name: spot, nodeSelector: {example.com/node-pool: spot}}
+topology: {levels: [example.com/block, example.com/rack]}
+deviceClasses: {gpu.nvidia.com: nvidia.com/gpu}
+history: {enabled: true}
+)";
+// No team can spend this budget.
+constexpr std::string_view kTeamRules =
+    "budget: {period: month, hours: {vcores: 1000000}}, pools: {gpu: {max: {nvidia.com/gpu: 64}}}";
+
 // Each team is at its maximum, which is why its other pods wait.
 std::string Config(int open_weight) {
-  std::string config =
-      std::format("queues:\n- {{name: {}, weight: {}}}\n", StandIn::kEmptyNamespace, open_weight);
+  std::string config = std::format("{}queues:\n- {{name: {}, weight: {}}}\n", kFeatures,
+                                   StandIn::kEmptyNamespace, open_weight);
   for (int team = 0; team < StandIn::kTeams; ++team) {
-    config += std::format("- {{name: {}, max: {{vcores: {}}}}}\n", TeamName(team),
-                          StandIn::kRunningPerTeam);
+    config += std::format("- {{name: {}, max: {{vcores: {}}}, {}}}\n", TeamName(team),
+                          StandIn::kRunningPerTeam, kTeamRules);
   }
   return config;
 }
@@ -213,9 +226,12 @@ std::string Describe(const StandIn& api) {
     return static_cast<double>(api.ListedBytes(path)) / count / 1'024;
   };
   return std::format(
-      "{} nodes of {:.1f} KiB, {} queues and {} pods of {:.1f} KiB, of which {} wait",
+      "{} nodes of {:.1f} KiB, {} queues and {} pods of {:.1f} KiB, of which {} wait; {} volume "
+      "claims and {} resource claims",
       StandIn::kNodes, kib_each("/api/v1/nodes", StandIn::kNodes), StandIn::kTeams, StandIn::kPods,
-      kib_each("/api/v1/pods", StandIn::kPods), StandIn::kTeams * StandIn::kGatedPerTeam);
+      kib_each("/api/v1/pods", StandIn::kPods), StandIn::kTeams * StandIn::kGatedPerTeam,
+      api.Listed("/api/v1/persistentvolumeclaims"),
+      api.Listed("/apis/resource.k8s.io/v1/resourceclaims"));
 }
 
 }  // namespace

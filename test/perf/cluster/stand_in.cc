@@ -4,6 +4,7 @@
 #include <array>
 #include <format>
 #include <functional>
+#include <ranges>
 #include <thread>
 #include <utility>
 
@@ -24,6 +25,12 @@ using json::Object;
 
 constexpr int kPodsPerJob = 10;
 constexpr int kPodsPerTeam = StandIn::kPods / StandIn::kTeams;
+constexpr int kNodesPerRack = 20;
+constexpr int kNodesPerBlock = 200;
+constexpr int kGpuNodesPerBlock = 10;
+constexpr int kSpotNodesPerBlock = 40;
+constexpr int kGpusPerNode = 8;
+constexpr int kPodsPerGpu = 3;  // Of a node's running pods, every third has one, while they last.
 
 // One of the files beside this one, without its comments and the lines that start with `left_out`.
 class Template {
@@ -56,10 +63,23 @@ std::string MakeUid(int kind, int number) {
 
 std::string JobName(int pod) { return std::format("feature-pipeline-{:08}", pod / kPodsPerJob); }
 
+std::string ZoneOf(int node) { return std::format("north-1-{}", node % 3); }
+
+std::string PoolOf(int node) {
+  const int place = node % kNodesPerBlock;
+  if (place < kGpuNodesPerBlock) return "gpu";
+  return place < kGpuNodesPerBlock + kSpotNodesPerBlock ? "spot" : "default";
+}
+
 // The members of an object, to go inside another.
 std::string Members(const Object& object) {
   const std::string text = object.ToString();
   return text.substr(1, text.size() - 2);
+}
+
+// The same, to go before other members.
+std::string MembersIf(bool wanted, const Object& object) {
+  return wanted ? Members(object) + ',' : "";
 }
 
 // What differs between workloads.
@@ -109,21 +129,87 @@ Origin OriginOf(const LargePod& pod) {
               : Object{{"affinity", Object{{"podAntiAffinity", apart}}}}};
 }
 
-// In an API server's order, which is by namespace and name.
-std::string ListedPodJson(int number) {
+// Running pods are dealt to the nodes in turn.
+struct Seat {
+  int node = 0;
+  int turn = 0;  // How many pods the node had before.
+};
+
+Seat SeatOf(int running_pod) {
+  const int runners_before = running_pod - (running_pod / kPodsPerTeam * StandIn::kGatedPerTeam);
+  return {runners_before % StandIn::kNodes, runners_before / StandIn::kNodes};
+}
+
+// In an API server's order, which is by namespace and name. Every GPU is taken, and in one team in
+// four a job waits for more.
+LargePod ListedPod(int number) {
   using enum Workload;
   constexpr std::array kMix{kJob, kIndexedJob, kSpark, kStatefulSetOnSeparateHosts, kIndexedJob,
                             kJob, kIndexedJob, kSpark, kStatefulSetOverZones,       kSpark};
-  const bool gated = number % kPodsPerTeam >= StandIn::kRunningPerTeam;
   const int team = number / kPodsPerTeam;
-  const int runners_before = number - team * StandIn::kGatedPerTeam;
-  return LargePod{.number = number,
-                  .workload = kMix.at(number / kPodsPerJob % kMix.size()),
-                  .ns = TeamName(team),
-                  .node = gated ? "" : NodeName(runners_before % StandIn::kNodes),
-                  .gated = gated}
-      .ToJson();
+  const int place_at_gate = (number % kPodsPerTeam) - StandIn::kRunningPerTeam;
+  LargePod pod{.number = number,
+               .workload = kMix.at(number / kPodsPerJob % kMix.size()),
+               .ns = TeamName(team),
+               .gated = place_at_gate >= 0};
+  pod.has_volume = pod.workload == kStatefulSetOverZones && team % 2 == 0;
+  if (pod.gated) {
+    pod.has_gpu = team % 4 == 0 && place_at_gate < kPodsPerJob;
+    return pod;
+  }
+  const auto [node, turn] = SeatOf(number);
+  pod.node = NodeName(node);
+  pod.pool = PoolOf(node);
+  pod.has_gpu = pod.pool == "gpu" && turn % kPodsPerGpu == 0 && turn / kPodsPerGpu < kGpusPerNode;
+  return pod;
 }
+
+// The claim or the volume of a listed pod.
+std::string ObjectOfPod(std::string_view template_file, int kind, int number) {
+  const LargePod pod = ListedPod(number);
+  const Seat seat = SeatOf(number);
+  return Template(template_file, pod.gated ? '+' : '-')
+      .Fill({{"uid", MakeUid(kind, number)},
+             {"namespace", pod.ns},
+             {"pod", pod.Name()},
+             {"pod_uid", pod.Uid()},
+             {"job", JobName(number)},
+             {"node", pod.node},
+             {"zone", ZoneOf(seat.node)},
+             {"gpu", std::to_string(seat.turn / kPodsPerGpu)}});
+}
+
+std::string VolumeClaimJson(int pod) { return ObjectOfPod("volume_claim.template", 3, pod); }
+std::string VolumeJson(int pod) { return ObjectOfPod("volume.template", 3, pod); }
+std::string ResourceClaimJson(int pod) { return ObjectOfPod("resource_claim.template", 4, pod); }
+
+std::string ResourceSliceJson(int node) {
+  static const Template kDevice("device.template");
+  Array devices;
+  for (int gpu = 0; gpu < kGpusPerNode; ++gpu) {
+    devices.Add(json::Encoded::Raw(kDevice.Fill(
+        {{"gpu", std::to_string(gpu)}, {"uid", MakeUid(5, (node * kGpusPerNode) + gpu)}})));
+  }
+  const Object spec{{"driver", "gpu.nvidia.com"},
+                    {"nodeName", NodeName(node)},
+                    {"pool", Object{{"name", NodeName(node)}, {"generation", 1}}},
+                    {"devices", devices}};
+  return Object{{"metadata", Object{{"name", NodeName(node) + "-gpus"}}}, {"spec", spec}}
+      .ToString();
+}
+
+std::string ClaimTemplateJson(int team) {
+  constexpr std::string_view kSpec =
+      R"({"spec":{"devices":{"requests":[{"name":"gpu","exactly":{"deviceClassName":"gpu.nvidia.com"}}]}}})";
+  return Object{{"metadata", Object{{"name", "one-gpu"}, {"namespace", TeamName(team)}}},
+                {"spec", json::Encoded::Raw(std::string(kSpec))}}
+      .ToString();
+}
+
+constexpr const char* kStorageClass =
+    R"({"metadata":{"name":"standard"},"volumeBindingMode":"WaitForFirstConsumer"})";
+constexpr const char* kDeviceClass =
+    R"({"metadata":{"name":"gpu.nvidia.com"},"spec":{"selectors":[{"cel":{"expression":"device.driver == 'gpu.nvidia.com'"}}]}})";
 
 std::string NamespaceJson(int team) {
   const std::string name = team < StandIn::kTeams ? TeamName(team) : StandIn::kEmptyNamespace;
@@ -166,7 +252,10 @@ std::string NodeJson(int node) {
   static const Template kNode("node.template");
   return kNode.Fill({{"name", NodeName(node)},
                      {"uid", MakeUid(0, node)},
-                     {"zone", std::format("north-1-{}", node % 3)}});
+                     {"pool", PoolOf(node)},
+                     {"block", std::format("block-{}", node / kNodesPerBlock)},
+                     {"rack", std::format("rack-{}", node / kNodesPerRack)},
+                     {"zone", ZoneOf(node)}});
 }
 
 std::string LargePod::Name() const {
@@ -183,27 +272,57 @@ std::string LargePod::ToJson() const {
       {.queue = "root." + ns,
        .application = origin.application,
        .user = ns,
-       .application_start = std::chrono::sys_days(std::chrono::year(2026) / 1 / 5)});
+       .pool = pool,
+       .gang_member = has_gpu,
+       .application_start = std::chrono::sys_days(std::chrono::year(2026) / 1 / 5),
+       .gang = {has_gpu ? kPodsPerJob : 0}});
+  const Object gang{{kube::keys::kGangSize, std::to_string(kPodsPerJob)},
+                    {kube::keys::kTopologyPreferred, "example.com/rack"}};
+  const Object volume{{"name", "data"},
+                      {"persistentVolumeClaim", Object{{"claimName", "data-" + Name()}}}};
+  const Object claim{{"name", "gpu"}, {"resourceClaimTemplateName", "one-gpu"}};
+  const Object claim_status{{"name", "gpu"}, {"resourceClaimName", Name() + "-gpu"}};
   return (node.empty() ? kWaiting : kRunning)
-      .Fill({{"name", Name()},
-             {"namespace", ns},
-             {"uid", Uid()},
-             {"job", JobName(number)},
-             {"owner", Members(origin.owner)},
-             {"labels", Members(origin.labels)},
-             {"constraint", origin.constraint.empty() ? "" : Members(origin.constraint) + ','},
-             {"job_uid", MakeUid(2, number / kPodsPerJob)},
-             {"memory", std::format("{}Gi", 1 + number / kPodsPerJob % 4)},
-             {"node", node},
-             {"charge", json::Encoded(charge).text()},
-             {"gates", gated ? R"({"name":"fairlead.io/queue"})" : ""}});
+      .Fill(
+          {{"name", Name()},
+           {"namespace", ns},
+           {"uid", Uid()},
+           {"job", JobName(number)},
+           {"owner", Members(origin.owner)},
+           {"labels", Members(origin.labels)},
+           {"constraint", MembersIf(!origin.constraint.empty(), origin.constraint)},
+           {"annotations", MembersIf(has_gpu, gang)},
+           {"volume", has_volume ? volume.ToString() + ',' : ""},
+           {"claims", MembersIf(has_gpu, {{"resourceClaims", Array{claim}}})},
+           {"claim_statuses", MembersIf(has_gpu, {{"resourceClaimStatuses", Array{claim_status}}})},
+           {"job_uid", MakeUid(2, number / kPodsPerJob)},
+           {"memory", std::format("{}Gi", 1 + number / kPodsPerJob % 4)},
+           {"node", node},
+           {"charge", json::Encoded(charge).text()},
+           {"gates", gated ? R"({"name":"fairlead.io/queue"})" : ""}});
 }
 
 StandIn::StandIn(const Workspace& files)
     : server_({.threads = 160, .tls = WriteCertificates(files)}) {
-  pages_["/api/v1/namespaces"] = Pages(kTeams + 1, NamespaceJson);
-  pages_["/api/v1/nodes"] = Pages(kNodes, NodeJson);
-  pages_["/api/v1/pods"] = Pages(kPods, ListedPodJson);
+  const auto list_some = [this](const std::string& path, int count, auto is_listed, auto item) {
+    const auto numbers =
+        std::ranges::to<std::vector>(std::views::iota(0, count) | std::views::filter(is_listed));
+    List(path, static_cast<int>(numbers.size()), [&](int i) { return item(numbers[i]); });
+  };
+  const auto has_volume = [](int pod) { return ListedPod(pod).has_volume; };
+  const auto has_bound_volume = [&](int pod) { return has_volume(pod) && !ListedPod(pod).gated; };
+  const auto has_gpu = [](int pod) { return ListedPod(pod).has_gpu; };
+  const auto is_gpu_node = [](int node) { return PoolOf(node) == "gpu"; };
+  List("/api/v1/namespaces", kTeams + 1, NamespaceJson);
+  List("/api/v1/nodes", kNodes, NodeJson);
+  List("/api/v1/pods", kPods, [](int pod) { return ListedPod(pod).ToJson(); });
+  List("/apis/storage.k8s.io/v1/storageclasses", 1, [](int) { return kStorageClass; });
+  list_some("/api/v1/persistentvolumeclaims", kPods, has_volume, VolumeClaimJson);
+  list_some("/api/v1/persistentvolumes", kPods, has_bound_volume, VolumeJson);
+  List("/apis/resource.k8s.io/v1/deviceclasses", 1, [](int) { return kDeviceClass; });
+  List("/apis/resource.k8s.io/v1/resourceclaimtemplates", kTeams, ClaimTemplateJson);
+  list_some("/apis/resource.k8s.io/v1/resourceslices", kNodes, is_gpu_node, ResourceSliceJson);
+  list_some("/apis/resource.k8s.io/v1/resourceclaims", kPods, has_gpu, ResourceClaimJson);
   for (const kube::WatchedKind& kind : kube::WatchedKinds()) {
     pages_.try_emplace(kind.Path(), 1, R"({"metadata":{"resourceVersion":"1"},"items":[]})");
   }
@@ -222,6 +341,12 @@ void StandIn::Announce(std::string_view type, const LargePod& pod) {
   const std::scoped_lock lock(mutex_);
   unsent_events_.append(event).append("\n");
   announced_.notify_one();
+}
+
+void StandIn::List(const std::string& path, int count,
+                   const std::function<std::string(int)>& item) {
+  pages_[path] = Pages(count, item);
+  counts_[path] = count;
 }
 
 size_t StandIn::ListedBytes(const std::string& path) const {

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -32,6 +33,9 @@ struct LargePod {
   std::string ns;
   std::string node;  // Empty while it waits.
   bool gated = false;
+  std::string pool;         // Of that node.
+  bool has_volume = false;  // Of its own.
+  bool has_gpu = false;     // From a claim. Its application is then a gang that prefers one rack.
 
   [[nodiscard]] std::string Name() const;
   [[nodiscard]] std::string Uid() const;
@@ -43,7 +47,7 @@ struct LargePod {
 [[nodiscard]] std::string NodeJson(int node);
 
 // An API server over TLS that lists a fixed, large cluster from pages made beforehand, so that its
-// own time hardly counts. The list of any other kind is empty. It accepts every write slowly, and
+// own time hardly counts. It has no disruption budgets. It accepts every write slowly, and
 // stores none. Thread-safe.
 class StandIn {
  public:
@@ -59,6 +63,7 @@ class StandIn {
 
   void Announce(std::string_view type, const LargePod& pod);  // To the watch of pods.
 
+  [[nodiscard]] int Listed(const std::string& path) const { return counts_.at(path); }
   [[nodiscard]] size_t ListedBytes(const std::string& path) const;
   [[nodiscard]] int binds_under_way() const { return binds_under_way_; }
   [[nodiscard]] int wakes() const { return wakes_; }
@@ -66,10 +71,12 @@ class StandIn {
   [[nodiscard]] int other_calls() const { return other_calls_; }
 
  private:
+  void List(const std::string& path, int count, const std::function<std::string(int)>& item);
   test::Answer Handle(const http::Request& request);
   test::Stream::End Watch(test::Stream& stream, bool of_pods);
 
   std::map<std::string, std::vector<std::string>, std::less<>> pages_;  // By path.
+  std::map<std::string, int> counts_;
   std::atomic<int> binds_under_way_ = 0;
   std::atomic<int> wakes_ = 0;
   std::atomic<int> other_calls_ = 0;
