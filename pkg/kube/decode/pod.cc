@@ -47,23 +47,24 @@ SchedulerReport ReadReport(json::Value status) {
   return {too_full ? kNoRoom : kElsewhere, message};
 }
 
-void ReadUnbound(json::Value pod, PodOrigin origin, PodKeys& pod_keys, PodInfo& info) {
+void ReadUnbound(json::Value pod, PodOrigin origin, const Owner& owner, PodKeys& pod_keys,
+                 PodInfo& info) {
   pod_keys.CheckKeys();
   info.spec = ReadSchedulingSpec(pod["spec"], info, origin, pod_keys);
-  ReadGang(pod, pod_keys, info.spec);
+  ReadGang(pod["spec"], owner, pod_keys, info.spec);
   info.spec.problem = pod_keys.problem();
   for (const json::Value gate : pod["spec"]["schedulingGates"].Items()) {
     (gate["name"].View() == keys::kGate ? info.gated : info.gated_by_others) = true;
   }
   info.report = ReadReport(pod["status"]);
   info.nominated_node = pod["status"]["nominatedNodeName"].Text();
-  info.owner = ReadOwner(pod["metadata"]).ToRef();
+  info.owner = owner.ToRef();
 }
 
-void ReadBound(json::Value pod, PodKeys& pod_keys, PodInfo& info) {
+void ReadBound(json::Value pod, const Owner& owner, PodKeys& pod_keys, PodInfo& info) {
   info.spec.queue = ReadQueue(pod_keys);
   info.spec.cpu = ReadCpuNeeds(pod_keys);
-  ReadGang(pod, pod_keys, info.spec);
+  ReadGang(pod["spec"], owner, pod_keys, info.spec);
   if (const auto scheduled = FindItem(pod["status"]["conditions"], "type", "PodScheduled")) {
     info.bound_at = ReadTime((*scheduled)["lastTransitionTime"]);
   }
@@ -82,6 +83,7 @@ std::optional<TimePoint> ReadPreemptAt(const PodKeys& pod) {
 Result<PodInfo> DecodePod(json::Value pod, PodOrigin origin, std::string_view ns) {
   const json::Value metadata = pod.Required()["metadata"];
   const json::Value spec = pod["spec"];
+  const Owner owner = ReadOwner(metadata);
   PodKeys pod_keys(metadata);
   PodInfo info{
       .ref = ReadRef(metadata, origin),
@@ -93,7 +95,7 @@ Result<PodInfo> DecodePod(json::Value pod, PodOrigin origin, std::string_view ns
       .never_preempts = spec["preemptionPolicy"].View() == "Never",
       .request = EffectiveRequest(pod, origin),
       .resource_claims = ReadResourceClaims(spec, pod["status"]),
-      .application = ReadApplication(pod_keys, metadata, spec),
+      .application = ReadApplication(pod_keys, owner, metadata, spec),
       .master = ReadIsMaster(pod_keys),
       .labels = ReadLabels(metadata["labels"]),
       .host_ports = ReadHostPorts(spec),
@@ -107,17 +109,16 @@ Result<PodInfo> DecodePod(json::Value pod, PodOrigin origin, std::string_view ns
       .preempt_at = ReadPreemptAt(pod_keys),
   };
   if (!ns.empty()) info.ref.ns = ns;
-  if (const std::string_view uid = ReadOwner(metadata).uid; !uid.empty())
-    info.controller_hash = std::hash<std::string_view>{}(uid);
+  if (!owner.uid.empty()) info.controller_hash = std::hash<std::string_view>{}(owner.uid);
   if (origin == PodOrigin::kStored) {
     info.overrides = ReadOverrides(pod);
     info.update_request = ReadUpdateRequest(pod);
   }
   info.anti_affinity = ReadAffinityTerms(spec["affinity"]["podAntiAffinity"], info, origin);
   if (info.node.empty()) {
-    ReadUnbound(pod, origin, pod_keys, info);
+    ReadUnbound(pod, origin, owner, pod_keys, info);
   } else {
-    ReadBound(pod, pod_keys, info);
+    ReadBound(pod, owner, pod_keys, info);
   }
   if (info.spec.gang_size > 1) JoinReplicaSets(pod_keys, info.application);
   return pod.Checked(std::move(info));

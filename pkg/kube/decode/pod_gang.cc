@@ -7,7 +7,6 @@
 
 #include "pkg/base/number.h"
 #include "pkg/base/text.h"
-#include "pkg/kube/decode/pod_identity.h"
 #include "pkg/kube/keys.h"
 
 namespace fairlead::kube {
@@ -95,8 +94,7 @@ std::optional<GangSource> ReadLeaderWorkerSet(const PodKeys& pod) {
                   .size_if_unread = leader_starts_alone ? without_leader : size});
 }
 
-std::optional<GangSource> ReadWorkload(const PodKeys& pod, json::Value metadata) {
-  const Owner owner = ReadOwner(metadata);
+std::optional<GangSource> ReadWorkload(const PodKeys& pod, const Owner& owner) {
   const auto named = [&](GangSource::Kind kind, std::string_view owner_kind,
                          std::string_view label) {
     const std::string_view name = owner.kind == owner_kind ? owner.name : pod.Label(label);
@@ -178,12 +176,12 @@ TopologyRequest ReadTopology(PodKeys& pod) {
 
 }  // namespace
 
-void ReadGang(json::Value pod, PodKeys& pod_keys, SchedulingSpec& spec) {
+void ReadGang(json::Value pod_spec, const Owner& owner, PodKeys& pod_keys, SchedulingSpec& spec) {
   spec.gang_size = ReadStatedSize(pod_keys);
   spec.topology = ReadTopology(pod_keys);
   if (spec.gang_size == 0) {
-    spec.gang_source = ReadPodGroup(pod_keys, pod["spec"]);
-    if (!spec.gang_source) spec.gang_source = ReadWorkload(pod_keys, pod["metadata"]);
+    spec.gang_source = ReadPodGroup(pod_keys, pod_spec);
+    if (!spec.gang_source) spec.gang_source = ReadWorkload(pod_keys, owner);
   } else if (pod_keys.Annotation(keys::kGangSize).empty()) {
     // Kueue counts a LeaderWorkerSet's leader even if the workers are made only once it runs.
     spec.gang_source = ReadLeaderWorkerSet(pod_keys);

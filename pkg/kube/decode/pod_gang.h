@@ -4,11 +4,12 @@
 
 #include "pkg/core/objects.h"
 #include "pkg/json/reader.h"
+#include "pkg/kube/decode/pod_identity.h"
 #include "pkg/kube/decode/pod_keys.h"
 
 namespace fairlead::kube {
 
 // Fills `gang_size`, `gang_source` and `topology`.
-void ReadGang(json::Value pod, PodKeys& pod_keys, SchedulingSpec& spec);
+void ReadGang(json::Value pod_spec, const Owner& owner, PodKeys& pod_keys, SchedulingSpec& spec);
 
 }  // namespace fairlead::kube

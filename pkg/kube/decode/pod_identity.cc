@@ -88,8 +88,9 @@ Owner ReadOwner(json::Value metadata) {
 
 void JoinReplicaSets(const PodKeys& pod, std::string& application) {
   constexpr std::string_view kReplicaSet = "replicaset/";
+  if (!application.starts_with(kReplicaSet)) return;
   const std::string hash = std::format("-{}", pod.Label("pod-template-hash"));
-  if (!application.starts_with(kReplicaSet) || !application.ends_with(hash)) return;
+  if (!application.ends_with(hash)) return;
   application.resize(application.size() - hash.size());
   application.replace(0, kReplicaSet.size(), "deployment/");
 }
@@ -105,7 +106,8 @@ std::string ReadQueue(const PodKeys& pod) {
   }));
 }
 
-std::string ReadApplication(PodKeys& pod, json::Value metadata, json::Value spec) {
+std::string ReadApplication(PodKeys& pod, const Owner& owner, json::Value metadata,
+                            json::Value spec) {
   if (const std::string_view app = pod.Label(keys::kApp); !app.empty()) return std::string(app);
 
   const std::string leader_worker_group = LeaderWorkerGroup(pod);
@@ -129,7 +131,7 @@ std::string ReadApplication(PodKeys& pod, json::Value metadata, json::Value spec
   for (const auto& [kind, name] : names) {
     if (!name.empty()) return std::format("{}/{}", kind, name);
   }
-  if (const Owner owner = ReadOwner(metadata); !owner.name.empty()) {
+  if (!owner.name.empty()) {
     return std::format("{}/{}", Lowercase(owner.kind), owner.name);
   }
   return std::format("pod/{}",

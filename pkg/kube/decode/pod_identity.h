@@ -37,7 +37,8 @@ struct Owner {
 [[nodiscard]] Owner ReadOwner(json::Value metadata);
 
 [[nodiscard]] std::string ReadQueue(const PodKeys& pod);
-[[nodiscard]] std::string ReadApplication(PodKeys& pod, json::Value metadata, json::Value spec);
+[[nodiscard]] std::string ReadApplication(PodKeys& pod, const Owner& owner, json::Value metadata,
+                                          json::Value spec);
 [[nodiscard]] bool ReadIsMaster(PodKeys& pod);
 
 // For a gang member: renames a Deployment's ReplicaSet to the Deployment. The one new pod of a

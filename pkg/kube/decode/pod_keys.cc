@@ -46,10 +46,23 @@ size_t ForgivenEdits(std::string_view key) { return key == keys::kApp ? 1 : 2; }
 
 }  // namespace
 
-std::string_view PodKeys::Label(std::string_view key) const { return Trim(labels_[key].View()); }
+PodKeys::Entries::Entries(json::Value object) : object_(object) {
+  for (const json::Value entry : Members()) hashes_.set(Hash(entry.Key()));
+}
+
+std::string_view PodKeys::Entries::Find(std::string_view key) const {
+  return hashes_.test(Hash(key)) ? object_[key].View() : "";
+}
+
+size_t PodKeys::Entries::Hash(std::string_view key) {
+  if (key.empty()) return 0;
+  return ((key.size() * 31) + static_cast<unsigned char>(key[key.size() / 2])) % kHashes;
+}
+
+std::string_view PodKeys::Label(std::string_view key) const { return Trim(labels_.Find(key)); }
 
 std::string_view PodKeys::Annotation(std::string_view key) const {
-  const std::string_view value = annotations_[key].View();
+  const std::string_view value = annotations_.Find(key);
   return value.size() <= kLongestAnnotation ? Trim(value) : "";
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bitset>
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -32,10 +34,25 @@ class PodKeys {
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
+  // A pod is asked for some 70 keys and has few of them, so most are ruled out without a search.
+  class Entries {
+   public:
+    explicit Entries(json::Value object);
+    [[nodiscard]] json::Children Members() const { return object_.Members(); }
+    [[nodiscard]] std::string_view Find(std::string_view key) const;  // Empty if it is absent.
+
+   private:
+    static constexpr size_t kHashes = 256;
+    static size_t Hash(std::string_view key);
+
+    json::Value object_;
+    std::bitset<kHashes> hashes_;  // Of its keys.
+  };
+
   void CheckKey(json::Value entry, bool is_label);
 
-  json::Value labels_;
-  json::Value annotations_;
+  Entries labels_;
+  Entries annotations_;
   std::string problem_;
 };
 

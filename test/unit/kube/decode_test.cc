@@ -87,8 +87,9 @@ TEST(Formats, Times) {
   EXPECT_EQ(ParseTime("2026-01-02T03:04:05.000001999Z").value(), kMorning + 1us);
   EXPECT_EQ(ParseTime("2026-01-01T21:34:05-05:30").value(), kMorning);
   EXPECT_EQ(FormatTime(ParseTime("9999-12-31T23:59:59Z").value()), "9999-12-31T23:59:59Z");
-  for (const char* text :
-       {"", "2026-01-02", "2026-01-02T03:04:05", "2026-02-30T00:00:00Z", "2026-01-02T03:04:05Zz"}) {
+  for (const char* text : {"", "2026-01-02", "2026-01-02T03:04:05", "2026-02-30T00:00:00Z",
+                           "2026-01-02T03:04:05Zz", "2026-13-02T03:04:05Z", "2026-01-02T25:04:05Z",
+                           "2026-01-02T03:60:05Z", "2026-01-02T03:04:0xZ"}) {
     EXPECT_FALSE(ParseTime(text)) << text;
   }
 }
