@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "pkg/base/shared_value.h"
 #include "pkg/base/time.h"
 #include "pkg/core/overrides.h"
 #include "pkg/resource/resources.h"
@@ -244,7 +245,7 @@ struct PodClaim {
 // What an unbound pod asks for beyond resources.
 struct SchedulingSpec {
   std::string queue;  // As the pod wrote it; may be empty.
-  NodeConstraints constraints;
+  SharedValue<NodeConstraints> constraints;
   CpuNeeds cpu;
   LocalitySpec locality;
   int64_t gang_size = 0;                  // Below 2, the pod is in no gang.
@@ -303,6 +304,7 @@ struct OwnerRef {
   std::string kind;  // Empty if there is none.
   std::string name;
   std::string uid;
+  friend bool operator==(const OwnerRef&, const OwnerRef&) = default;
 };
 
 // A pod that has neither succeeded nor failed.
@@ -335,7 +337,7 @@ struct PodInfo {
   bool gated_by_others = false;  // Carries another gate.
   SchedulerReport report;
   std::string nominated_node;
-  OwnerRef owner;  // Only of an unbound pod.
+  SharedValue<OwnerRef> owner;  // Only of an unbound pod.
 
   std::string node;  // Empty until bound.
   std::optional<ChargeRecord> charge;

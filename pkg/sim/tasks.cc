@@ -21,6 +21,17 @@ void AddTopology(const TopologyRules& rules, size_t job, PodInfo& pod) {
   }
 }
 
+NodeConstraints ConstraintsOf(const PodGroup& group) {
+  NodeConstraints constraints = group.constraints;
+  if (group.listed) return constraints;
+  if (group.request.Get(kGpu) > 0) constraints.tolerations.push_back({.key = std::string(kGpu)});
+  if (!group.gpu_models.empty()) {
+    constraints.node_selector.push_back(
+        {.key = std::string(kGpuModelLabel), .values = group.gpu_models});
+  }
+  return constraints;
+}
+
 }  // namespace
 
 Tasks::Tasks(const Scenario& scenario) : scenario_(scenario) {
@@ -50,16 +61,10 @@ PodInfo Tasks::PodFor(const Task& task, const std::string& uid, TimePoint create
   info.gated = true;
   info.spec.queue = job.queue;
   info.spec.gang_size = group.gang_size;
-  info.spec.constraints = group.constraints;
+  info.spec.constraints = ConstraintsOf(group);
   if (group.listed) return info;
 
   info.spec.locality = {PreferredNodes(task), group.preferred_racks};
-  NodeConstraints& constraints = info.spec.constraints;
-  if (group.request.Get(kGpu) > 0) constraints.tolerations.push_back({.key = std::string(kGpu)});
-  if (!group.gpu_models.empty()) {
-    constraints.node_selector.push_back(
-        {.key = std::string(kGpuModelLabel), .values = group.gpu_models});
-  }
   if (!group.domains.IsEmpty()) {
     info.spec.topology = group.domains;
     info.spec.topology.rank = {.index = group.first_rank + static_cast<int32_t>(task.index)};

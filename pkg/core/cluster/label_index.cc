@@ -1,14 +1,20 @@
 #include "pkg/core/cluster/label_index.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
 namespace fairlead {
+namespace {
+
+size_t HashOfAddress(const Pod& pod) { return std::hash<const Pod*>{}(&pod); }
+
+}  // namespace
 
 void LabelIndex::Add(Pod& pod) {
   for (const Label* label : pod.labels()) {
-    if (label->key->indexed) pods_by_label_[label].insert(&pod);
+    if (label->key->indexed) pods_by_label_[label].Insert(HashOfAddress(pod), &pod);
   }
 }
 
@@ -16,7 +22,7 @@ void LabelIndex::Remove(Pod& pod) {
   for (const Label* label : pod.labels()) {
     if (!label->key->indexed) continue;
     const auto pods = pods_by_label_.find(label);
-    pods->second.erase(&pod);
+    pods->second.Erase(HashOfAddress(pod), pod);
     if (pods->second.empty()) pods_by_label_.erase(pods);
   }
 }
@@ -67,12 +73,12 @@ std::vector<Pod*> LabelIndex::PodsWith(const LabelList& anchor) {
     if (!std::exchange(wanted->key->indexed, true)) {
       pods_.ForEach([&](Pod& pod) {
         for (const Label* label : pod.labels()) {
-          if (label->key == wanted->key) pods_by_label_[label].insert(&pod);
+          if (label->key == wanted->key) pods_by_label_[label].Insert(HashOfAddress(pod), &pod);
         }
       });
     }
     if (const auto pods = pods_by_label_.find(wanted); pods != pods_by_label_.end()) {
-      found.insert(found.end(), pods->second.begin(), pods->second.end());
+      pods->second.ForEach([&](Pod& pod) { found.push_back(&pod); });
     }
   }
   return found;

@@ -2,9 +2,9 @@
 
 #include <span>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
+#include "pkg/base/pointer_table.h"
 #include "pkg/core/cluster/object_store.h"
 #include "pkg/core/cluster/pod_index.h"
 #include "pkg/core/model/labels.h"
@@ -37,7 +37,7 @@ class LabelIndex {
   const PodIndex& pods_;
   const ObjectStore<NamespaceInfo>& namespaces_;
   // Only for keys that an anchor has used: most labels are never selected on.
-  std::unordered_map<const Label*, std::unordered_set<Pod*>> pods_by_label_;
+  std::unordered_map<const Label*, PointerTable<Pod>> pods_by_label_;
 };
 
 // Finds the selectors that may match a pod, without a look at all selectors.

@@ -15,44 +15,41 @@ size_t HashOfName(std::string_view ns, std::string_view name) {
 }  // namespace
 
 Pod* PodIndex::Find(std::string_view uid) const {
-  const auto entry = pods_.find(uid);
-  return entry == pods_.end() ? nullptr : entry->get();
+  return pods_.Find(StringHash{}(uid), [&](const Pod& pod) { return pod.ref.uid == uid; });
 }
 
 Pod* PodIndex::FindByName(std::string_view ns, std::string_view name) const {
   Pod* newest = nullptr;
-  for (auto [entry, end] = by_name_.equal_range(HashOfName(ns, name)); entry != end; ++entry) {
-    Pod* pod = entry->second;
-    if (pod->ref.ns != ns || pod->ref.name != name) continue;
+  by_name_.Find(HashOfName(ns, name), [&](Pod& pod) {
     // Creation times are whole seconds.
-    if (newest == nullptr ||
-        std::pair(pod->created, pod->version) > std::pair(newest->created, newest->version)) {
-      newest = pod;
-    }
-  }
+    const bool is_newer = newest == nullptr || std::pair(pod.created, pod.version) >
+                                                   std::pair(newest->created, newest->version);
+    if (is_newer && pod.ref.ns == ns && pod.ref.name == name) newest = &pod;
+    return false;
+  });
   return newest;
 }
 
 std::vector<Pod*> PodIndex::Select(const std::function<bool(const Pod&)>& accept) const {
   std::vector<Pod*> selected;
-  for (const std::unique_ptr<Pod>& pod : pods_) {
-    if (accept(*pod)) selected.push_back(pod.get());
-  }
+  ForEach([&](Pod& pod) {
+    if (accept(pod)) selected.push_back(&pod);
+  });
   std::ranges::sort(selected, IsOlder);
   return selected;
 }
 
 Pod& PodIndex::Add(const PodRef& ref, Pod::State state) {
-  auto pod = std::make_unique<Pod>(ref, state);
-  by_name_.emplace(HashOfName(ref.ns, ref.name), pod.get());
-  return **pods_.insert(std::move(pod)).first;
+  auto owned = std::make_unique<Pod>(ref, namespaces_, state);
+  Pod& pod = *owned;
+  by_name_.Insert(HashOfName(ref.ns, ref.name), &pod);
+  pods_.Insert(StringHash{}(ref.uid), std::move(owned));
+  return pod;
 }
 
 void PodIndex::Erase(const Pod& pod) {
-  auto named = by_name_.equal_range(HashOfName(pod.ref.ns, pod.ref.name)).first;
-  while (named->second != &pod) ++named;
-  by_name_.erase(named);
-  pods_.erase(pods_.find(pod.ref.uid));
+  by_name_.Erase(HashOfName(pod.ref.ns, pod.ref.name), pod);
+  pods_.Erase(StringHash{}(pod.ref.uid), pod);
 }
 
 void PodIndex::Tombstone(std::string_view uid) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -32,7 +33,7 @@ class UnassignedPods {
 
  private:
   enum class Role : uint8_t { kMaster, kWorker, kTerminating };
-  using Order = std::tuple<Role, TimePoint, std::string>;  // The last is the UID.
+  using Order = std::tuple<Role, TimePoint, std::string_view>;  // The last is the UID.
   struct Group {
     std::map<Order, Pod*> pods;
     int64_t waiting = 0;

@@ -75,8 +75,8 @@ Explanation Parked(const Pod& pod, const Diagnosis& diagnosis, TimePoint now) {
     explanation.detail = std::format("kube-scheduler said of it: {}",
                                      message.substr(0, message.find_last_not_of(". ") + 1));
   }
-  if (pod.state() == Pod::State::kParked && pod.pending->backoff.timer.IsListed()) {
-    explanation.until = pod.pending->backoff.timer.time();
+  if (pod.state() == Pod::State::kParked && pod.pending->backoff().timer.IsListed()) {
+    explanation.until = pod.pending->backoff().timer.time();
     explanation.remedy +=
         std::format("; it competes again in {}", TimeLeft(*explanation.until, now));
   } else if (pod.IsRetried()) {
@@ -89,7 +89,7 @@ Explanation Parked(const Pod& pod, const Diagnosis& diagnosis, TimePoint now) {
 
 Explanation Granted(const Pod& pod) {
   if (pod.app()->FollowsMaster(pod)) {
-    const std::string& master = pod.app()->masters.front()->ref.name;
+    const std::string_view master = pod.app()->masters.front()->ref.name;
     return {.detail =
                 std::format("it holds room on node {}, and goes once its master, pod {}, is bound",
                             pod.node()->name(), master),
@@ -115,7 +115,7 @@ const Pod& AwaitedMaster(const Application& app, const UnassignedPods& unassigne
 }
 
 Explanation MasterFirst(const Application& app, const UnassignedPods& unassigned) {
-  const std::string& name = AwaitedMaster(app, unassigned).ref.name;
+  const std::string_view name = AwaitedMaster(app, unassigned).ref.name;
   return {.detail = std::format("its master, pod {}, waits too", name),
           .remedy = std::format("see why {}/{} waits", app.ns, name)};
 }

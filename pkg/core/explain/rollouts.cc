@@ -53,7 +53,7 @@ bool OldReplicasRun(const Pod& waiting, const Revision& revision) {
 }  // namespace
 
 void NoteRollout(const Pod& pod, Explanation& explanation) {
-  const OwnerRef& owner = pod.pending->info.owner;
+  const OwnerRef& owner = *pod.pending->info.owner;
   const std::string* hash = pod.labels().Find(kTemplateHash);
   if (owner.kind != "ReplicaSet" || hash == nullptr || !owner.name.ends_with('-' + *hash)) return;
   const Revision revision{

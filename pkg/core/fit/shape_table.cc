@@ -24,7 +24,7 @@ ShapeTable::Found ShapeTable::For(const PodToPlace& pod, const Queue& leaf, Pool
   const PodInfo& info = pod.info;
   PodRules rules{EligibilityOf(info, leaf)};
   PoolAccess access =
-      AccessOf(info.spec.constraints, rules.eligibility.queue_selectors, leaf.rules, settings_);
+      AccessOf(*info.spec.constraints, rules.eligibility.queue_selectors, leaf.rules, settings_);
   rules.eligibility.pools = access.allowed;
   rules.eligibility.domain = std::move(domain);
   for (AddRules* add : kConstraints) add(pod, cluster_, rules);
@@ -178,7 +178,7 @@ Preference ShapeTable::Named(const LocalitySpec& spec) const {
 
 Eligibility ShapeTable::EligibilityOf(const PodInfo& pod, const Queue& leaf) const {
   const SchedulingSpec& spec = pod.spec;
-  Eligibility eligibility{.constraints = spec.constraints,
+  Eligibility eligibility{.constraints = *spec.constraints,
                           .queue_selectors = leaf.NodeSelectors(),
                           .profile = spec.cpu.profile,
                           .min_speed = SlowestAcceptable(spec.cpu, pod.request.cpu)};

@@ -260,7 +260,7 @@ void Handoff::Passed(Pod& pod, TimePoint now) {
   Conclude(pod);
   pending.handoff.phase = HandoffPhase::kPassed;
   pending.handoff.refused_node.clear();
-  pending.backoff.awaits_room.Leave();
+  if (pending.HasBackoff()) pending.backoff().awaits_room.Leave();
   // Devices are allocated at once, and are too scarce to keep for a pass that was lost.
   const SchedulingSpec& spec = pending.info.spec;
   const bool has_claims = pod.devices() != nullptr ? !spec.volume_claims.empty() : spec.has_claims;

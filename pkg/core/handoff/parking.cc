@@ -14,7 +14,7 @@ constexpr Duration kRoundPatience = std::chrono::seconds(10);
 }  // namespace
 
 void Parking::Park(Pod& waiting, TimePoint now) {
-  BackoffState& state = waiting.pending->backoff;
+  BackoffState& state = waiting.pending->backoff();
   if (waiting.failures() > 0 && state.retried_at != kNever) {
     budget_.Failed(waiting, now);
     tried_.Add(waiting, state.tried);
@@ -28,13 +28,13 @@ void Parking::Park(Pod& waiting, TimePoint now) {
 }
 
 void Parking::CountAsFailed(Pod& pending) {
-  failed_.Add(pending, pending.pending->backoff.failed);
+  failed_.Add(pending, pending.pending->backoff().failed);
   ledger_.SetParked(pending, false, 1);
 }
 
 void Parking::ResetBackoff(Pod& pod) {
   if (pod.failures() == 0) return;
-  BackoffState& state = pod.pending->backoff;
+  BackoffState& state = pod.pending->backoff();
   state.timer.Leave();
   state.due.Leave();
   // Being offered nodes says nothing for a pod that keeps failing after that.
@@ -49,7 +49,7 @@ void Parking::ResetBackoff(Pod& pod) {
 
 void Parking::NodeChanged(const Node& node, TimePoint now) {
   for (Pod* pod : parked_.Items()) {
-    BackoffState& state = pod->pending->backoff;
+    BackoffState& state = pod->pending->backoff();
     if (pod->state() != Pod::State::kParked || now < state.next_early_end ||
         !pod->shape().node_set->Contains(node)) {
       continue;
@@ -61,13 +61,13 @@ void Parking::NodeChanged(const Node& node, TimePoint now) {
 }
 
 void Parking::AwaitRoom(Pod& pod, Node& node) {
-  node.offered_to.Add(pod, pod.pending->backoff.awaits_room);
+  node.offered_to.Add(pod, pod.pending->backoff().awaits_room);
 }
 
 void Parking::GainedRoom(const Node& node) {
   for (Pod* pod : node.offered_to.Items()) {
     if (!pod->request().FitsIn(node.room())) continue;
-    pod->pending->backoff.awaits_room.Leave();
+    pod->pending->backoff().awaits_room.Leave();
     if (pod->state() == Pod::State::kParked) ResetBackoff(*pod);
   }
 }
@@ -89,7 +89,7 @@ TimePoint Parking::NextDeadline() const {
 }
 
 void Parking::EndBackoff(Pod& pod) {
-  BackoffState& state = pod.pending->backoff;
+  BackoffState& state = pod.pending->backoff();
   if (state.tried.IsListed()) {
     due_next_round_.Add(pod, state.due);
   } else {

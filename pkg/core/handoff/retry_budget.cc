@@ -51,7 +51,7 @@ bool RetryBudget::Allows(const Lane& lane) const {
   std::array<double, 3> held{};
   retries_.ForEach([&](const Pod& pod) {
     if (!IsRetrying(pod)) return;
-    const auto& [of_cluster, of_leaf, of_nodes] = pod.pending->backoff.shares;
+    const auto& [of_cluster, of_leaf, of_nodes] = pod.pending->backoff().shares;
     held[0] += of_cluster;
     held[1] += pod.app()->queue == lane.leaf ? of_leaf : 0;
     held[2] += pod.shape().node_set == lane.shape->node_set ? of_nodes : 0;
@@ -66,7 +66,7 @@ void RetryBudget::Granted(Pod& pod, TimePoint now) {
     other_granted_at_ = now;
     return;
   }
-  BackoffState& state = pod.pending->backoff;
+  BackoffState& state = pod.pending->backoff();
   state.retried_at = now;
   state.shares = SharesOf(pod);
   retries_.Add(pod, state.retry);
@@ -74,7 +74,7 @@ void RetryBudget::Granted(Pod& pod, TimePoint now) {
 }
 
 void RetryBudget::Failed(Pod& pod, TimePoint now) {
-  const BackoffState& state = pod.pending->backoff;
+  const BackoffState& state = pod.pending->backoff();
   for (const auto& [scope, share] :
        std::views::zip(ScopesOf(pod.pod_set()->lane()), state.shares)) {
     Pause& pause = pauses_[scope];
@@ -86,7 +86,7 @@ void RetryBudget::Failed(Pod& pod, TimePoint now) {
 
 bool RetryBudget::Update(TimePoint now) {
   for (const Pod* pod : retries_.Items()) {
-    if (!IsRetrying(*pod)) pod->pending->backoff.retry.Leave();
+    if (!IsRetrying(*pod)) pod->pending->backoff().retry.Leave();
   }
   const size_t ended =
       std::erase_if(pauses_, [&](const auto& entry) { return EndOf(entry.second) <= now; });

@@ -55,7 +55,7 @@ Page<const Pod*, PodKey> FirstInOrder(std::span<Pod* const> pods, const PodQuery
   for (const RankedPod& ranked : first) page.items.push_back(ranked.pod);
   if (first.size() < rest.size()) {
     const RankedPod& last = first.back();
-    page.next = PodKey{last.rank, last.pod->ref.ns, last.pod->ref.name};
+    page.next = PodKey{last.rank, last.pod->ref.ns, std::string(last.pod->ref.name)};
   }
   return page;
 }

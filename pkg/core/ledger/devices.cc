@@ -80,7 +80,7 @@ DeviceTable::NodeNames Ledger::DescribeClaim(const std::string& key,
 
 void Ledger::DeviceClassesChanged() {
   const auto requested = [](const Pod& pod) -> const OtherAmounts& {
-    return pod.pending ? pod.pending->info.request.others : pod.request_.others;
+    return pod.pending ? pod.pending->info.request.others : pod.request().others;
   };
   const auto may_have_devices = [&](const Pod& pod) {
     return pod.devices_ || cluster_.devices.ServesAny(requested(pod));
@@ -129,7 +129,10 @@ void Ledger::CountDevices(Pod& pod, const Footprint& before) {
     }
     use.charge = use.room;
   }
-  pod.request_.others = use.room;
+  if (Resources request = pod.request(); request.others != use.room) {
+    request.others = use.room;
+    pod.request_ = cluster_.pods.Intern(request);
+  }
   AddOthers(use.charge, use.room, -1);
   devices.surcharge = std::move(use.charge);
 }

@@ -36,7 +36,7 @@ void Ledger::BeginBind(Pod& pod, Node& node) {
 }
 
 void Ledger::ChargeFullRequest(Pod& binding) {
-  Change(binding, [&] { binding.charged_millicores_ = binding.request_.cpu; });
+  Change(binding, [&] { binding.charged_millicores_ = binding.request().cpu; });
 }
 
 void Ledger::MarkBound(Pod& binding, TimePoint now) {
@@ -84,7 +84,7 @@ void Ledger::SetGated(Pod& pod, bool gated) {
 }
 
 void Ledger::SetGoneBy(Pod& pod, std::optional<TimePoint> gone_by) {
-  Change(pod, [&] { pod.gone_by_ = gone_by; });
+  Change(pod, [&] { pod.gone_by_ = gone_by.value_or(kNever); });
 }
 
 // Within a Change, before the pod's charge changes: what it has used at the old one.
@@ -103,14 +103,14 @@ void Ledger::SetLost(Pod& running, bool lost, TimePoint now) {
 }
 
 void Ledger::Resize(Pod& running, Node& node, const Resources& request, TimePoint now) {
-  if (running.node_ == &node && running.request_ == request &&
+  if (running.node_ == &node && running.request() == request &&
       running.charged_millicores_ == request.cpu) {
     return;
   }
   Change(running, [&] {
     RecordUse(running, now);
     running.node_ = &node;
-    running.request_ = request;
+    running.request_ = cluster_.pods.Intern(request);
     running.charged_millicores_ = request.cpu;
   });
 }
@@ -119,7 +119,7 @@ void Ledger::SetForeign(Pod& foreign, Pod::State state, Node* node, const Resour
   Change(foreign, [&] {
     foreign.state_ = state;
     foreign.node_ = node;
-    foreign.request_ = request;
+    foreign.request_ = cluster_.pods.Intern(request);
   });
 }
 
@@ -188,7 +188,7 @@ Posting Ledger::PostingOf(const Pod& pod) {
 
 // Counts the pod in its node, lane, application, leaf and gang, or with -1, out of them.
 void Ledger::Tally(Pod& pod, int64_t times) {
-  if (pod.node_ != nullptr && pod.gone_by_) pod.node_->leaving_ += times;
+  if (pod.node_ != nullptr && pod.gone_by()) pod.node_->leaving_ += times;
   if (pod.IsWaiting() && !pod.gated()) pod.pod_set()->lane().ungated_pods += times;
   if (pod.state_ == kRunning) {
     pod.app_->meter.Add(pod, times);
@@ -205,7 +205,7 @@ void Ledger::Tally(Pod& pod, int64_t times) {
 }
 
 Ledger::Footprint Ledger::Withdraw(Pod& pod) {
-  Footprint footprint{PostingOf(pod), pod.state_, pod.node_, pod.request_};
+  Footprint footprint{PostingOf(pod), pod.state_, pod.node_, pod.request()};
   footprint.cells = cluster_.counts.CellsOf(pod, WhereaboutsOf(pod));
   if (pod.IsWaiting()) {
     pod.pod_set()->RemoveWaiting(pod);
@@ -264,12 +264,12 @@ void Ledger::TakeRoom(Node& node, const Resources& request, Pod::State state, in
 }
 
 void Ledger::MoveRoom(Pod& pod, const Footprint& before) {
-  if (pod.node_ == before.node && pod.request_ == before.request &&
+  if (pod.node_ == before.node && pod.request() == before.request &&
       (!pod.IsForeign() || pod.state_ == before.state)) {
     return;
   }
   if (pod.node_ != nullptr) {
-    TakeRoom(*pod.node_, pod.request_, pod.state_, 1);
+    TakeRoom(*pod.node_, pod.request(), pod.state_, 1);
     if (pod.node_ != before.node) pod.node_->pods_.push_back(&pod);
   }
   if (before.node != nullptr) {
@@ -283,9 +283,9 @@ void Ledger::MoveRoom(Pod& pod, const Footprint& before) {
 void Ledger::MoveHold(Pod& pod, const Footprint& before) {
   Node* held = pod.hold().node;
   if (held == before.held) {
-    if (held == nullptr || pod.request_ == before.request) return;
-    held->held_ += pod.request_ - before.request;
-    cluster_.nodes.Take(*held, pod.request_, 1);
+    if (held == nullptr || pod.request() == before.request) return;
+    held->held_ += pod.request() - before.request;
+    cluster_.nodes.Take(*held, pod.request(), 1);
     cluster_.nodes.Take(*held, before.request, -1);
     return;
   }
@@ -296,9 +296,9 @@ void Ledger::MoveHold(Pod& pod, const Footprint& before) {
     cluster_.nodes.Take(*before.held, before.request, -1);
   }
   if (held != nullptr) {
-    held->held_ += pod.request_;
+    held->held_ += pod.request();
     held->holders_.push_back(&pod);
-    cluster_.nodes.Take(*held, pod.request_, 1);
+    cluster_.nodes.Take(*held, pod.request(), 1);
     holders_.Add(pod, pod.pending->holder_);
   }
 }

@@ -193,7 +193,7 @@ class Ledger {
   void PutOn(Pod& pod, Node& node, Pod::State state);
 
   static void RecordUse(Pod& pod, TimePoint now);
-  static void RecordPool(Pod& pod, std::string_view name);
+  void RecordPool(Pod& pod, std::string_view name);
   [[nodiscard]] PoolId PoolOf(const Pod& bound, const Node& node) const;
   void PostToPools(Application& app, const Posting& before, const Posting& after);
   void FollowPool(const Node& node);

@@ -45,7 +45,7 @@ PodSet& AddPodSet(Application& app, const PodSet::Key& key, uint64_t id) {
 void Ledger::Enqueue(Pod& pod, const Membership& membership, const GangDefinition& gang) {
   PendingState& pending = *pod.pending;
   const PodInfo& info = pending.info;
-  pod.request_ = info.request;
+  pod.request_ = cluster_.pods.Intern(info.request);
   pod.priority_ = info.priority;
   pod.master_ = info.master;
   pod.gang_member_ = gang.size > 1;
@@ -54,11 +54,14 @@ void Ledger::Enqueue(Pod& pod, const Membership& membership, const GangDefinitio
   JoinGang(pod, gang, info.spec.topology);
   pending.domain_.clear();
   JoinPodSet(pod, FindShape(pod));
+  if (const PodLine& alike = pod.pod_set()->ready; !alike.empty()) {
+    pending.ShareWith(alike.back().pending->info);
+  }
   Change(pod, [&] { pod.state_ = Pod::State::kPending; });
 }
 
 void Ledger::Adopt(Pod& pod, const Membership& membership, const Bound& bound) {
-  pod.request_ = bound.request;
+  pod.request_ = cluster_.pods.Intern(bound.request);
   pod.charged_millicores_ = bound.request.cpu;
   RecordPool(pod, bound.pool);
   pod.node_class_ = {bound.speed, PoolOf(pod, bound.node)};

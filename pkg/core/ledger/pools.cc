@@ -1,8 +1,7 @@
 // The ledger's accounts in each pool.
 
-#include <memory>
 #include <ranges>
-#include <string>
+#include <string_view>
 
 #include "pkg/core/ledger/ledger.h"
 
@@ -28,7 +27,7 @@ void Ledger::ResetPools() {
 }
 
 void Ledger::RecordPool(Pod& pod, std::string_view name) {
-  pod.recorded_pool_ = name.empty() ? nullptr : std::make_unique<const std::string>(name);
+  pod.recorded_pool_ = cluster_.pods.InternPoolName(name);
 }
 
 PoolId Ledger::PoolOf(const Pod& bound, const Node& node) const {

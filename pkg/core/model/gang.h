@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "pkg/base/intrusive_list.h"
+#include "pkg/base/shared_value.h"
 #include "pkg/base/timer_queue.h"
 #include "pkg/core/model/node_pool.h"
 #include "pkg/resource/resources.h"
@@ -78,7 +79,7 @@ class Gang {
   [[nodiscard]] TimePoint bound_at() const { return Earliest(bound_at_).value_or(TimePoint{}); }
   // Since when it has had a running member at every moment, as far as this process has seen.
   [[nodiscard]] TimePoint running_since() const { return running_since_; }
-  [[nodiscard]] const Blocker& blocker() const { return blocker_; }
+  [[nodiscard]] const Blocker& blocker() const { return *blocker_; }
   [[nodiscard]] TimePoint reserves_until() const { return reserving_.time(); }
   [[nodiscard]] TimePoint next_reservation() const { return next_reservation_; }
 
@@ -103,7 +104,7 @@ class Gang {
   int64_t leaving_ = 0;
   int64_t bound_ = 0;
   bool has_run_ = false;  // Then members that stay too few are what is left of it, and may start.
-  Blocker blocker_;
+  SharedValue<Blocker> blocker_;  // Out of line, as most applications are never a blocked gang.
   int32_t reservations_given_up_ = 0;
   TimePoint next_reservation_;
 

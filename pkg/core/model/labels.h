@@ -2,10 +2,12 @@
 
 // Pods' labels. Every pod keeps them, for other pods' selectors, so each is stored only once.
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "pkg/base/text.h"
@@ -22,7 +24,8 @@ inline constexpr std::string_view kNamespaceKey;
 struct Label {
   LabelKey* key = nullptr;
   std::string value;
-  mutable int64_t uses = 0;
+  uint32_t id = 0;  // Lists hold this, which is half the size of a pointer.
+  mutable int32_t uses = 0;
 };
 
 struct LabelKey {
@@ -43,17 +46,34 @@ struct LabelKey {
 // Keeps its labels alive in their table.
 class LabelList {
  public:
+  struct Iterator {
+    using value_type = const Label*;
+    using difference_type = std::ptrdiff_t;
+
+    const LabelTable* table = nullptr;
+    std::vector<uint32_t>::const_iterator id;
+
+    const Label* operator*() const;
+    Iterator& operator++() {
+      ++id;
+      return *this;
+    }
+    Iterator operator++(int) { return {table, id++}; }
+    friend bool operator==(Iterator a, Iterator b) { return a.id == b.id; }
+  };
+
   LabelList() = default;
   ~LabelList();
   LabelList(LabelList&& other) noexcept = default;
   LabelList& operator=(LabelList&& other) noexcept {
-    labels_.swap(other.labels_);
+    std::swap(table_, other.table_);
+    ids_.swap(other.ids_);
     return *this;
   }
 
-  [[nodiscard]] auto begin() const { return labels_.begin(); }
-  [[nodiscard]] auto end() const { return labels_.end(); }
-  [[nodiscard]] bool empty() const { return labels_.empty(); }
+  [[nodiscard]] Iterator begin() const { return {table_, ids_.begin()}; }
+  [[nodiscard]] Iterator end() const { return {table_, ids_.end()}; }
+  [[nodiscard]] bool empty() const { return ids_.empty(); }
   void Add(const Label& label);
 
   [[nodiscard]] const std::string* Find(std::string_view key) const;  // Null if it is absent.
@@ -63,7 +83,8 @@ class LabelList {
 
  private:
   friend class LabelTable;
-  std::vector<const Label*> labels_;
+  LabelTable* table_ = nullptr;
+  std::vector<uint32_t> ids_;
 };
 
 // It must outlive its lists.
@@ -74,9 +95,14 @@ class LabelTable {
 
  private:
   friend class LabelList;
+  [[nodiscard]] const Label& Insert(LabelKey& key, std::string_view value);
   void Release(const Label& label);
 
   StringMap<LabelKey> keys_;
+  std::vector<const Label*> by_id_;
+  std::vector<uint32_t> free_ids_;
 };
+
+inline const Label* LabelList::Iterator::operator*() const { return table->by_id_[*id]; }
 
 }  // namespace fairlead

@@ -121,7 +121,6 @@ class PendingState {
  public:
   PodInfo info;  // Without its labels, which the pod keeps.
   HandoffState handoff;
-  BackoffState backoff;
   Preference preference;
   HoldProgress hold_progress;
   std::optional<Refusal> unassigned;  // Why it is in no queue.
@@ -137,12 +136,22 @@ class PendingState {
   IntrusiveList<Pod>::Entry reads_gang;  // Among the pods of its GangSource.
   Dependency follows_master;             // Among its application's workers that name no queue.
 
+  // Few pods ever need one, so it is made at the first call.
+  [[nodiscard]] BackoffState& backoff() {
+    if (!backoff_) backoff_ = std::make_unique<BackoffState>();
+    return *backoff_;
+  }
+  [[nodiscard]] bool HasBackoff() const { return backoff_ != nullptr; }
+
   [[nodiscard]] bool Excludes(const Node& node) const;
+  // Saves the memory of those parts of `info` that are equal in the other.
+  void ShareWith(const PodInfo& other);
 
  private:
   friend class Ledger;
   friend class Pod;
 
+  std::unique_ptr<BackoffState> backoff_;
   PodSet* pod_set_ = nullptr;
   NodeHold hold_;
   bool gated_ = false;

@@ -13,6 +13,11 @@ bool PendingState::Excludes(const Node& node) const {
   return std::ranges::contains(handoff.excluded_nodes, node.name());
 }
 
+void PendingState::ShareWith(const PodInfo& other) {
+  info.spec.constraints.ShareIfEqual(other.spec.constraints);
+  info.owner.ShareIfEqual(other.owner);
+}
+
 bool Pod::MayBecome(State from, State to) {
   using enum State;
   switch (from) {

@@ -8,12 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "pkg/base/interned.h"
 #include "pkg/base/intrusive_list.h"
 #include "pkg/base/timer_queue.h"
 #include "pkg/core/model/device.h"
 #include "pkg/core/model/labels.h"
 #include "pkg/core/model/node_class.h"
 #include "pkg/core/model/pending_state.h"
+#include "pkg/core/model/stored_pod_ref.h"
 #include "pkg/core/objects.h"
 
 namespace fairlead {
@@ -46,6 +48,8 @@ struct RuntimeLimit {
 };
 
 // A pod of any scheduler. The accounts depend on its private fields, which only the Ledger writes.
+// There can be 150,000, so what few of them need is behind a pointer, and what many share is
+// interned.
 class Pod {
  public:
   enum class State : uint8_t {
@@ -60,7 +64,8 @@ class Pod {
   };
   [[nodiscard]] static bool MayBecome(State from, State to);
 
-  Pod(PodRef reference, State initial) : ref(std::move(reference)), state_(initial) {}
+  Pod(const PodRef& reference, Interned<std::string>::Table& namespaces, State initial)
+      : ref(reference, namespaces), state_(initial) {}
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool IsWaiting() const {
@@ -85,7 +90,7 @@ class Pod {
   [[nodiscard]] int64_t gang_size() const { return gang_size_; }  // As this member has it.
   [[nodiscard]] const TopologyRequest* topology() const { return topology_.get(); }  // Or null.
   [[nodiscard]] int32_t priority() const { return priority_; }
-  [[nodiscard]] const Resources& request() const { return request_; }
+  [[nodiscard]] const Resources& request() const { return *request_; }
   [[nodiscard]] const LabelList& labels() const { return labels_; }
   [[nodiscard]] const Exclusions* exclusions() const { return exclusions_.get(); }  // Or null.
 
@@ -94,13 +99,11 @@ class Pod {
   [[nodiscard]] Node* node() const { return node_; }  // Where it takes room.
   [[nodiscard]] NodeClass node_class() const { return node_class_; }
   // The pool that its charge names, if any. It stays in that pool for as long as there is one.
-  [[nodiscard]] std::string_view recorded_pool() const {
-    return recorded_pool_ ? std::string_view(*recorded_pool_) : "";
-  }
+  [[nodiscard]] std::string_view recorded_pool() const { return *recorded_pool_; }
   // Below the request while it is being right-sized.
   [[nodiscard]] int64_t charged_millicores() const { return charged_millicores_; }
   [[nodiscard]] Charge Charged() const {
-    Charge charge = Price(request_, charged_millicores_, node_class_);
+    Charge charge = Price(*request_, charged_millicores_, node_class_);
     if (devices_) AddOthers(charge.others, devices_->surcharge, 1);
     return charge;
   }
@@ -108,7 +111,9 @@ class Pod {
   [[nodiscard]] TimePoint metered_until() const { return metered_until_; }
   [[nodiscard]] TimePoint bound_at() const { return bound_at_; }  // While it runs.
   // Set once it is terminating or evicted: after this it counts as stuck.
-  [[nodiscard]] std::optional<TimePoint> gone_by() const { return gone_by_; }
+  [[nodiscard]] std::optional<TimePoint> gone_by() const {
+    return gone_by_ == kNever ? std::nullopt : std::optional(gone_by_);
+  }
 
   // When it is sure to be gone, by its deadline or its queue's maxRuntime; or never.
   [[nodiscard]] TimePoint EndsBy() const {
@@ -128,16 +133,16 @@ class Pod {
   [[nodiscard]] int32_t failures() const { return pending->failures_; }
   // Unlike that count, this stays until it is bound.
   [[nodiscard]] bool HasFailed() const {
-    return failures() > 0 || pending->backoff.length > Duration{};
+    return failures() > 0 || (pending->HasBackoff() && pending->backoff().length > Duration{});
   }
 
-  const PodRef ref;
+  const StoredPodRef ref;
   std::unique_ptr<PendingState> pending;
   TimePoint created;
   Duration termination_grace{};
   TimePoint ends_by = kNever;  // By its activeDeadlineSeconds.
-  // Until then its request may be ahead of the API server; a read after it clears this.
-  std::optional<TimePoint> growing_until;
+  // Until then its request may be ahead of the API server; a read after it sets this to never.
+  TimePoint growing_until = kNever;
   TimePoint spared_until;  // After a refused eviction.
   uint64_t version = 0;    // The newest that we have seen or written.
   TimerQueue<Pod>::Entry verification;
@@ -150,19 +155,19 @@ class Pod {
   friend class Ledger;
 
   State state_;
-  bool master_ = false;
-  bool gang_member_ = false;
-  bool lost_ = false;
+  bool master_ : 1 = false;
+  bool gang_member_ : 1 = false;
+  bool lost_ : 1 = false;
   int32_t priority_ = 0;
   int64_t gang_size_ = 0;
   Application* app_ = nullptr;
   IntrusiveList<Pod>::Entry in_app_;
   Node* node_ = nullptr;
   NodeClass node_class_;
-  std::unique_ptr<const std::string> recorded_pool_;
+  Interned<std::string> recorded_pool_;
   int64_t charged_millicores_ = 0;
-  Resources request_;
-  std::optional<TimePoint> gone_by_;
+  Interned<Resources> request_;
+  TimePoint gone_by_ = kNever;
   TimePoint metered_until_;
   TimePoint bound_at_;
   std::unique_ptr<const TopologyRequest> topology_;

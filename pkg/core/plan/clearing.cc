@@ -12,7 +12,7 @@ namespace {
 bool TakenBefore(const Pod* a, const Pod* b) {
   const auto order = [](const Pod* of, const Pod* other) {
     return std::tuple(of->master(), of->gang_member(), !of->victim.IsListed(), of->priority(),
-                      other->created, std::string_view(other->ref.uid));
+                      other->created, other->ref.uid);
   };
   return order(a, b) < order(b, a);
 }

@@ -27,11 +27,11 @@ Charge VisibleDemand(const QueuePart& part) {
 
 // A pod that is refused here is never seen again, so its owner is not read.
 Refusal WithNoteOnOwner(Refusal refusal, const PodInfo& pod) {
-  if (refusal.cause == Cause::kNoQueue && pod.spec.queue.empty() && !pod.owner.kind.empty()) {
+  if (refusal.cause == Cause::kNoQueue && pod.spec.queue.empty() && !pod.owner->kind.empty()) {
     refusal.text += std::format(
         "; the pod names no queue, and the label fairlead.io/queue counts only in the pod "
         "template, not on the {}",
-        pod.owner.kind);
+        pod.owner->kind);
   }
   return refusal;
 }

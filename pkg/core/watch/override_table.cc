@@ -78,10 +78,10 @@ void OverrideTable::Observe(Pod& pod, PodInfo& info, TimePoint now) {
 
 void OverrideTable::NoteRequest(Pod& pod, const PodInfo& info) {
   if (!info.update_request) {
-    requests_.erase(pod.ref);
+    requests_.erase(pod.ref.uid);
     return;
   }
-  Request& known = requests_[pod.ref];
+  Request& known = requests_[pod.ref.uid];
   if (known.request && *known.request == *info.update_request) return;
   known.pod = &pod;
   known.request = info.update_request;
@@ -102,7 +102,7 @@ void OverrideTable::Learn(const Key& key, const std::shared_ptr<const Overrides>
 }
 
 void OverrideTable::Forget(const Pod& pod, TimePoint now) {
-  requests_.erase(pod.ref);
+  requests_.erase(pod.ref.uid);
   Leave(pod, now);
 }
 
@@ -119,7 +119,7 @@ void OverrideTable::Put(const Key& key, Overrides overrides) {
 
 OverrideTable::Member& OverrideTable::Enlist(Pod& pod, TimePoint now) {
   LeaveOther(pod, KeyOf(pod), now);
-  const bool is_new = !members_.contains(pod.ref);
+  const bool is_new = !members_.contains(pod.ref.uid);
   Member& member = Join(pod, entries_.at(KeyOf(pod)));
   if (is_new) {
     member.own_priority = PriorityOf(pod);
@@ -160,7 +160,7 @@ void OverrideTable::RunTimers(TimePoint now) {
 }
 
 OverrideTable::Member& OverrideTable::Join(Pod& pod, Entry& entry) {
-  Member& member = members_[pod.ref];
+  Member& member = members_[pod.ref.uid];
   if (member.pod == nullptr) ++entry.members;
   member.pod = &pod;
   member.entry = &entry;
@@ -170,12 +170,12 @@ OverrideTable::Member& OverrideTable::Join(Pod& pod, Entry& entry) {
 }
 
 void OverrideTable::LeaveOther(const Pod& pod, const Key& key, TimePoint now) {
-  const auto member = members_.find(pod.ref);
+  const auto member = members_.find(pod.ref.uid);
   if (member != members_.end() && member->second.entry->key != key) Leave(pod, now);
 }
 
 void OverrideTable::Leave(const Pod& pod, TimePoint now) {
-  const auto member = members_.find(pod.ref);
+  const auto member = members_.find(pod.ref.uid);
   if (member == members_.end()) return;
   Entry& entry = *member->second.entry;
   entry.last_controller_hash = member->second.controller_hash;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "pkg/base/timer_queue.h"
@@ -82,8 +83,8 @@ class OverrideTable {
 
   bool active_ = false;
   std::map<Key, Entry> entries_;
-  std::map<PodRef, Member> members_;
-  std::map<PodRef, Request> requests_;
+  std::map<std::string_view, Member> members_;  // These two are by UID.
+  std::map<std::string_view, Request> requests_;
   std::map<std::string, TimePoint> pauses_;
   std::set<Key> changed_;
   TimerQueue<Member> unchecked_;

@@ -17,11 +17,11 @@ constexpr size_t kOwnersRemembered = 10'000;
 }  // namespace
 
 void OwnerChecks::Note(const PodInfo& pod, const Queue* queue, TimePoint now) {
-  if (!pod.spec.queue.empty() || pod.owner.kind.empty() || !outbox_.IsOpen() ||
+  if (!pod.spec.queue.empty() || pod.owner->kind.empty() || !outbox_.IsOpen() ||
       backlog_.size() >= kMostOwnersInLine) {
     return;
   }
-  const size_t hash = StringHash{}(pod.owner.uid);
+  const size_t hash = StringHash{}(pod.owner->uid);
   if (!noted_.insert(hash).second) return;
   noted_order_.push_back(hash);
   if (noted_order_.size() > kOwnersRemembered) {
@@ -30,7 +30,7 @@ void OwnerChecks::Note(const PodInfo& pod, const Queue* queue, TimePoint now) {
   }
   if (backlog_.empty()) next_read_ = std::max(next_read_, now);
   backlog_.emplace_back(std::make_shared<const action::CheckOwner::Subject>(
-      pod.owner, pod.ref, queue != nullptr ? queue->path : ""));
+      *pod.owner, pod.ref, queue != nullptr ? queue->path : ""));
 }
 
 void OwnerChecks::RunTimers(TimePoint now) {

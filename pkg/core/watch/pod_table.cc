@@ -268,7 +268,7 @@ void PodTable::EmptyLanes(const std::function<bool(const Queue&)>& of, TimePoint
 }
 
 void PodTable::UngateForeign() {
-  for (const std::string& uid : foreign_gated_) {
+  for (const std::string_view uid : foreign_gated_) {
     outbox_.Send(*cluster_.pods.Find(uid), action::Ungate{});
   }
 }
@@ -281,7 +281,7 @@ void PodTable::RunTimers(TimePoint now) {
   Reassign(gang_sizes_.RunTimers(now), now);
   owner_checks_.RunTimers(now);
   while (Pod* pod = verifications_.Pop(now)) {
-    if (pod->watched && pod->state() != kBinding && !pod->growing_until) continue;
+    if (pod->watched && pod->state() != kBinding && pod->growing_until == kNever) continue;
     outbox_.Send(*pod, action::Verify{});
     // The read may never be made, as when this replica loses its Lease.
     VerifyAt(*pod, now + kVerifyAgainAfter);
@@ -299,7 +299,7 @@ void PodTable::UpdateUnbound(Pod& pod, PodInfo info, TimePoint now) {
   if (pending.cannot_shrink) info.spec.cpu.right_size = false;
   const SchedulerReport earlier = pending.info.report;
   const bool moves = QueueingOf(info) != QueueingOf(pending.info);
-  pending.info = std::move(info);
+  pending.ShareWith(std::exchange(pending.info, std::move(info)));
   if (!pending.info.gated) ledger_.SetGated(pod, false);
   if (pod.state() == kBinding) return;
   if (moves) {
@@ -335,10 +335,10 @@ void PodTable::UpdateBound(Pod& pod, PodInfo info, TimePoint now) {
   const bool settled = pod.state() == kRunning && !pod.pending;
   if (!settled) Detach(pod, now);
   NoteEnd(pod, info, now);
-  if (pod.growing_until > now) {
+  if (pod.growing_until != kNever && pod.growing_until > now) {
     info.request += (pod.request() - info.request).AtLeastZero();
   } else {
-    pod.growing_until.reset();
+    pod.growing_until = kNever;
   }
 
   const TimePoint since = std::min(info.started.value_or(now), now);

@@ -126,7 +126,7 @@ class PodTable {
   IntrusiveList<Pod> refused_;  // Those of them that wait for their slice.
   TimerQueue<Pod> unrecorded_;  // Ours and bound, with no charge on record yet.
   TimerQueue<Pod> verifications_;
-  std::set<std::string> foreign_gated_;  // UIDs, until the watch shows the gate gone.
+  std::set<std::string_view> foreign_gated_;  // UIDs, until the watch shows the gate gone.
 };
 
 }  // namespace fairlead

@@ -204,7 +204,7 @@ PodGroup GroupOf(const ListedPod& pod) {
           .master = pod.charge ? pod.charge->master : info.master,
           .preferred_nodes = info.spec.locality.nodes,
           .preferred_racks = info.spec.locality.racks,
-          .constraints = info.spec.constraints,
+          .constraints = *info.spec.constraints,
           .listed = Template(pod)};
 }
 

@@ -92,17 +92,20 @@ std::vector<UnevenInput> ManyShapes() {
        .change_waiting =
            [](PodInfo& pod, int index) {
              InOneApplication(pod, index);
-             pod.spec.constraints.node_selector = {{std::string(kHost), kIn, {NodeName(index)}}};
+             pod.spec.constraints =
+                 NodeConstraints{.node_selector = {{std::string(kHost), kIn, {NodeName(index)}}}};
            }},
       {.name = "not-hosts",
        .change_waiting =
            [](PodInfo& pod, int index) {
-             pod.spec.constraints.affinity = {{{{std::string(kHost), kNotIn, {NodeName(index)}}}}};
+             pod.spec.constraints =
+                 NodeConstraints{.affinity = {{{{std::string(kHost), kNotIn, {NodeName(index)}}}}}};
            }},
       {.name = "tolerations",
        .change_waiting =
            [](PodInfo& pod, int index) {
-             pod.spec.constraints.tolerations = {{.key = std::format("job-{}", index)}};
+             pod.spec.constraints =
+                 NodeConstraints{.tolerations = {{.key = std::format("job-{}", index)}}};
            }},
       {.name = "anti-affinity",
        .change_waiting =

@@ -299,7 +299,8 @@ class History {
   void Vary(PodInfo& pod) {
     pod.priority = Pick(8) / 7;
     pod.spec.has_soft_preferences = Pick(4) == 0;
-    if (Pick(5) == 0) pod.spec.constraints.node_selector = {{"pool", {}, {"x"}}};
+    if (Pick(5) == 0)
+      pod.spec.constraints = NodeConstraints{.node_selector = {{"pool", {}, {"x"}}}};
     if (Pick(5) == 0) pod.spec.cpu.min_speed = Speed{1'300};
     if (Pick(12) == 0) {
       pod.scheduler_name = "other";
@@ -437,7 +438,7 @@ class History {
   }
 
   static bool IsEligible(const PodInfo& pod, const NodeInfo& node) {
-    return !node.cordoned && Matches(pod.spec.constraints.node_selector, node.labels) &&
+    return !node.cordoned && Matches(pod.spec.constraints->node_selector, node.labels) &&
            node.cpu.speed.value_or(Speed{}) >= pod.spec.cpu.min_speed.value_or(Speed{0});
   }
 

@@ -374,11 +374,11 @@ TEST(Wishes, ReadsNodeConstraintsAndPreferences) {
       "preferredDuringSchedulingIgnoredDuringExecution":[{"weight":1,"preference":{"matchExpressions":[
         {"key":"zone","operator":"In","values":["a","b"]},{"key":"spot","operator":"Exists"}]}}]}}}})")
                                   .spec;
-  EXPECT_EQ(spec.constraints.node_selector, (Selector{{"disk", Op::kIn, {"ssd"}}}));
-  EXPECT_THAT(spec.constraints.tolerations,
+  EXPECT_EQ(spec.constraints->node_selector, (Selector{{"disk", Op::kIn, {"ssd"}}}));
+  EXPECT_THAT(spec.constraints->tolerations,
               ElementsAre(Toleration{}, Toleration{"k", "v", TaintEffect::kNoExecute},
                           Toleration{"e", ""}));
-  EXPECT_THAT(spec.constraints.affinity,
+  EXPECT_THAT(spec.constraints->affinity,
               ElementsAre(NodeSelectorTerm{.labels = {{"gen", Op::kGreaterThan, {"3"}}}},
                           NodeSelectorTerm{.name = {{"metadata.name", Op::kNotIn, {"n1"}}}}));
   EXPECT_THAT(spec.locality.labels, ElementsAre(PreferredLabel{"zone", {"a", "b"}}));

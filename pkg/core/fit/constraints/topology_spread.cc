@@ -93,7 +93,7 @@ Topology::Key TopologyOf(const SpreadConstraint& spread, const SchedulingSpec& s
   for (const SpreadConstraint& other : spec.spread) {
     if (other.topology_key != key.label) key.required_labels.push_back(other.topology_key);
   }
-  const NodeConstraints& nodes = spec.constraints;
+  const NodeConstraints& nodes = *spec.constraints;
   if (spread.honors_node_affinity && !(nodes.node_selector.empty() && nodes.affinity.empty())) {
     key.node_affinity = {.node_selector = nodes.node_selector, .affinity = nodes.affinity};
   }

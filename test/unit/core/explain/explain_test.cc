@@ -138,7 +138,7 @@ TEST(Explain, SaysWhatNoNodeHas) {
   cluster.AddJob("fast", "", 1, "cpu=1",
                  [](PodInfo& pod) { pod.spec.cpu.min_speed = Speed{2'000}; });
   cluster.AddJob("picky", "", 1, "cpu=1", [](PodInfo& pod) {
-    pod.spec.constraints.node_selector = {{"disk", {}, {"ssd"}}};
+    pod.spec.constraints = NodeConstraints{.node_selector = {{"disk", {}, {"ssd"}}}};
   });
   cluster.AddJob("pinned", "", 1, "cpu=1",
                  [](PodInfo& pod) { pod.spec.locality = {.nodes = {"gone"}, .relax = false}; });

@@ -23,7 +23,7 @@ class Rollout : public testing::Test {
     PodInfo pod =
         MakePod(name, "a", request, application.empty() ? "replicaset/" + set : application);
     pod.labels["pod-template-hash"] = hash;
-    pod.owner = {"apps/v1", "ReplicaSet", set, set};
+    pod.owner = OwnerRef{"apps/v1", "ReplicaSet", set, set};
     cluster_.Add(pod);
     cluster_.RunFor(5s);
     return cluster_.NodeOf(name).empty() ? cluster_.Explain(name).remedy : "";

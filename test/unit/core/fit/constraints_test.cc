@@ -88,7 +88,7 @@ TEST_F(Constraints, AntiAffinityIsLiftedByAPodThatLeavesAnotherNodeOfTheZone) {
   Run("db", "z0n0");
   Submit("job", 1, [](PodInfo& pod) {
     pod.anti_affinity = {Term("db", kZone)};
-    pod.spec.constraints.node_selector = {{"pool", {}, {"x"}}};
+    pod.spec.constraints = NodeConstraints{.node_selector = {{"pool", {}, {"x"}}}};
   });
   const Explanation::Obstacle obstacle = ObstacleOf("job-0", Cause::kPodAntiAffinity);
   EXPECT_EQ(obstacle.pod, "default/db-0");

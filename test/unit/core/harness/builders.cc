@@ -76,7 +76,7 @@ PodEdit OnNode(std::string node) {
 
 PodEdit InPool(std::string pool) {
   return [pool = std::move(pool)](PodInfo& pod) {
-    pod.spec.constraints.node_selector = {{"pool", {}, {pool}}};
+    pod.spec.constraints = NodeConstraints{.node_selector = {{"pool", {}, {pool}}}};
   };
 }
 

@@ -57,8 +57,8 @@ bool MeetsSpread(const ModelFilters& model, const SpreadConstraint& spread, cons
                  const NodeInfo& node) {
   const std::string& key = spread.topology_key;
   const auto takes_part = [&](const NodeInfo& of) {
-    return of.labels.contains(key) &&
-           (!spread.honors_node_affinity || Matches(pod.spec.constraints.node_selector, of.labels));
+    return of.labels.contains(key) && (!spread.honors_node_affinity ||
+                                       Matches(pod.spec.constraints->node_selector, of.labels));
   };
   if (!takes_part(node)) return false;
   std::map<std::string, int64_t> counts;
@@ -105,7 +105,7 @@ bool ModelFilters::Allow(const PodInfo& pod, const NodeInfo& node) const {
     return MeetsSpread(*this, spread, pod, node);
   };
   const auto is_reached = [&](const std::string& claim) { return Reaches(*this, claim, node); };
-  return !node.cordoned && Matches(pod.spec.constraints.node_selector, node.labels) &&
+  return !node.cordoned && Matches(pod.spec.constraints->node_selector, node.labels) &&
          std::ranges::all_of(pod.spec.volume_claims, is_reached) &&
          std::ranges::none_of(placed, clashes) && MeetsAffinity(*this, pod, node) &&
          std::ranges::all_of(pod.spec.spread, is_met);

@@ -237,8 +237,9 @@ TEST(NodeChoice, HonoursAffinityTaintsAndTheQueuesSelector) {
   cluster.AddNode(tainted);
   cluster.AddJob("confined", "ssd", 2);
   cluster.AddJob("tolerant", "any", 1, "cpu=1", [](PodInfo& pod) {
-    pod.spec.constraints = {.affinity = {{.name = {{"metadata.name", {}, {"tainted"}}}}},
-                            .tolerations = {{.key = "team", .value = "ml"}}};
+    pod.spec.constraints =
+        NodeConstraints{.affinity = {{.name = {{"metadata.name", {}, {"tainted"}}}}},
+                        .tolerations = {{.key = "team", .value = "ml"}}};
   });
   cluster.Settle();
   EXPECT_EQ(cluster.NodeOf("confined-0"), "ssd");
@@ -258,7 +259,8 @@ TEST_P(SpeedsBothWays, FourVcoresBuyMorePodsOnSlowerNodes) {
   cluster.AddNode(MakeNode("even", "cpu=8", 1));
   cluster.AddNode(MakeNode("fast", "cpu=8", 2));
   cluster.AddJob("job", "a", 8, "cpu=1", [](PodInfo& pod) {
-    pod.spec.constraints.node_selector = {{"kubernetes.io/hostname", {}, {GetParam().node}}};
+    pod.spec.constraints =
+        NodeConstraints{.node_selector = {{"kubernetes.io/hostname", {}, {GetParam().node}}}};
   });
   cluster.Settle();
   EXPECT_EQ(cluster.core().View().capacity.cpu, 28 * kMicrosPerVcore);

@@ -11,7 +11,7 @@ using testing::IsEmpty;
 using testing::SizeIs;
 
 PodEdit OwnedBy(const std::string& job) {
-  return [job](PodInfo& pod) { pod.owner = {"batch/v1", "Job", job, "uid-" + job}; };
+  return [job](PodInfo& pod) { pod.owner = OwnerRef{"batch/v1", "Job", job, "uid-" + job}; };
 }
 
 TEST(OwnerChecks, ReadAnOwnerOnceAndOnlyIfItsPodsNameNoQueue) {

@@ -108,8 +108,8 @@ TEST_F(Slices, ShapesOpenAgainWhenManyNodesGainRoomAtOnce) {
          [](PodInfo& pod, int i) { pod.node = std::format("n{}", i); });
   // Each can use one node, so none is let in by the room on another.
   AddJob("new", "q", 400, "cpu=1", [](PodInfo& pod, int i) {
-    pod.spec.constraints.affinity = {
-        {.name = {{"", Requirement::Operator::kIn, {std::format("n{}", i)}}}}};
+    pod.spec.constraints = NodeConstraints{
+        .affinity = {{.name = {{"", Requirement::Operator::kIn, {std::format("n{}", i)}}}}}};
   });
   EXPECT_THAT(Grants(), Each(SizeIs(0)));
   for (int i = 0; i < 400; ++i) core_.RemovePod(std::format("old-{:05}", i), kStart);
