@@ -161,7 +161,14 @@ std::string Metrics::Render(const Snapshot& snapshot) const {
   std::vector<prometheus::MetricFamily> families = SnapshotFamilies(snapshot);
   if (snapshot.cluster) families.push_back(series_->waits.Collect(*snapshot.cluster));
   std::ranges::move(series_->registry.Collect(), std::back_inserter(families));
-  return prometheus::TextSerializer().Serialize(families);
+  // One family at a time, as the serializer holds up to three copies of its text.
+  std::string text;
+  for (prometheus::MetricFamily& family : families) {
+    std::vector<prometheus::MetricFamily> one;
+    one.push_back(std::move(family));
+    text += prometheus::TextSerializer().Serialize(one);
+  }
+  return text;
 }
 
 }  // namespace fairlead::metrics
