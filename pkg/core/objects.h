@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "pkg/base/boxed.h"
 #include "pkg/base/shared_value.h"
 #include "pkg/base/time.h"
 #include "pkg/core/overrides.h"
@@ -248,8 +249,8 @@ struct SchedulingSpec {
   SharedValue<NodeConstraints> constraints;
   CpuNeeds cpu;
   LocalitySpec locality;
-  int64_t gang_size = 0;                  // Below 2, the pod is in no gang.
-  std::optional<GangSource> gang_source;  // Only if the pod states no size.
+  int64_t gang_size = 0;          // Below 2, the pod is in no gang.
+  Boxed<GangSource> gang_source;  // Only if the pod states no size.
   TopologyRequest topology;
   std::vector<PodAffinityTerm> affinity;
   std::vector<SpreadConstraint> spread;
@@ -340,7 +341,7 @@ struct PodInfo {
   SharedValue<OwnerRef> owner;  // Only of an unbound pod.
 
   std::string node;  // Empty until bound.
-  std::optional<ChargeRecord> charge;
+  Boxed<ChargeRecord> charge;
   std::optional<Duration> active_deadline;
   std::optional<TimePoint> started;  // status.startTime, from which the deadline runs.
   std::optional<TimePoint> bound_at;

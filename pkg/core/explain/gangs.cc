@@ -15,7 +15,7 @@ namespace fairlead {
 namespace {
 
 std::string WhereSizeIsFrom(const Pod& member) {
-  const std::optional<GangSource>& source = member.pending->info.spec.gang_source;
+  const Boxed<GangSource>& source = member.pending->info.spec.gang_source;
   if (!source) return "the size, with fairlead.io/gang-size on each member";
   return std::format("its {} {}", GangSourceName(source->kind), source->name);
 }

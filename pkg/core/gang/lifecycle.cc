@@ -30,7 +30,8 @@ void GangLifecycle::Join(const Pod& member) {
     gang.size_ = 0;
     all_.Add(app, gang.listed_);
   }
-  CountAt(gang.stated_sizes_, member.gang_size(), 1);
+  if (!gang.members_) gang.members_ = Gang::MemberCounts{};
+  CountAt(gang.members_->stated_sizes, member.gang_size(), 1);
   gang.size_ = std::max(gang.size_, member.gang_size());
 }
 
@@ -40,9 +41,9 @@ void GangLifecycle::HasStarted(Application& app, int64_t size) {
 
 void GangLifecycle::Leave(const Pod& member) {
   Gang& gang = member.app()->gang;
-  CountAt(gang.stated_sizes_, member.gang_size(), -1);
+  CountAt(gang.members_->stated_sizes, member.gang_size(), -1);
   if (gang.HasMembers()) {
-    gang.size_ = std::min(gang.size_, gang.stated_sizes_.rbegin()->first);
+    gang.size_ = std::min(gang.size_, gang.members_->stated_sizes.rbegin()->first);
   } else {
     gang.listed_.Leave();
   }
@@ -61,14 +62,15 @@ void GangLifecycle::Count(const Pod& member, int64_t times) {
     gang.leaving_ += times;
     return;
   }
-  if (!member.master()) CountAt(gang.created_, member.created, times);
+  if (!member.master()) CountAt(gang.members_->created, member.created, times);
   if (member.state() != Pod::State::kRunning) return;
   gang.running_ += times;
   if (times > 0) {
-    gang.running_since_ = gang.bound_at_.empty() ? member.bound_at()
-                                                 : std::min(gang.running_since_, member.bound_at());
+    gang.running_since_ = gang.members_->bound_at.empty()
+                              ? member.bound_at()
+                              : std::min(gang.running_since_, member.bound_at());
   }
-  CountAt(gang.bound_at_, member.bound_at(), times);
+  CountAt(gang.members_->bound_at, member.bound_at(), times);
 }
 
 void GangLifecycle::MemberChanged(Application& app, bool newly_bound) {

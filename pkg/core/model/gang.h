@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "pkg/base/boxed.h"
 #include "pkg/base/intrusive_list.h"
 #include "pkg/base/shared_value.h"
 #include "pkg/base/timer_queue.h"
@@ -61,7 +62,7 @@ class Gang {
   [[nodiscard]] bool IsBlocked() const { return blocked_.IsListed(); }
   [[nodiscard]] bool IsOversize() const { return oversize_.IsListed(); }  // Over a maximum alone.
 
-  [[nodiscard]] bool HasMembers() const { return !stated_sizes_.empty(); }
+  [[nodiscard]] bool HasMembers() const { return members_ && !members_->stated_sizes.empty(); }
   [[nodiscard]] int64_t size() const { return size_; }
   [[nodiscard]] PoolSet pools() const { return pools_; }  // That it has run in since it started.
   [[nodiscard]] int64_t granted() const { return granted_; }
@@ -75,8 +76,12 @@ class Gang {
   [[nodiscard]] int64_t missing() const { return std::min(size_, started_size_) - placed(); }
   [[nodiscard]] int64_t leaving() const { return leaving_; }
   // When the oldest of those was created, masters aside, and when the first was bound.
-  [[nodiscard]] std::optional<TimePoint> created() const { return Earliest(created_); }
-  [[nodiscard]] TimePoint bound_at() const { return Earliest(bound_at_).value_or(TimePoint{}); }
+  [[nodiscard]] std::optional<TimePoint> created() const {
+    return members_ ? Earliest(members_->created) : std::nullopt;
+  }
+  [[nodiscard]] TimePoint bound_at() const {
+    return members_ ? Earliest(members_->bound_at).value_or(TimePoint{}) : TimePoint{};
+  }
   // Since when it has had a running member at every moment, as far as this process has seen.
   [[nodiscard]] TimePoint running_since() const { return running_since_; }
   [[nodiscard]] const Blocker& blocker() const { return *blocker_; }
@@ -86,14 +91,18 @@ class Gang {
  private:
   friend class GangLifecycle;
 
+  struct MemberCounts {
+    std::map<int64_t, int64_t> stated_sizes;
+    std::map<TimePoint, int64_t> created;
+    std::map<TimePoint, int64_t> bound_at;
+  };
+
   static std::optional<TimePoint> Earliest(const std::map<TimePoint, int64_t>& members) {
     return members.empty() ? std::nullopt : std::optional(members.begin()->first);
   }
 
   State state_ = State::kGathering;
-  std::map<int64_t, int64_t> stated_sizes_;  // These three count members.
-  std::map<TimePoint, int64_t> created_;
-  std::map<TimePoint, int64_t> bound_at_;
+  Boxed<MemberCounts> members_;  // From when the first joins.
   TimePoint running_since_;
   int64_t size_ = 0;
   int64_t started_size_ = 0;

@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <list>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "pkg/base/boxed.h"
 #include "pkg/base/intrusive_list.h"
 #include "pkg/base/timer_queue.h"
 #include "pkg/core/decisions.h"
@@ -123,7 +123,7 @@ class PendingState {
   HandoffState handoff;
   Preference preference;
   HoldProgress hold_progress;
-  std::optional<Refusal> unassigned;  // Why it is in no queue.
+  Boxed<Refusal> unassigned;   // Why it is in no queue.
   bool cannot_shrink = false;  // It asks to be right-sized, and the API server has refused that.
   EventState events;
   TimePoint pending_since;

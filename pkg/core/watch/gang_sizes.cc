@@ -9,7 +9,7 @@
 namespace fairlead {
 
 bool HasGangToRead(const PodInfo& pod, const Queue& leaf) {
-  const std::optional<GangSource>& source = pod.spec.gang_source;
+  const Boxed<GangSource>& source = pod.spec.gang_source;
   return source && (!source->is_inferred || leaf.rules.infer_gang_size.value_or(false));
 }
 

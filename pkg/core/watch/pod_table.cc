@@ -345,7 +345,7 @@ void PodTable::UpdateBound(Pod& pod, PodInfo info, TimePoint now) {
   if (settled) {
     ledger_.Resize(pod, cluster_.nodes.FindOrAdd(info.node), info.request, now);
     if (pod.gang_member() && info.spec.gang_size > 0) ledger_.SetGangSize(pod, info.spec.gang_size);
-  } else if (const std::optional<ChargeRecord>& record = info.charge) {
+  } else if (const Boxed<ChargeRecord>& record = info.charge) {
     pod.pending.reset();
     GangDefinition gang = record->gang;
     const int64_t started_size = gang.size > 0 ? gang.size : info.spec.gang_size;

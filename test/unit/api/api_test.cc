@@ -281,8 +281,9 @@ TEST_F(Api, NamesThePodThatHoldsAHostPortAndCountsNominatedRoom) {
     PodInfo holder = pod("holder", "other");
     holder.node = "n2";
     PodInfo waiting = pod("waiting", "fairlead");
-    waiting.spec = {.queue = "train",
-                    .constraints = {.node_selector = {{.key = "pool", .values = {"gpu"}}}}};
+    waiting.spec = {
+        .queue = "train",
+        .constraints = NodeConstraints{.node_selector = {{.key = "pool", .values = {"gpu"}}}}};
     waiting.host_ports = holder.host_ports = {{.port = 8080}};
     PodInfo nominated = pod("nominated", "other");
     nominated.nominated_node = "n1";

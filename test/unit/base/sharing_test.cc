@@ -9,12 +9,26 @@
 
 #include <gmock/gmock.h>
 
+#include "pkg/base/boxed.h"
 #include "pkg/base/interned.h"
 #include "pkg/base/pointer_table.h"
 #include "pkg/base/shared_value.h"
 
 namespace fairlead {
 namespace {
+
+TEST(Boxed, CopiesAndComparesItsValue) {
+  const Boxed<int> one = 1;
+  Boxed<int> copy = one;
+  EXPECT_EQ(copy, one);
+  *copy = 2;
+  EXPECT_EQ(*one, 1);
+  EXPECT_NE(copy, one);
+  copy.reset();
+  EXPECT_NE(copy, one);
+  EXPECT_EQ(copy, Boxed<int>());
+  EXPECT_EQ(copy.value_or(3), 3);
+}
 
 TEST(SharedValue, SharesOnlyWhatIsEqual) {
   const SharedValue<std::string> first("a");

@@ -43,7 +43,7 @@ std::string NaivePool(const ModelCluster& cluster, const PodInfo& pod, const Set
 Charge NaiveUsage(ModelCluster& cluster, const std::string& queue, const std::string& pool = "") {
   Charge used;
   for (const auto& [name, pod] : cluster.pods()) {
-    const std::optional<ChargeRecord>& charge = pod.info.charge;
+    const Boxed<ChargeRecord>& charge = pod.info.charge;
     if (charge && Covers(queue, charge->queue) &&
         (pool.empty() || pool == NaivePool(cluster, pod.info, cluster.core().settings()))) {
       used += ChargeFor(pod.info.request, charge->speed);
@@ -325,7 +325,7 @@ class History {
     const std::string target = kLeaves.at(Pick(4));
     Charge brought;
     for (const auto& [other, pod] : cluster_.pods()) {
-      const std::optional<ChargeRecord>& charge = pod.info.charge;
+      const Boxed<ChargeRecord>& charge = pod.info.charge;
       if (charge && charge->application == moved.application)
         brought += ChargeFor(pod.info.request, charge->speed);
     }

@@ -90,9 +90,11 @@ TEST_F(Order, PodSetsPodsAndNodesAreStrictAndWeak) {
   const auto before = [](const auto& a, const auto& b) { return a.Before(b); };
   ExpectStrictWeakOrder(pod_sets, before);
 
+  Interned<std::string>::Table namespaces;
   std::list<Pod> pods;
   while (pods.size() < kItems) {
-    Pod& pod = pods.emplace_back(PodRef{.name = std::string(AnyName())}, Pod::State::kPending);
+    Pod& pod =
+        pods.emplace_back(PodRef{.name = std::string(AnyName())}, namespaces, Pod::State::kPending);
     pod.created = kStart + Duration(Pick(3));
     pod.pending = std::make_unique<PendingState>();
   }

@@ -187,7 +187,7 @@ std::string Placed(ModelCluster& cluster, const std::string& ns, const std::stri
   cluster.AddNodes(1, "cpu=64");
   cluster.AddJob(name, queue, 1, "cpu=1", From(ns));
   cluster.Settle();
-  const std::optional<ChargeRecord>& charge = cluster.pod(name + "-0").info.charge;
+  const Boxed<ChargeRecord>& charge = cluster.pod(name + "-0").info.charge;
   return charge ? charge->queue : cluster.Why(name + "-0").text;
 }
 
