@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "pkg/base/boxed.h"
+#include "pkg/base/shared_value.h"
 #include "pkg/base/time.h"
 #include "pkg/core/overrides.h"
 #include "pkg/resource/resources.h"
@@ -244,11 +246,11 @@ struct PodClaim {
 // What an unbound pod asks for beyond resources.
 struct SchedulingSpec {
   std::string queue;  // As the pod wrote it; may be empty.
-  NodeConstraints constraints;
+  SharedValue<NodeConstraints> constraints;
   CpuNeeds cpu;
   LocalitySpec locality;
-  int64_t gang_size = 0;                  // Below 2, the pod is in no gang.
-  std::optional<GangSource> gang_source;  // Only if the pod states no size.
+  int64_t gang_size = 0;          // Below 2, the pod is in no gang.
+  Boxed<GangSource> gang_source;  // Only if the pod states no size.
   TopologyRequest topology;
   std::vector<PodAffinityTerm> affinity;
   std::vector<SpreadConstraint> spread;
@@ -303,6 +305,7 @@ struct OwnerRef {
   std::string kind;  // Empty if there is none.
   std::string name;
   std::string uid;
+  friend bool operator==(const OwnerRef&, const OwnerRef&) = default;
 };
 
 // A pod that has neither succeeded nor failed.
@@ -335,10 +338,10 @@ struct PodInfo {
   bool gated_by_others = false;  // Carries another gate.
   SchedulerReport report;
   std::string nominated_node;
-  OwnerRef owner;  // Only of an unbound pod.
+  SharedValue<OwnerRef> owner;  // Only of an unbound pod.
 
   std::string node;  // Empty until bound.
-  std::optional<ChargeRecord> charge;
+  Boxed<ChargeRecord> charge;
   std::optional<Duration> active_deadline;
   std::optional<TimePoint> started;  // status.startTime, from which the deadline runs.
   std::optional<TimePoint> bound_at;

@@ -43,7 +43,7 @@ std::string NaivePool(const ModelCluster& cluster, const PodInfo& pod, const Set
 Charge NaiveUsage(ModelCluster& cluster, const std::string& queue, const std::string& pool = "") {
   Charge used;
   for (const auto& [name, pod] : cluster.pods()) {
-    const std::optional<ChargeRecord>& charge = pod.info.charge;
+    const Boxed<ChargeRecord>& charge = pod.info.charge;
     if (charge && Covers(queue, charge->queue) &&
         (pool.empty() || pool == NaivePool(cluster, pod.info, cluster.core().settings()))) {
       used += ChargeFor(pod.info.request, charge->speed);
@@ -299,7 +299,8 @@ class History {
   void Vary(PodInfo& pod) {
     pod.priority = Pick(8) / 7;
     pod.spec.has_soft_preferences = Pick(4) == 0;
-    if (Pick(5) == 0) pod.spec.constraints.node_selector = {{"pool", {}, {"x"}}};
+    if (Pick(5) == 0)
+      pod.spec.constraints = NodeConstraints{.node_selector = {{"pool", {}, {"x"}}}};
     if (Pick(5) == 0) pod.spec.cpu.min_speed = Speed{1'300};
     if (Pick(12) == 0) {
       pod.scheduler_name = "other";
@@ -324,7 +325,7 @@ class History {
     const std::string target = kLeaves.at(Pick(4));
     Charge brought;
     for (const auto& [other, pod] : cluster_.pods()) {
-      const std::optional<ChargeRecord>& charge = pod.info.charge;
+      const Boxed<ChargeRecord>& charge = pod.info.charge;
       if (charge && charge->application == moved.application)
         brought += ChargeFor(pod.info.request, charge->speed);
     }
@@ -437,7 +438,7 @@ class History {
   }
 
   static bool IsEligible(const PodInfo& pod, const NodeInfo& node) {
-    return !node.cordoned && Matches(pod.spec.constraints.node_selector, node.labels) &&
+    return !node.cordoned && Matches(pod.spec.constraints->node_selector, node.labels) &&
            node.cpu.speed.value_or(Speed{}) >= pod.spec.cpu.min_speed.value_or(Speed{0});
   }
 
