@@ -8,55 +8,10 @@
 #include <tuple>
 
 #include "pkg/core/cluster/domain_tree.h"
+#include "pkg/core/gang/slices.h"
 
 namespace fairlead {
 namespace {
-
-auto RoleOf(const Pod& pod) {
-  return std::pair(!pod.master(), std::string_view(pod.topology()->rank->role));
-}
-
-// Numbers the slices by rank, so that a member which is missing for now shifts no other.
-class SliceNumbers {
- public:
-  explicit SliceNumbers(std::span<Pod* const> pods) {
-    for (const Pod* pod : pods) {
-      const TopologyRequest& request = *pod->topology();
-      if (request.slice_size == 0 || !request.rank) continue;
-      Extent& extent = roles_[RoleOf(*pod)];
-      extent.jobs = std::max<int64_t>(extent.jobs, request.rank->job + 1);
-      extent.pods_per_job = std::max<int64_t>(extent.pods_per_job, request.rank->index + 1);
-    }
-    int64_t next = 0;
-    for (Extent& extent : roles_ | std::views::values) {
-      extent.first = std::exchange(next, next + (extent.jobs * extent.pods_per_job));
-    }
-  }
-
-  // For a pod in a slice. None if it has no rank.
-  [[nodiscard]] std::optional<int64_t> Of(const Pod& pod) const {
-    const TopologyRequest& request = *pod.topology();
-    if (!request.rank) return std::nullopt;
-    const Extent& extent = roles_.at(RoleOf(pod));
-    const int64_t first_of_job = extent.first + (request.rank->job * extent.pods_per_job);
-    return request.slice_is_job ? first_of_job
-                                : (first_of_job + request.rank->index) / request.slice_size;
-  }
-
-  [[nodiscard]] int64_t SizeOf(const Pod& pod) const {
-    const TopologyRequest& request = *pod.topology();
-    return request.slice_is_job && request.rank ? roles_.at(RoleOf(pod)).pods_per_job
-                                                : request.slice_size;
-  }
-
- private:
-  struct Extent {
-    int64_t first = 0;
-    int64_t jobs = 0;
-    int64_t pods_per_job = 0;
-  };
-  std::map<std::pair<bool, std::string_view>, Extent> roles_;
-};
 
 // The pods of one of Kueue's pod sets, or all that have our own annotations.
 class PodSetDomains {
@@ -159,14 +114,6 @@ class PodSetDomains {
   std::map<const PodSet*, Selector> large_enough_;
 };
 
-std::map<std::string_view, std::vector<Pod*>> ByPodSet(const Application& app) {
-  std::map<std::string_view, std::vector<Pod*>> pod_sets;
-  app.pods.ForEach([&](Pod& pod) {
-    if (pod.topology() != nullptr) pod_sets[pod.topology()->pod_set].push_back(&pod);
-  });
-  return pod_sets;
-}
-
 std::string_view NarrowestAsked(const TopologyRequest* request) {
   if (request == nullptr) return {};
   if (!request->slice_required.empty()) return request->slice_required;
@@ -179,17 +126,13 @@ bool IsPlaced(const Pod& pod) { return pod.HoldsQuota() && !pod.gone_by() && pod
 
 std::vector<Confinement> Confinements(const Application& app, const NodeTable& nodes) {
   std::vector<Confinement> confinements;
-  for (const std::vector<Pod*>& pods : ByPodSet(app) | std::views::values) {
+  for (const std::vector<Pod*>& pods : ByPodSet(app.pods.Items()) | std::views::values) {
     PodSetDomains domains(pods, nodes);
     for (Pod* pod : pods) {
       if (pod->IsWaiting()) confinements.push_back({pod, domains.For(*pod)});
     }
   }
   return confinements;
-}
-
-int64_t SliceSizeOf(const Pod& sliced) {
-  return SliceNumbers(ByPodSet(*sliced.app()).at(sliced.topology()->pod_set)).SizeOf(sliced);
 }
 
 bool OpensDomain(const Pod& waiting) {

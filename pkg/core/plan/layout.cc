@@ -57,7 +57,8 @@ class LayoutPlanner {
     if (!groups_.empty()) {
       const TopologyGroup& group = groups_.front();
       const size_t in_slots = group.sliced.empty() ? group.pods.size() : group.sliced.size();
-      if (in_slots < pods_.size() || !first.shape().constraints.empty()) return false;
+      if (in_slots < pods_.size() || !group.slices.AreEven() || !first.shape().constraints.empty())
+        return false;
     }
     // Ports and anti-affinity allow so many in a domain, whichever of its nodes they take.
     const bool takes_any_nodes =
@@ -126,6 +127,9 @@ class LayoutPlanner {
   // A gang starts only once, so this search needs no turn.
   Plan WithFewestDomains(Plan plan) {
     if (groups_.empty() || !placer_.takes_only_free_room || IsExact()) return plan;
+    // The search would give away the room that is left for them.
+    const auto lacks_pods = [](const TopologyGroup& group) { return group.slices.lack_pods; };
+    if (std::ranges::any_of(groups_, lacks_pods)) return plan;
     const Spans spans = SpansOf(groups_, plan).value_or(Spans{});
     if (std::ranges::all_of(spans, [](int64_t domains) { return domains == 1; })) return plan;
     trial_.RollBack(start_);

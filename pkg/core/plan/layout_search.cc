@@ -176,9 +176,7 @@ class LayoutSearch {
         for (const Pod* pod : group.pods) ties[pod].levels.push_back(own);
         if (level == group.rules.required) add_rule(group.pods, own);
         if (level != group.rules.slice_level) continue;
-        for (auto slice : group.sliced | std::views::chunk(group.rules.slice_size)) {
-          add_rule(slice, own);
-        }
+        for (const std::vector<Pod*>& slice : group.slices.members) add_rule(slice, own);
       }
     }
     return ties;

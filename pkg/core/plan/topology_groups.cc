@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <map>
 #include <ranges>
 #include <set>
 #include <unordered_map>
@@ -28,9 +27,6 @@ TopologyGroup GroupOf(std::vector<Pod*> pods, const NodeTable& nodes) {
     narrow(asked.preferred, request.preferred);
     if (request.slice_size == 0) continue;
     narrow(asked.slice, request.slice_required);
-    const int64_t size =
-        request.slice_is_job && request.rank ? request.rank->index + 1 : request.slice_size;
-    group.rules.slice_size = std::max(group.rules.slice_size, size);
     group.sliced.push_back(pod);
   }
   group.pods = std::move(pods);
@@ -46,21 +42,18 @@ TopologyGroup GroupOf(std::vector<Pod*> pods, const NodeTable& nodes) {
       std::max({rules.required, rules.slice_level, level_of(asked.preferred)}).value_or(0);
   if (rules.slice_level <= rules.required) {  // Then the slices ask for nothing more.
     rules.slice_level.reset();
-    rules.slice_size = 1;
     group.sliced.clear();
   }
+  group.slices = CutIntoSlices(group.sliced);
+  rules.slice_size = group.slices.size;
   return group;
 }
 
 }  // namespace
 
 std::vector<TopologyGroup> TopologyGroups(std::span<Pod* const> pods, const NodeTable& nodes) {
-  std::map<std::string_view, std::vector<Pod*>> pod_sets;
-  for (Pod* pod : pods) {
-    if (pod->topology() != nullptr) pod_sets[pod->topology()->pod_set].push_back(pod);
-  }
   std::vector<TopologyGroup> groups;
-  for (std::vector<Pod*>& together : pod_sets | std::views::values) {
+  for (std::vector<Pod*>& together : ByPodSet(pods) | std::views::values) {
     groups.push_back(GroupOf(std::move(together), nodes));
   }
   std::ranges::stable_sort(groups, std::greater{},
@@ -82,7 +75,7 @@ std::optional<Spans> SpansOf(std::span<const TopologyGroup> groups, const Plan& 
     };
     const DomainRules& rules = group.rules;
     if (rules.required && count(group.pods, *rules.required) > 1) return std::nullopt;
-    for (const std::span<Pod* const> slice : group.sliced | std::views::chunk(rules.slice_size)) {
+    for (const std::vector<Pod*>& slice : group.slices.members) {
       if (count(slice, rules.slice_level.value_or(0)) > 1) return std::nullopt;
     }
     for (size_t level = 0; level < group.tree->levels().size(); ++level) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "pkg/core/cluster/node_table.h"
+#include "pkg/core/gang/slices.h"
 #include "pkg/core/plan/plan.h"
 
 namespace fairlead {
@@ -26,6 +27,7 @@ struct TopologyGroup {
   DomainRules rules;
   std::vector<Pod*> pods;    // By rank.
   std::vector<Pod*> sliced;  // Those of them that are in slices.
+  Slices slices;
 };
 
 // The largest first. A pod with no topology request is in none.

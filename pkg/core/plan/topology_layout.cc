@@ -46,26 +46,45 @@ class GroupPlanner {
   }
 
   std::expected<Plan, std::optional<LargestDomain>> Run() {
-    const size_t start = trial_.Checkpoint();
-    const std::vector<Pod*>& fewest = group_.sliced.empty() ? common_ : group_.sliced;
-    std::optional<Plan> plan = TryWith(fewest);
-    if (!group_.sliced.empty() || fewest.size() == group_.pods.size()) {
-      if (plan) return std::move(*plan);
-      return std::unexpected(Largest());
-    }
-    // The others may fit beside the common pods, or need slots of their own.
-    trial_.RollBack(start);
-    std::optional<Plan> other = TryWith(group_.pods);
-    const std::span alone(&group_, 1);
-    if (other && (!plan || SpansOf(alone, *other) <= SpansOf(alone, *plan)))
-      return std::move(*other);
-    trial_.RollBack(start);
-    if (plan) plan = TryWith(fewest);
+    std::optional<Plan> plan = group_.sliced.empty() ? TryUnsliced() : TrySliced();
     if (plan) return std::move(*plan);
     return std::unexpected(Largest());
   }
 
  private:
+  std::optional<Plan> TryUnsliced() {
+    const size_t start = trial_.Checkpoint();
+    std::optional<Plan> plan = TryWith(common_);
+    if (common_.size() == group_.pods.size()) return plan;
+    // The others may fit beside the common pods, or need slots of their own.
+    trial_.RollBack(start);
+    std::optional<Plan> other = TryWith(group_.pods);
+    const std::span alone(&group_, 1);
+    if (other && (!plan || SpansOf(alone, *other) <= SpansOf(alone, *plan))) return other;
+    trial_.RollBack(start);
+    return plan ? TryWith(common_) : std::nullopt;
+  }
+
+  // ChooseNodes takes only even slices, so others get slots for whole ones. So do slices that
+  // lack pods, if that room is free: those pods can go nowhere else.
+  std::optional<Plan> TrySliced() {
+    const Slices& slices = group_.slices;
+    const bool are_even = slices.AreEven();
+    const int64_t whole = std::ssize(slices.members) * slices.size;
+    // A size that is far beyond the pods may be a mistake, and the work grows with it.
+    constexpr int64_t kMostSpareSlots = 1'024;
+    if ((!are_even || (slices.lack_pods && placer_.takes_only_free_room)) &&
+        whole - std::ssize(group_.sliced) <= kMostSpareSlots) {
+      std::vector<Pod*> in_slots;
+      for (const std::vector<Pod*>& slice : slices.members) {
+        in_slots.insert(in_slots.end(), slice.begin(), slice.end());
+        in_slots.insert(in_slots.end(), slices.size - slice.size(), nullptr);
+      }
+      if (std::optional<Plan> plan = TryWith(in_slots)) return plan;
+    }
+    return are_even ? TryWith(group_.sliced) : std::nullopt;
+  }
+
   NodeSlots SlotsOn(Node& node) {
     constexpr int64_t kMostCounted = 1'000;
     const Pod& pod = *common_.front();
@@ -84,6 +103,7 @@ class GroupPlanner {
     return slots;
   }
 
+  // A null stands for a slot that is left empty.
   std::optional<Plan> TryWith(std::span<Pod* const> in_slots) {
     constexpr int kTries = 16;
     const std::set<const Pod*> has_slot(in_slots.begin(), in_slots.end());
@@ -98,7 +118,7 @@ class GroupPlanner {
         break;
       }
       Plan plan = PlaceChosen(in_slots, *chosen, slots);
-      const bool were_counts_right = plan.size() == in_slots.size();
+      const bool were_counts_right = plan.size() + others.size() == group_.pods.size();
       const auto finds_node = [&](Pod* pod) { return PlaceNear(*pod, plan); };
       if (were_counts_right && std::ranges::all_of(others, finds_node)) return plan;
       trial_.RollBack(start);
@@ -120,7 +140,7 @@ class GroupPlanner {
     for (const auto [pod, position] : std::views::zip(pods, chosen)) {
       NodeSlots& node = slots[position];
       int64_t& there = placed[position];
-      if (there == node.most) continue;
+      if (pod == nullptr || there == node.most) continue;
       if (std::optional<Assignment> assignment = placer_.PlaceOn(*pod, node.node)) {
         plan.push_back(std::move(*assignment));
         ++there;
@@ -216,8 +236,7 @@ Node* NodeNearItsGang(Pod& pod, PoolSet pools, const Fit& fit, const Trial& tria
   const bool is_first = used.empty();
   const size_t level = is_first ? group.rules.required.value_or(group.rules.narrowest)
                                 : group.rules.slice_level.value_or(0);
-  const int64_t slice_size = group.sliced.empty() ? 1 : SliceSizeOf(pod);
-  const int64_t wanted = is_first ? INT32_MAX : slice_size;
+  const int64_t wanted = is_first ? INT32_MAX : group.rules.slice_size;
 
   const auto shared_levels = [&](const Node& node) {
     size_t shared = 0;

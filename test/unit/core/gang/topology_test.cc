@@ -300,6 +300,55 @@ TEST(GangTopology, OfMorePodsThanItsSizeTheLowestRanksStart) {
   EXPECT_THAT(cluster.Bound("g"), SizeIs(16));
 }
 
+void AddRanks(ModelCluster& cluster, const std::vector<int32_t>& ranks, int64_t slice,
+              int64_t size) {
+  for (const int32_t rank : ranks) {
+    PodInfo pod = MakePod(std::format("g-{}", rank), "", "cpu=1", "g");
+    InSlicesOf(slice, size)(pod);
+    pod.spec.topology.rank = {.index = rank};
+    cluster.Add(pod);
+  }
+  cluster.RunFor(2s);
+}
+
+TEST(GangTopology, RanksThatComeAfterTheStartFindTheirSliceWholeAndRoomBesideIt) {
+  ModelCluster cluster(WithRacks());
+  cluster.AddRacks({{"a/0", 2}, {"a/1", 2}, {"a/2", 2}, {"a/3", 1}});
+  AddRanks(cluster, {1, 2, 3, 4}, 2, 4);
+  EXPECT_THAT(cluster.Bound(), SizeIs(4));
+  AddRanks(cluster, {0, 5}, 2, 4);
+  const std::vector<std::string> racks = cluster.RacksOf("g");
+  ASSERT_THAT(racks, SizeIs(6));
+  for (const size_t first : {0, 2, 4}) EXPECT_EQ(racks[first], racks[first + 1]) << first;
+}
+
+TEST(GangTopology, ItsLastSliceLeavesRoomForThePodsBeyondItsSize) {
+  ModelCluster cluster(WithRacks());
+  cluster.AddRacks({{"a/0", 4}, {"a/1", 2}, {"a/2", 4}});
+  cluster.AddJob("fill", "", 10);
+  cluster.Settle();
+  cluster.AddJob("g", "", 8, "cpu=1", InSlicesOf(4, 6));
+  for (const std::string& name : cluster.Bound("fill")) cluster.Finish(name);
+  cluster.RunFor(2s);
+  EXPECT_THAT(cluster.RacksOf("g"), AllOf(Contains("a/0").Times(4), Contains("a/2").Times(4)));
+}
+
+TEST(GangTopology, JobsOfDifferentSizesAreEachASlice) {
+  ModelCluster cluster(WithRacks());
+  cluster.AddRacks({{"a/0", 3}, {"a/1", 2}});
+  cluster.AddJob("g", "", 5, "cpu=1", [next = 0](PodInfo& pod) mutable {
+    pod.spec.gang_size = 5;
+    pod.spec.topology = {
+        .slice_size = 1,
+        .slice_required = "rack",
+        .slice_is_job = true,
+        .rank = next < 2 ? MemberRank{"a", 0, next} : MemberRank{"b", 0, next - 2}};
+    ++next;
+  });
+  cluster.RunFor(2s);
+  EXPECT_THAT(cluster.RacksOf("g"), ElementsAre("a/1", "a/1", "a/0", "a/0", "a/0"));
+}
+
 TEST(GangTopology, PodsOfNoGangThatRequireADomainFollowTheFirstAlsoFromReservedNodes) {
   Settings settings = WithRacks();
   settings.reservations.max_node_share = 1;

@@ -41,6 +41,16 @@ class RandomRacks {
     one_per_node_ = Pick(5) == 0;
     millicores_.resize(2 + Pick(5));
     for (int64_t& size : millicores_) size = int64_t{1'000} * (alike ? 1 : 1 + Pick(3));
+    ranks_.resize(millicores_.size());
+    std::ranges::iota(ranks_, 0);
+  }
+
+  // As when some pods of a job have yet to be created, or have ended.
+  void SliceAndSkipRanks() {
+    request_.slice_size = 2 + Pick(2);
+    request_.slice_required = Pick(3) == 0 ? kHost : "rack";
+    int32_t last = -1;
+    for (int32_t& rank : ranks_) rank = last += 1 + (Pick(3) / 2);
   }
 
   void AddNodes(ModelCluster& cluster) const {
@@ -57,6 +67,7 @@ class RandomRacks {
     cluster.AddJob("g", queue, size, "cpu=1",
                    [&, edit = InGangOf(size, request_), next = 0UZ](PodInfo& pod) mutable {
                      edit(pod);
+                     pod.spec.topology.rank = {.index = ranks_[next]};
                      pod.request.cpu = millicores_[next++];
                      if (one_per_node_) pod.host_ports = {{80}};
                    });
@@ -97,6 +108,11 @@ class RandomRacks {
     return level.empty() ? "" : labels.at("block") + (level == "rack" ? labels.at("rack") : "");
   }
 
+  [[nodiscard]] bool ContinuesSlice(size_t member) const {
+    const int64_t size = request_.slice_size;
+    return size > 0 && member > 0 && ranks_[member] / size == ranks_[member - 1] / size;
+  }
+
   [[nodiscard]] bool IsValid(const std::vector<size_t>& layout) const {
     std::vector<int64_t> used(nodes_.size());
     for (size_t i = 0; i < layout.size(); ++i) {
@@ -105,8 +121,7 @@ class RandomRacks {
         return DomainOf(node, level) == DomainOf(layout[member], level);
       };
       if ((one_per_node_ && used[node] > 0) || !is_with(0, request_.required) ||
-          (request_.slice_size > 0 &&
-           !is_with(i - (i % request_.slice_size), request_.slice_required))) {
+          (ContinuesSlice(i) && !is_with(i - 1, request_.slice_required))) {
         return false;
       }
       used[node] += millicores_[i];
@@ -130,6 +145,7 @@ class RandomRacks {
   TopologyRequest request_;
   bool one_per_node_ = false;
   std::vector<int64_t> millicores_;
+  std::vector<int32_t> ranks_;
 };
 
 TEST(LayoutProperty, AGangStartsIfAnyLayoutExistsAndSpansNoMoreDomainsThanItMust) {
@@ -149,10 +165,30 @@ TEST(LayoutProperty, AGangStartsIfAnyLayoutExistsAndSpansNoMoreDomainsThanItMust
   EXPECT_THAT(outcomes, testing::Each(testing::Gt(400)));
 }
 
-TEST(LayoutProperty, OnFullNodesItReservesAndPreemptsIfAnyLayoutExists) {
-  for (const uint32_t seed : Seeds(500)) {
+TEST(LayoutProperty, AGangThatLacksSomeRanksStartsIfAnyLayoutSplitsNoSlice) {
+  std::array<int, 2> outcomes{};
+  for (const uint32_t seed : Seeds(1'000)) {
     SCOPED_TRACE(std::format("seed {}", seed));
-    const RandomRacks racks(seed);
+    RandomRacks racks(seed);
+    racks.SliceAndSkipRanks();
+    ModelCluster cluster(WithRacks());
+    racks.AddNodes(cluster);
+    racks.Submit(cluster, "");
+    cluster.RunFor(3s);
+    const bool exists = racks.Best().has_value();
+    EXPECT_EQ(
+        racks.Judge([&](const std::string& name) { return cluster.NodeOf(name); }).has_value(),
+        exists);
+    ++outcomes.at(exists ? 1 : 0);
+  }
+  EXPECT_THAT(outcomes, testing::Each(testing::Gt(200)));
+}
+
+TEST(LayoutProperty, OnFullNodesItReservesAndPreemptsIfAnyLayoutExists) {
+  for (const uint32_t seed : Seeds(750)) {
+    SCOPED_TRACE(std::format("seed {}", seed));
+    RandomRacks racks(seed);
+    if (seed % 3 == 0) racks.SliceAndSkipRanks();
     const bool exists = racks.Best().has_value();
     ModelCluster cluster(
         WithRacks(Preempting({Leaf("ml", {.guaranteed = Spec("vcores=100")}), Leaf("etl")})));
