@@ -62,9 +62,8 @@ Explanation OfLimit(const OverLimit& over, std::string_view asker) {
 int64_t HeldByProtected(const Queue& other, std::string_view resource, const Pod& waiting,
                         const Guarantees& guarantees) {
   constexpr int64_t kMostPodsSeen = 2'000;
-  const Holdings live = [](const QueuePart& part) { return part.accounts->used; };
   const auto is_protected_in = [&](Scope scope, const Charge& charge) {
-    return guarantees.StandingOf(other.In(scope), charge, *waiting.app()->queue, live) ==
+    return guarantees.StandingOf(other.In(scope), charge, *waiting.app()->queue, UsedBy) ==
            Standing::kProtected;
   };
   int64_t held = 0;
@@ -154,7 +153,7 @@ void NoteGuarantee(const Pod& pod, const Settings& settings, const QueueTree& tr
   std::optional<Guarantees::Cover> cover;
   leaf.ForEachPart([&](const QueuePart& part) {
     if (!cover && pod.shape().pools.Meets(PoolSet::Of(part.scope)) &&
-        guarantees.ReachOf(part, charge, [](const QueuePart& of) { return of.accounts->used; })) {
+        guarantees.ReachOf(part, charge, UsedBy)) {
       cover = guarantees.CoverOf(part, charge);
     }
   });

@@ -103,7 +103,7 @@ ClusterView ViewCluster(const Settings& settings, const QueueTree& tree, const N
   }
   std::unordered_map<const QueuePart*, Charge> steady_shares = tree.SteadyShares();
   Headrooms headrooms(tree, nodes);
-  const StarvedQueues starved(quota, gangs);
+  const StarvedQueues starved({settings, tree}, quota, gangs);
   tree.root().Walk([&](const Queue& queue) {
     QueueView& entry = view.queues.emplace_back(ViewOf(queue));
     entry.fair_share = tree.FairShare(queue);

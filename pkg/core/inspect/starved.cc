@@ -1,12 +1,14 @@
 #include "pkg/core/inspect/starved.h"
 
 #include <algorithm>
+#include <optional>
 #include <ranges>
 
 namespace fairlead {
 
-StarvedQueues::StarvedQueues(const Quota& quota, const IntrusiveList<Application>& gangs)
-    : quota_(quota) {
+StarvedQueues::StarvedQueues(const Guarantees& guarantees, const Quota& quota,
+                             const IntrusiveList<Application>& gangs)
+    : guarantees_(guarantees), quota_(quota) {
   gangs.ForEach([&](const Application& app) {
     const auto could_start = [&](const PodSet& pod_set) {
       return pod_set.StartsGang() && app.CanStart(pod_set) && !app.WaitsForMaster(pod_set);
@@ -35,11 +37,13 @@ bool StarvedQueues::Has(const QueuePart& leaf) const {
 bool StarvedQueues::LimitsAllow(Ask ask, const QueuePart& leaf) const {
   ask.pools = ask.pools & PoolSet::Of(leaf.scope);
   if (ask.pools.empty() || quota_.OverUserOrMasterLimit(ask)) return false;
-  // Queues that fill an ancestor's maximum with this one's guarantee are what holds it back.
-  const bool is_owed = leaf.clocks.below_guarantee_since != kNever;
+  // If a guarantee has room for the pod, the other queues that fill a maximum above it hold what
+  // it was promised.
+  const std::optional<Reach> reach = guarantees_.ReachOf(leaf, ask.charge, UsedBy);
   return !InTotalOrEveryPool(ask.leaf, ask.pools, [&](const QueuePart& own) {
     return FirstOverMax(own, ask.charge, [&](const QueuePart& part) {
-      return (is_owed ? own : part).accounts->used;
+      const bool is_above = reach && reach->lowest->IsWithin(part.queue);
+      return UsedBy(is_above ? reach->lowest->In(part.scope) : part);
     });
   });
 }

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "pkg/core/plan/guarantees.h"
 #include "pkg/core/queues/quota.h"
 
 namespace fairlead {
@@ -12,13 +13,15 @@ namespace fairlead {
 // start if they gave that up. It is valid until the accounts change.
 class StarvedQueues {
  public:
-  StarvedQueues(const Quota& quota, const IntrusiveList<Application>& gangs);
+  StarvedQueues(const Guarantees& guarantees, const Quota& quota,
+                const IntrusiveList<Application>& gangs);
 
   [[nodiscard]] bool Has(const QueuePart& leaf) const;
 
  private:
   [[nodiscard]] bool LimitsAllow(Ask ask, const QueuePart& leaf) const;
 
+  Guarantees guarantees_;
   const Quota& quota_;
   // The complete gangs that have not started, by their leaf.
   std::unordered_map<const Queue*, std::vector<const Application*>> gangs_;

@@ -190,6 +190,8 @@ inline const QueuePart* QueuePart::Above() const {
   return queue->parent == nullptr ? nullptr : &queue->parent->In(scope);
 }
 
+[[nodiscard]] inline Charge UsedBy(const QueuePart& part) { return part.accounts->used; }
+
 // held(part), less what a total has in pools that are part of no capacity. A guarantee is a part of
 // the capacity, so nothing there uses it up.
 [[nodiscard]] Charge HeldOfCapacity(const QueuePart& part, auto&& held) {

@@ -11,8 +11,6 @@ constexpr int64_t kPartsForgiven = 10'000;
 bool IsAbove(int64_t held, int64_t due) { return held > due + (due / kPartsForgiven); }
 bool IsUnder(int64_t held, int64_t due) { return held < due - (due / kPartsForgiven); }
 
-Charge UsedBy(const QueuePart& part) { return part.accounts->used; }
-
 }  // namespace
 
 std::optional<Guarantees::Cover> Guarantees::CoverOf(const QueuePart& leaf,

@@ -6,8 +6,6 @@
 namespace fairlead {
 namespace {
 
-Charge GrantedTo(const QueuePart& part) { return part.accounts->used; }
-
 // What is on other nodes takes none of the capacity, and frees none when it goes.
 Charge RoomAt(const QueuePart& root, const NodeTable& nodes,
               const std::function<Charge(const QueuePart&)>& counted) {
@@ -118,7 +116,7 @@ struct Lending {
 std::optional<OverLimit> OverLendingLimit(const QueuePart& leaf, const Charge& charge,
                                           const NodeTable& nodes,
                                           const std::function<Charge(const QueuePart&)>& counted) {
-  const std::function<Charge(const QueuePart&)> granted = GrantedTo;
+  const std::function<Charge(const QueuePart&)> granted = UsedBy;
   std::optional<OverLimit> over;
   charge.ForEach([&](std::string_view resource, int64_t asked) {
     if (!over)
@@ -128,7 +126,7 @@ std::optional<OverLimit> OverLendingLimit(const QueuePart& leaf, const Charge& c
 }
 
 Charge RoomForQueues(const QueuePart& root, const NodeTable& nodes) {
-  return RoomAt(root, nodes, GrantedTo);
+  return RoomAt(root, nodes, UsedBy);
 }
 
 Limit LendingRoom::LeftTo(const QueuePart& part) {
@@ -136,7 +134,7 @@ Limit LendingRoom::LeftTo(const QueuePart& part) {
   while (root->Above() != nullptr) root = root->Above();
   Limit left;
   if (root->keepers.empty()) return left;
-  const std::function<Charge(const QueuePart&)> granted = GrantedTo;
+  const std::function<Charge(const QueuePart&)> granted = UsedBy;
   nodes_.totals().In(part.scope).capacity.ForEach([&](std::string_view resource, int64_t) {
     const Lending lending{resource, nodes_, granted, &idle_below_[std::string(resource)]};
     if (const std::optional<int64_t> most = lending.Left(part)) left.Tighten(resource, *most);

@@ -200,6 +200,30 @@ TEST(Starved, UnderAFullParentIsOnlyAQueueBelowItsGuarantee) {
   EXPECT_TRUE(IsStarved(cluster, "root.p.owed"));
 }
 
+TEST(Starved, UnderAFullParentIsNotAQueueThatItsGuaranteeGivesNoClaim) {
+  ModelCluster cluster(WithQueues(
+      {Parent("p", {.guaranteed = Spec("vcores=4"), .max = Spec("vcores=4")},
+              {Leaf("hog"), Leaf("plain"), Leaf("greedy", {.guaranteed = Spec("vcores=1")})})}));
+  cluster.AddNodes(1, "cpu=16");
+  cluster.AddJob("hog", "hog", 3);  // So the parent, too, is below its guarantee.
+  cluster.Settle();
+  cluster.AddJob("plain", "plain", 1, "cpu=2");
+  cluster.AddJob("greedy", "greedy", 1, "cpu=2");
+  EXPECT_FALSE(IsStarved(cluster, "root.p.plain"));
+  EXPECT_FALSE(IsStarved(cluster, "root.p.greedy"));
+}
+
+TEST(Starved, IsAQueueWhoseParentsGuaranteeIsHeldByQueuesOutsideIt) {
+  ModelCluster cluster(WithQueues(
+      {Parent("top", {.guaranteed = Spec("vcores=4"), .max = Spec("vcores=4")},
+              {Leaf("hog"), Parent("p", {.guaranteed = Spec("vcores=2")}, {Leaf("a")})})}));
+  cluster.AddNodes(1, "cpu=16");
+  cluster.AddJob("hog", "hog", 4);
+  cluster.Settle();
+  cluster.AddJob("a", "a", 1, "cpu=2");
+  EXPECT_TRUE(IsStarved(cluster, "root.top.p.a"));
+}
+
 TEST(Starved, IsNotAQueueAtALimitOnApplications) {
   ModelCluster cluster(WithQueues({Leaf("a", {.max_running_apps = 1})}));
   cluster.AddNodes(1, "cpu=16");
