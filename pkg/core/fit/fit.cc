@@ -54,7 +54,7 @@ std::expected<Charge, NoFit> Fit::Check(const Candidate& candidate, const Node& 
       return std::unexpected(std::move(*no_fit));
     }
   }
-  Charge charge = shape.ChargeOn(node);
+  Charge charge = candidate.charge != nullptr ? *candidate.charge : shape.ChargeOn(node);
   if (std::optional<OverLimit> over =
           CheckLimits(candidate, charge, PoolSet::Only(node.pool), &node, trial)) {
     return std::unexpected(NoFit::For(std::move(*over)));

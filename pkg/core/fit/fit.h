@@ -20,6 +20,7 @@ struct Candidate {
   bool master = false;
   const NodeSet* worker_nodes = nullptr;  // Of a master, once its workers are seen.
   const Pod* pod = nullptr;
+  const Charge* charge = nullptr;    // In place of what its shape costs on the node.
   bool placed_by_scheduler = false;  // kube-scheduler has the last word on the constraints.
 
   [[nodiscard]] static Candidate Of(const Lane& lane);

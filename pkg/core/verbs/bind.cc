@@ -15,6 +15,15 @@ using enum Pod::State;
 // A write whose reply was lost may still land. A read this long after is taken as final.
 constexpr Duration kSettleTime = std::chrono::seconds(2);
 
+// A granted pod keeps its shape, while its claims can grow, and their charge can move between pods.
+Charge ChargeAtBind(const Pod& pod, const Node& node) {
+  Charge charge = pod.shape().ChargeOn(node);
+  if (pod.state() != kGranted || pod.devices() == nullptr) return charge;
+  const OtherAmounts charged = pod.Charged().others;
+  charge.others = &node == pod.node() ? charged : MostOfOthers(std::move(charge.others), charged);
+  return charge;
+}
+
 BindPermit PermitFor(const Pod& pod, TimePoint now) {
   BindPermit permit{.charge = RecordOf(pod),
                     .waited = std::max(now - pod.created, Duration::zero())};
@@ -55,12 +64,10 @@ std::expected<void, Refusal> BindVerb::AtFullSize(Pod& pod) {
   // Should this bind fail, it waits for quota at full size, and not for a turn that it cannot use.
   pod.pending->cannot_shrink = true;
   pod.pending->info.spec.cpu.right_size = false;
-  const Charge full = ChargeFor(pod.request(), pod.node_class().speed);
-  Trial trial = fit_.NewTrial(Trial::Usage::kGranted);
-  trial.AddCharge(*pod.app(), pod.Charged(), -1, pod.node_class().pool);
-  if (const std::optional<OverLimit> over =
-          fit_.quota().OverMaxWith({*pod.app()->queue, full, PoolSet::Only(pod.node_class().pool)},
-                                   [&](const QueuePart& part) { return trial.Counted(part); })) {
+  const NodeClass on = pod.node_class();
+  const Charge growth{.cpu = ChargeFor(pod.request(), on.speed).cpu - pod.Charged().cpu};
+  if (const std::optional<OverLimit> over = fit_.quota().OverMax(
+          {*pod.app()->queue, growth, PoolSet::Only(on.pool)}, Promises::kIgnore)) {
     return std::unexpected(over->AsRefusal());
   }
   ledger_.ChargeFullRequest(pod);
@@ -106,22 +113,8 @@ std::optional<Refusal> BindVerb::WhyNot(const Pod& pod, const Node* node) const 
   }
   Trial trial = fit_.NewTrial(granted ? Trial::Usage::kGranted : Trial::Usage::kWithSetAside);
   if (granted) trial.Remove(pod);
-  // Its claims may have come to cost more than when it was granted.
-  if (granted && pod.devices() != nullptr) {
-    const Charge devices{.others = pod.Charged().others};
-    if (const std::optional<OverLimit> over =
-            fit_.quota().OverMaxWith({*app.queue, devices, PoolSet::Only(pod.node_class().pool)},
-                                     [&](const QueuePart& part) { return trial.Counted(part); })) {
-      return over->AsRefusal();
-    }
-  }
   // kube-scheduler allocates devices before it binds, and we may have seen that already.
   if (pod.devices() != nullptr) trial.FreeUnusedDevices(*node);
-  // The charge for a claim can move between its pods after their grants, and their shapes stay.
-  if (granted && pod.devices() != nullptr && node == pod.node()) {
-    const Charge moved{.others = (pod.Charged() - pod.shape().ChargeOn(*node)).others};
-    trial.AddCharge(app, moved, 1, pod.node_class().pool);
-  }
   // Other grants on the node are only plans, which give way to a pod that kube-scheduler has put
   // there. They keep their quota, as they may be planned again elsewhere.
   for (const Pod* other : node->pods()) {
@@ -129,7 +122,9 @@ std::optional<Refusal> BindVerb::WhyNot(const Pod& pod, const Node* node) const 
     trial.Remove(*other);
     trial.AddCharge(*other->app(), other->Charged(), 1, other->node_class().pool);
   }
+  const Charge charge = ChargeAtBind(pod, *node);
   Candidate candidate = Candidate::Of(pod);
+  candidate.charge = &charge;
   candidate.pod = nullptr;  // So that a maximum which has been lowered since its grant stops it.
   candidate.placed_by_scheduler = true;
   const std::expected<Charge, NoFit> fit = fit_.Check(candidate, *node, trial);

@@ -244,6 +244,21 @@ TEST_F(Claims, ADeviceOfTwoClassesIsTakenFromBothAndChargedInOne) {
   EXPECT_EQ(cluster_.Queue("root").used.Get("big.deviceclass.resource.k8s.io/devices"), 1);
 }
 
+TEST_F(Claims, ADeviceOfTwoClassesIsChargedInOneAlsoWhenItsPodCannotShrink) {
+  cluster_.scheduler_is_up = false;
+  cluster_.Reconfigure(WithQueues({Leaf("a", {.max = Gpus(0)})}));
+  devices_.AddClass({.name = "big", .selector = {{{"model", {}, {"h100"}}}}});
+  devices_.AddNode("n", {"h100"});
+  devices_.AddJob("p", "a", 1, {{.device_class = "big"}}, [](PodInfo& pod) {
+    pod.request.cpu = 4'000;
+    pod.spec.cpu = {.microvcores = 2 * kMicrosPerVcore, .right_size = true};
+  });
+  cluster_.Settle();
+  ASSERT_TRUE(cluster_.core().BeginBind("p-0", "n", cluster_.now()));
+  EXPECT_TRUE(cluster_.core().BindAtFullSize("p-0"));
+  EXPECT_EQ(cluster_.Queue("root.a").used.cpu, 4 * kMicrosPerVcore);
+}
+
 TEST_F(Claims, AreChargedUnderTheConfiguredNameAfterAReload) {
   TwoNodesOfTwo({});
   devices_.AddJob("p", "", 1, {Devices(2)});
