@@ -131,6 +131,15 @@ Explanation WithWorkers(const Application& app) {
           .remedy = "wait for pods to end, or add nodes"};
 }
 
+// Whether evictions could lift the cause, and none are planned for the pod.
+bool LacksVictims(const Pod& pod, const Diagnosis& diagnosis) {
+  if (pod.state() != Pod::State::kPending || pod.hold().Preempts()) return false;
+  if (diagnosis.over) return diagnosis.over->EvictionCouldHelp();
+  const Cause cause = diagnosis.refusal.cause;
+  return cause == Cause::kNoRoom || cause == Cause::kReservation || cause == Cause::kGang ||
+         (cause != Cause::kParked && diagnosis.no_fit.eviction_could_help);
+}
+
 Explanation InLine(const Pod& pod) {
   Position place = PositionOf(pod);
   return {.detail = std::move(place.sentence),
@@ -159,6 +168,7 @@ Explanation Explainer::Explain(const Pod& pod, Audience audience, TimePoint now)
   Explanation explanation = pod.state() == Pod::State::kUnassigned
                                 ? Unassigned(diagnosis.refusal.cause)
                                 : Describe(pod, diagnosis, audience, now);
+  if (LacksVictims(pod, diagnosis)) NoteProtections(pod, now, explanation);
   explanation.refusal = std::move(diagnosis.refusal);
   return explanation;
 }
@@ -168,10 +178,9 @@ Explanation Explainer::Describe(const Pod& pod, const Diagnosis& diagnosis, Audi
   if (diagnosis.over) {
     Explanation explanation = ExplainLimit(pod, diagnosis);
     NoteLostPods(pod, *diagnosis.over, lost_pods_, audience, now, explanation);
-    if (diagnosis.over->cause != Cause::kQueueMax) return explanation;
-    NoteProtections(pod, now, explanation);
     const Explanation::Figures& figures = diagnosis.over->figures;
-    if (figures.asked <= figures.limit) NoteRollout(pod, explanation);
+    if (diagnosis.over->cause == Cause::kQueueMax && figures.asked <= figures.limit)
+      NoteRollout(pod, explanation);
     return explanation;
   }
   if (diagnosis.refusal.cause == Cause::kParked) return Parked(pod, diagnosis, now);
@@ -198,22 +207,16 @@ Explanation Explainer::Describe(const Pod& pod, const Diagnosis& diagnosis, Audi
       return AppLimit(*pod.app());
     case Cause::kMasterFirst:
       return MasterFirst(*pod.app(), cluster_.unassigned);
-    case Cause::kGang: {
-      Explanation explanation = ExplainGang(pod, diagnosis.refusal, fit_, audience);
-      NoteProtections(pod, now, explanation);
-      return explanation;
-    }
+    case Cause::kGang:
+      return ExplainGang(pod, diagnosis.refusal, fit_, audience);
     case Cause::kNoRoom: {
       Explanation explanation = ExplainNoRoom(pod, cluster_, holders_);
       NoteGuarantee(pod, settings_, tree_, explanation);
-      NoteProtections(pod, now, explanation);
       return explanation;
     }
     case Cause::kReservation: {
       Explanation explanation = Holding(pod, now);
-      if (pod.hold().Preempts()) return explanation;
-      NoteGuarantee(pod, settings_, tree_, explanation);
-      NoteProtections(pod, now, explanation);
+      if (!pod.hold().Preempts()) NoteGuarantee(pod, settings_, tree_, explanation);
       return explanation;
     }
     case Cause::kLocality:

@@ -359,5 +359,27 @@ TEST(Listings, PagesGiveEachPodAndNodeOnce) {
   EXPECT_FALSE(cluster.core().Explain("default", "job-0", cluster.now()));
 }
 
+TEST(Protections, AreNamedWhateverTheVictimsWouldMakeWayFor) {
+  const PodEdit with_port = [](PodInfo& pod) { pod.host_ports = {{80}}; };
+  for (const Cause cause : {Cause::kNoRoom, Cause::kHostPort, Cause::kLendingLimit}) {
+    const bool is_kept = cause == Cause::kLendingLimit;
+    Settings settings = Preempting({Leaf("owed", {.guaranteed = Spec("vcores=1")}),
+                                    Leaf("young", {.preemption = {.min_runtime = 1h}}),
+                                    Leaf("keeps", {.guaranteed = Spec(is_kept ? "vcores=2" : ""),
+                                                   .lending_limit = Spec("vcores=0")})});
+    settings.reservations.enabled = false;
+    ModelCluster cluster(settings);
+    cluster.AddNodes(1, cause == Cause::kNoRoom ? "cpu=2" : "cpu=4");
+    const PodEdit edit = cause == Cause::kHostPort ? with_port : PodEdit();
+    cluster.AddJob("young", "young", 1, "cpu=2", edit);
+    cluster.Settle();
+    cluster.AddJob("owed", "owed", 1, "cpu=1", edit);
+    cluster.RunFor(1min);
+    const Explanation why = cluster.Explain("owed-0");
+    EXPECT_EQ(why.refusal.cause, cause);
+    EXPECT_THAT(why.detail, HasSubstr("minRuntime protects pods that it could preempt"));
+  }
+}
+
 }  // namespace
 }  // namespace fairlead
