@@ -125,8 +125,8 @@ const Pod* NextPodOf(const Application& app, const UnassignedPods& unassigned) {
 
 // Of a spent budget nothing is left, but for what a running master or a started gang needs.
 void ClearSpent(const Application& app, Charge& headroom) {
-  const bool gang_needs_more = !app.gang.IsWaiting() && app.gang.missing() > 0;
-  if (!app.queue->budget.holds_back || app.accounts->masters.pods > 0 || gang_needs_more) return;
+  if (!app.queue->budget.holds_back || app.accounts->masters.pods > 0 || app.MayReplaceMembers())
+    return;
   for (const Queue* at = app.queue; at != nullptr; at = at->parent) {
     for (const std::string& resource : at->budget.spent_resources) headroom.Set(resource, 0);
   }

@@ -169,9 +169,7 @@ const NodeSet* Application::WorkerNodes() const {
 
 std::optional<SpentBudget> Application::OverBudget(const PodSet& pod_set) const {
   if (!queue->budget.holds_back) return std::nullopt;
-  const bool gang_needs_it =
-      pod_set.IsGang() &&
-      (gang.IsStarting() || (!gang.IsWaiting() && gang.missing() > 0 && !has_overrun));
+  const bool gang_needs_it = pod_set.IsGang() && (gang.IsStarting() || MayReplaceMembers());
   if (gang_needs_it || accounts->masters.pods > 0) return std::nullopt;
   const auto costs = [&](std::string_view resource) {
     // Workers that spend it already are not left without their master.

@@ -132,6 +132,10 @@ struct Application {
   // The nearest queue whose spent budget keeps the pod set from starting, and in which resource.
   // What a running master or a started gang needs is let through, or those would idle.
   [[nodiscard]] std::optional<SpentBudget> OverBudget(const PodSet& pod_set) const;
+  // Whether its gang has started, lacks members, and may replace them beyond a spent budget.
+  [[nodiscard]] bool MayReplaceMembers() const {
+    return !gang.IsWaiting() && gang.missing() > 0 && !has_overrun;
+  }
   // Whether the pod set could start, given a slot, quota and room.
   [[nodiscard]] bool CanStart(const PodSet& pod_set) const;
   // Pods that start before their master could take the room that it needs, and never finish. This

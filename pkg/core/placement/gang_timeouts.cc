@@ -1,5 +1,6 @@
 #include "pkg/core/placement/gang_timeouts.h"
 
+#include <algorithm>
 #include <chrono>
 #include <format>
 #include <utility>
@@ -32,7 +33,10 @@ void GangTimeouts::TimeOutWaiting(Application& app) {
     ledger_.Reindex(app);
     return;
   }
-  if (app.queue->budget.holds_back) return;  // Its Waiting Event says so.
+  const auto is_over_budget = [&](const PodSet& pod_set) {
+    return pod_set.IsGang() && app.OverBudget(pod_set);
+  };
+  if (std::ranges::any_of(app.pod_sets, is_over_budget)) return;  // Its Waiting Event says so.
   const Refusal why = WhyTimedOut(app);
   app.pods.ForEach([&](const Pod& member) {
     if (member.gang_member() && member.IsWaiting()) {

@@ -172,6 +172,27 @@ TEST_F(Budgets, DoNotLetWorkThatMaxRuntimeHasEndedStartAgain) {
   EXPECT_THAT(cluster_.Bound(), IsEmpty());
 }
 
+TEST_F(Budgets, LeaveNoHeadroomToAGangThatMaxRuntimeHasEndedInPart) {
+  QueueRules rules = WithBudget(1);
+  rules.max_runtime = 1h;
+  cluster_.Reconfigure(WithQueues({Leaf("a", rules)}));
+  RecreateVictims(cluster_);
+  cluster_.protected_by_budget = {"gang-1"};
+  cluster_.AddJob("gang", "a", 2, kOneGpu, InGangOf(2));
+  cluster_.RunFor(61min);
+  EXPECT_EQ(cluster_.Why("gang-0+").cause, Cause::kBudget);
+  EXPECT_EQ(cluster_.core().Applications({}, cluster_.now()).items.at(0).headroom.Get(kGpu), 0);
+}
+
+TEST_F(Budgets, SilenceTheTimeoutOnlyOfAGangThatTheyHoldBack) {
+  Spend();
+  cluster_.AddJob("gpu", "a", 1, kOneGpu, InGangOf(2));
+  cluster_.AddJob("cpu", "a", 1, "cpu=1", InGangOf(2));
+  cluster_.RunFor(61s);
+  EXPECT_THAT(cluster_.pod("gpu-0").events, testing::Not(HasEvent("GangTimedOut")));
+  EXPECT_THAT(cluster_.pod("cpu-0").events, HasEvent("GangTimedOut"));
+}
+
 TEST_F(Budgets, CountOnceWhatAnotherReplicaStoredWhileTheStateWasUnreadable) {
   cluster_.AddJob("p", "a", 1, kOneGpu);
   cluster_.Settle();
