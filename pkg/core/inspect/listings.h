@@ -13,7 +13,7 @@
 
 namespace fairlead {
 
-// Copies applications, pods and nodes out of the model, a page at a time.
+// Copies applications, pods and nodes out of the model, a page at a time. Each kind has a file.
 class Listings {
  public:
   Listings(const Cluster& cluster, const QueueTree& tree, const Quota& quota,
@@ -37,6 +37,9 @@ class Listings {
                                                        const PodQuery& pods) const;
 
  private:
+  // The pods, nodes and applications that one page may look at: about a millisecond's work.
+  static constexpr size_t kPageEffort = 8'000;
+
   [[nodiscard]] Page<PodView, PodKey> PageOf(const std::vector<Pod*>& pods,
                                              const PodQuery& query) const;
   [[nodiscard]] ApplicationView ViewOf(const Application& app, TimePoint now) const;

@@ -90,6 +90,14 @@ bool ReservationTurn::HasWaited(const Pod& pod, TimePoint now) const {
          now >= pending.pending_since + settings_.reservations.delay;
 }
 
+bool ReservationTurn::MayReserve(std::span<Pod* const> pods, TimePoint now) const {
+  const auto is_ready = [&](const Pod* pod) {
+    return pod->hold().node == nullptr && HasWaited(*pod, now) &&
+           !pod->app()->OverBudget(*pod->pod_set());
+  };
+  return std::ranges::all_of(pods, is_ready) && !IsOutranked(*pods.front(), nullptr);
+}
+
 bool ReservationTurn::IsOutranked(const Pod& pod, const Node* node) const {
   const PodSet& own = *pod.pod_set();
   const Queue& leaf = *own.app->queue;
@@ -138,6 +146,12 @@ Charge ReservationTurn::Reserved(const QueuePart& leaf, const Application* only)
     if (PoolSet::Of(leaf.scope).Has(pool)) reserved += charge;
   }
   return reserved;
+}
+
+bool NoteProgress(const Pod& holder) {
+  double& least = holder.pending->hold_progress.least_shortfall;
+  const double shortfall = ShortfallOfHolds(*holder.hold().node);
+  return shortfall < std::exchange(least, std::min(least, shortfall));
 }
 
 }  // namespace fairlead

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
@@ -30,6 +31,10 @@ class ReservationTurn {
   // Whether an application that its leaf always serves first could use what the pod would keep:
   // `node`, or without one, its queue's quota. One that may never start must not stop the others.
   [[nodiscard]] bool IsOutranked(const Pod& pod, const Node* node) const;
+  // Whether pods that start together hold no node, have waited, are within their budget, and are
+  // not outranked.
+  [[nodiscard]] bool MayReserve(std::span<Pod* const> pods, TimePoint now) const;
+
   // The least charge of the pods of a leaf or an application that hold nodes.
   [[nodiscard]] Charge Reserved(const QueuePart& leaf, const Application* only = nullptr) const;
 
@@ -52,5 +57,8 @@ class ReservationTurn {
   std::unordered_map<const QueuePart*, double> least_past_;
   mutable std::unordered_map<const Queue*, int32_t> top_priorities_;  // Since the last survey.
 };
+
+// Notes how near the pod's node has come to fitting it. Returns whether that is nearer than ever.
+[[nodiscard]] bool NoteProgress(const Pod& holder);
 
 }  // namespace fairlead

@@ -4,16 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "pkg/core/model/outbox.h"
-#include "pkg/core/placement/gangs.h"
+#include "pkg/core/placement/gang_reservations.h"
 #include "pkg/core/placement/reservation_turn.h"
 
 namespace fairlead {
 
 // Keeps a stream of small pods from starving a large pod or a gang: it holds the nodes that are
-// nearest to fitting it, and what comes free there is kept for it. A gang saves up quota too. It
-// reserves all of its nodes or none, and no node is shared, so two never hold pieces against each
-// other.
+// nearest to fitting it, and what comes free there is kept for it.
 class Reservations {
  public:
   Reservations(const Settings& settings, const QueueTree& tree, const Fit& fit,
@@ -23,8 +20,7 @@ class Reservations {
         turn_(settings, tree, fit, ledger),
         lifecycle_(lifecycle),
         ledger_(ledger),
-        gangs_(gangs),
-        outbox_(outbox) {}
+        of_gangs_(settings, fit, turn_, lifecycle, ledger, gangs, outbox) {}
 
   // Ends, moves and makes reservations. `lanes` are in fair order; `last_review` is the previous
   // call.
@@ -35,19 +31,13 @@ class Reservations {
   void CancelOn(const Node& node);
 
  private:
-  void CancelGang(Application& app);
   void ReviewAlone(Pod& pod, TimePoint now);
-  void ReviewGang(Application& app, TimePoint now);
-  void ReserveForGangsOf(const Lane& lane, bool over_limit, TimePoint last_review, TimePoint now);
   void ReserveForMissingMembers(const Application& app, TimePoint now);
   void ReserveForPodsOf(const Lane& lane, TimePoint last_review, TimePoint now);
   void ReserveFor(const PodSet& pod_set, PoolSet turns, TimePoint now);
   void ReserveForMasterAndWorker(const Application& app, PoolSet turns, TimePoint now);
-  void ReserveForGang(Application& app, PoolSet turns, TimePoint now);
   bool ReserveAlone(Pod& pod, PoolSet pools, TimePoint now);
   void Reserve(const Assignment& assignment, TimePoint now);
-  [[nodiscard]] bool MayReserve(std::span<Pod* const> pods, TimePoint now) const;
-  [[nodiscard]] bool HasNodesLeftForGang(const Shape& shape, PoolId pool) const;
   [[nodiscard]] PoolSet WithNodesLeft(PoolSet pools) const;
   [[nodiscard]] PoolSet WithQuotaFor(std::span<Pod* const> pods, PoolSet pools) const;
   [[nodiscard]] bool IsLarge(const Shape& shape) const;
@@ -55,13 +45,11 @@ class Reservations {
   const Settings& settings_;
   const Fit& fit_;
   ReservationTurn turn_;
-  GangLifecycle& lifecycle_;
+  const GangLifecycle& lifecycle_;
   Ledger& ledger_;
-  Gangs& gangs_;
-  Outbox& outbox_;
+  GangReservations of_gangs_;
   std::vector<int64_t> nodes_left_;  // By pool, counted afresh in each review.
   PoolSet others_want_one_;  // Where, in the last review, the bound kept some pod from reserving.
-  int64_t gang_plans_left_ = 0;  // In this review.
   // Each reservation takes a look at every node, so many are made over several reviews. Failures
   // do not count, or the same ones would keep the later lanes from their turn in every review.
   int64_t steps_on_success_ = 0;

@@ -1,8 +1,7 @@
-#include "pkg/core/inspect/listings.h"
-
 #include <algorithm>
 #include <functional>
-#include <iterator>
+#include <map>
+#include <ranges>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -11,33 +10,13 @@
 #include "pkg/base/text.h"
 #include "pkg/base/tree_order.h"
 #include "pkg/core/inspect/gang_view.h"
-#include "pkg/core/inspect/pod_order.h"
+#include "pkg/core/inspect/listings.h"
 #include "pkg/core/policy/headroom.h"
 
 namespace fairlead {
 namespace {
 
 using enum Pod::State;
-
-// The pods, nodes and applications that one page may look at: about a millisecond's work.
-constexpr size_t kPageEffort = 8'000;
-
-PodState StateOf(const Pod& pod) {
-  if (pod.IsRetried()) return PodState::kWaiting;
-  switch (pod.state()) {
-    case kGranted:
-      return PodState::kGranted;
-    case kBinding:
-      return PodState::kBinding;
-    case kRunning:
-      return PodState::kRunning;
-    case kForeign:
-    case kNominated:
-      return PodState::kForeign;
-    default:
-      return PodState::kWaiting;
-  }
-}
 
 // From the pods' labels, so it takes no room and needs no record. A driver's comes first, as its
 // executors have the name that the program set later. A name that the user gave needs no other.
@@ -150,119 +129,7 @@ std::map<PoolId, Charge> FreeOutside(const NodeSet& node_set, const NodeTable& n
   return free;
 }
 
-Selector InLowerCase(Selector selector) {
-  for (Requirement& requirement : selector) {
-    requirement.key = Lowercase(requirement.key);
-    for (std::string& value : requirement.values) value = Lowercase(value);
-  }
-  return selector;
-}
-
-// Adds what it costs beyond a plain look at the node to `effort`.
-bool HasNameAndLabels(const Node& node, const NodeQuery& query, size_t& effort) {
-  if (!query.ignore_case) {
-    return node.name().contains(query.name_contains) &&
-           fairlead::Matches(query.labels, node.info.labels);
-  }
-  if (!Lowercase(node.name()).contains(Lowercase(query.name_contains))) return false;
-  if (query.labels.empty()) return true;
-  Labels labels;
-  for (const auto& [key, value] : node.info.labels)
-    labels.emplace(Lowercase(key), Lowercase(value));
-  effort += labels.size();
-  return fairlead::Matches(InLowerCase(query.labels), labels);
-}
-
-NodeView ViewOfNode(const Node& node, std::string_view pool) {
-  NodeView view{
-      .name = node.name(),
-      .rack = node.rack,
-      .pool = std::string(pool),
-      .usable = IsUsable(node),
-      .rating = node.rating,
-      .allocatable = node.info.allocatable,
-      .used = node.info.allocatable - node.room() - node.held() - node.foreign() - node.nominated(),
-      .foreign = node.foreign(),
-      .reserved = node.held(),
-      .nominated = node.nominated()};
-  for (const Pod* pod : node.pods()) {
-    if (pod->IsCharged()) view.used_microvcores += pod->Charged().cpu;
-  }
-  for (const Pod* holder : node.holders()) view.reserved_for.push_back(holder->ref);
-  return view;
-}
-
 }  // namespace
-
-ExplainedPod ViewUnseen(const PodInfo& pod, bool is_ours) {
-  ExplainedPod unseen{{.ref = pod.ref,
-                       .state = is_ours ? PodState::kRunning : PodState::kForeign,
-                       .created = pod.created,
-                       .priority = pod.priority,
-                       .master = pod.master,
-                       .gated = pod.gated,
-                       .request = pod.request,
-                       .node = pod.node}};
-  if (!is_ours || !pod.node.empty()) return unseen;
-  const Refusal why{Cause::kNotActive, "this replica's watch has not shown it yet"};
-  unseen.pod.state = PodState::kWaiting;
-  unseen.pod.why = why;
-  unseen.explanation = {
-      .refusal = why,
-      .detail = "the API server has it, and it is in no queue so far",
-      .remedy = "wait a moment; if this lasts, look for problems of the watch in Fairlead's log"};
-  return unseen;
-}
-
-PodView Listings::ViewOf(const Pod& pod) const {
-  PodView view{.ref = pod.ref,
-               .state = StateOf(pod),
-               .created = pod.created,
-               .priority = PriorityOf(pod),
-               .master = pod.master(),
-               .request = pod.request()};
-  if (pod.app() != nullptr) {
-    view.queue = pod.app()->queue->path;
-    view.application = pod.app()->name;
-  }
-  if (pod.IsCharged()) {
-    view.charge = pod.Charged();
-    view.pool = nodes_.NameOf(pod.node_class().pool);
-  }
-  if (pod.node() != nullptr && !pod.IsRetried()) view.node = pod.node()->name();
-  if (view.state == PodState::kWaiting || view.state == PodState::kGranted) {
-    const PendingState& pending = *pod.pending;
-    if (pod.app() == nullptr) {
-      view.request = pending.info.request;
-      view.master = pending.info.master;
-    }
-    view.gated = pod.gated();
-    if (pod.hold().node != nullptr) view.node = pod.hold().node->name();
-    view.why = explainer_.Why(pod).refusal;
-  }
-  return view;
-}
-
-Page<PodView, PodKey> Listings::Pods(const PodQuery& query) const {
-  std::vector<Pod*> pods;
-  if (!query.application) {
-    pods = pods_.Unassigned();
-  } else if (const Queue* queue = tree_.Find(query.application->queue)) {
-    const auto app = queue->apps.find({query.application->ns, query.application->name});
-    if (app != queue->apps.end()) pods = app->second.pods.Items();
-  }
-  if (const std::optional<ApplicationKey>& app = query.application) {
-    std::ranges::copy(unassigned_.All({app->ns, app->name}), std::back_inserter(pods));
-  }
-  return PageOf(pods, query);
-}
-
-Page<PodView, PodKey> Listings::PageOf(const std::vector<Pod*>& pods, const PodQuery& query) const {
-  Page<const Pod*, PodKey> first = FirstInOrder(pods, query);
-  Page<PodView, PodKey> page{.next = std::move(first.next)};
-  for (const Pod* pod : first.items) page.items.push_back(ViewOf(*pod));
-  return page;
-}
 
 ApplicationView Listings::ViewOf(const Application& app, TimePoint now) const {
   ApplicationView view = BriefViewOf(app, unassigned_, now);
@@ -354,36 +221,6 @@ Page<ApplicationView, ApplicationKey> Listings::Applications(const ApplicationQu
     }
   }
   return page;
-}
-
-Page<NodeView, std::string> Listings::Nodes(const NodeQuery& query) const {
-  const auto& nodes = nodes_.by_name();
-  Page<NodeView, std::string> page;
-  size_t effort = 0;
-  for (auto at = query.after ? nodes.upper_bound(*query.after) : nodes.begin(); at != nodes.end();
-       ++at) {
-    if (effort > 0 && (page.items.size() >= query.limit || effort >= kPageEffort)) {
-      page.next = std::prev(at)->first;
-      break;
-    }
-    const Node& node = *at->second;
-    ++effort;
-    if (node.known && (query.pool.empty() || query.pool == nodes_.NameOf(node.pool)) &&
-        !(query.only_reserved && node.holders().empty()) && HasNameAndLabels(node, query, effort)) {
-      page.items.push_back(ViewOfNode(node, nodes_.NameOf(node.pool)));
-      effort += node.pods().size();
-    }
-  }
-  return page;
-}
-
-std::optional<NodeDetail> Listings::DescribeNode(std::string_view name,
-                                                 const PodQuery& pods) const {
-  const Node* node = nodes_.Find(name);
-  if (node == nullptr || !node->known) return std::nullopt;
-  return NodeDetail{.node = ViewOfNode(*node, nodes_.NameOf(node->pool)),
-                    .labels = node->info.labels,
-                    .pods = PageOf(node->pods(), pods)};
 }
 
 }  // namespace fairlead
