@@ -82,7 +82,7 @@ FilterAnswer Scheduler::Filter(PodInfo pod, std::span<const std::string_view> no
   if (known == nullptr) known = parts.pods.Upsert(std::move(pod), PodTable::Source::kDirect, now);
   if (known == nullptr) return {.refusal = Refusal{Cause::kHeldElsewhere, "it has been deleted"}};
   if (known->IsForeign()) return {.passed = AllPositions(nodes.size())};
-  if (known->state() == Pod::State::kBinding || known->state() == Pod::State::kRunning) {
+  if (known->IsBindingOrRunning()) {
     return {.refusal =
                 Refusal{Cause::kBinding, "it is bound, or an earlier bind is being settled"}};
   }
@@ -136,8 +136,7 @@ bool Scheduler::IsEnrolled(std::string_view ns) const {
 
 std::expected<void, Refusal> Scheduler::AdmitResize(const PodInfo& pod) {
   const Pod* known = parts_->cluster.pods.Find(pod.ref.uid);
-  if (known == nullptr ||
-      (known->state() != Pod::State::kRunning && known->state() != Pod::State::kBinding)) {
+  if (known == nullptr || !known->IsBindingOrRunning()) {
     // A pod that is not bound is placed again at its new size, and meets the limits then.
     if (pod.node.empty()) return {};
     // Another replica may have bound it a moment ago.

@@ -122,7 +122,7 @@ std::string_view NarrowestAsked(const TopologyRequest* request) {
 
 }  // namespace
 
-bool IsPlaced(const Pod& pod) { return pod.HoldsQuota() && !pod.gone_by() && pod.node()->known; }
+bool IsPlaced(const Pod& pod) { return pod.IsStaying() && pod.node()->known; }
 
 std::vector<Confinement> Confinements(const Application& app, const NodeTable& nodes) {
   std::vector<Confinement> confinements;

@@ -51,7 +51,7 @@ void GangLifecycle::Leave(const Pod& member) {
 
 void GangLifecycle::Count(const Pod& member, int64_t times) {
   Gang& gang = member.app()->gang;
-  if (member.HoldsQuota() && !member.gone_by() && !member.app()->queue->pools.empty()) {
+  if (member.IsStaying() && !member.app()->queue->pools.empty()) {
     gang.pools_.Add(member.node_class().pool);
   }
   if (member.state() == Pod::State::kGranted) gang.granted_ += times;

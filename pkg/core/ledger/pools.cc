@@ -59,7 +59,7 @@ void Ledger::PostToPools(Application& app, const Posting& before, const Posting&
 // For the bound pods whose charge names no pool that there is.
 void Ledger::FollowPool(const Node& node) {
   for (Pod* pod : node.pods_) {
-    if (!pod->HoldsQuota() || pod->state_ == Pod::State::kGranted) continue;
+    if (!pod->IsBindingOrRunning()) continue;
     const PoolId pool = PoolOf(*pod, node);
     if (pool == pod->node_class_.pool) continue;
     Application& app = *pod->app_;

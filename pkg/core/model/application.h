@@ -153,12 +153,16 @@ struct Application {
     const PodSet* master = WaitingMasters();
     return master != nullptr && !master->IsGang() && master->shape().needs_other_pods;
   }
+  // Whether the pod set waits for a master that will start without it.
+  [[nodiscard]] bool IsBehindMaster(const PodSet& pod_set) const {
+    return WaitsForMaster(pod_set) && !MasterNeedsOtherPods();
+  }
   // Whether a granted pod is to be bound after a master that is granted too, and may yet fail.
   [[nodiscard]] bool FollowsMaster(const Pod& pod) const;
 
   [[nodiscard]] bool HasStartedMaster() const;
-  [[nodiscard]] const PodSet* WaitingMasters()
-      const;  // The first, unless one has started. Or null.
+  // Its first pod set of masters. Null if it has none, or if a master has started.
+  [[nodiscard]] const PodSet* WaitingMasters() const;
 };
 
 }  // namespace fairlead

@@ -71,6 +71,12 @@ class Pod {
   }
   // The same, but for one that is stuck terminating on an unreachable node.
   [[nodiscard]] bool IsCharged() const { return HoldsQuota() && !lost_; }
+  // It holds quota, and is neither terminating nor evicted.
+  [[nodiscard]] bool IsStaying() const { return HoldsQuota() && !gone_by_; }
+  // Unlike a grant, its node and its charge cannot be taken back.
+  [[nodiscard]] bool IsBindingOrRunning() const {
+    return state_ == State::kBinding || state_ == State::kRunning;
+  }
   // It holds quota for another try, after kube-scheduler has failed to place it.
   [[nodiscard]] bool IsRetried() const {
     return (state_ == State::kGranted || state_ == State::kBinding) && pending->retried_;
@@ -173,6 +179,9 @@ class Pod {
 
 // How long past its grace period a pod may take to go before it counts as stuck.
 inline constexpr Duration kTerminationSlack = std::chrono::seconds(30);
+[[nodiscard]] inline TimePoint GoneBy(const Pod& pod, TimePoint evicted_at) {
+  return evicted_at + pod.termination_grace + kTerminationSlack;
+}
 
 // Whether kube-scheduler's last word on a queued pod is a refusal that we cannot account for. One
 // of a pod with constraints may be about pods that have since gone, or that are about to be bound.

@@ -85,7 +85,7 @@ void AutoscalerView::Reveal(Lane& lane) {
     if (!pod_set->StartsGang() && VisiblePods(lane) >= settings_.autoscaler_visible_pods) return;
     Application& app = *pod_set->app;
     // An autoscaler can add no node for a master until the workers that it needs have theirs.
-    const bool behind_master = app.WaitsForMaster(*pod_set) && !app.MasterNeedsOtherPods();
+    const bool behind_master = app.IsBehindMaster(*pod_set);
     if (behind_master || app.OverBudget(*pod_set) || (!app.runnable && slots-- <= 0)) continue;
     if (pod_set->StartsGang()) {
       if (lane.shape->full || app.gang.IsBlocked()) RevealGang(app);

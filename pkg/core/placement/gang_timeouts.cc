@@ -61,14 +61,14 @@ void GangTimeouts::GiveUpPartial(Application& app, TimePoint now) {
                   app.gang.bound(), app.gang.size())};
   GangLifecycle::Abort(app);
   for (Pod* member : app.pods.Items()) {
-    if (!member->gang_member() || !member->HoldsQuota() || member->gone_by()) continue;
+    if (!member->gang_member() || !member->IsStaying()) continue;
     outbox_.Send(*member, notice);
     if (member->state() == Pod::State::kGranted) {
       handoff_.Park(*member, now);
       continue;
     }
     outbox_.Send(*member, action::Evict{});
-    ledger_.SetGoneBy(*member, now + member->termination_grace + kTerminationSlack);
+    ledger_.SetGoneBy(*member, GoneBy(*member, now));
   }
   ledger_.Reindex(app);
 }

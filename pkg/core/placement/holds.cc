@@ -29,7 +29,7 @@ void Holds::Serve(Node& node, TimePoint now) {
     // While its own victims stay, any quota that is free was freed for another preemptor.
     if (holder->hold().Preempts() && !holder->pending->hold_progress.evicted_for) continue;
     const PodSet& pod_set = *holder->pod_set();
-    if (app.WaitsForMaster(pod_set) && !app.MasterNeedsOtherPods()) continue;
+    if (app.IsBehindMaster(pod_set)) continue;
     const bool with_others = pod_set.StartsGang() || app.WaitsForMaster(pod_set);
     if ((with_others && FailedTogether(app)) || app.OverBudget(pod_set) ||
         !parking_.MayRetry(*holder))

@@ -66,9 +66,8 @@ void Reservations::ReviewAlone(Pod& pod, TimePoint now) {
   const Charge charge = pod.shape().ChargeOn(*node);
   const Ask anywhere = Ask::Of(pod.pod_set()->lane());
   const Ask ask{anywhere.leaf, charge, PoolSet::Only(node->pool), anywhere.user, anywhere.master};
-  const bool is_behind_master =
-      pod.app()->WaitsForMaster(*pod.pod_set()) && !pod.app()->MasterNeedsOtherPods();
-  if (!pod.app()->runnable || is_behind_master || pod.app()->OverBudget(*pod.pod_set()) ||
+  const Application& app = *pod.app();
+  if (!app.runnable || app.IsBehindMaster(*pod.pod_set()) || app.OverBudget(*pod.pod_set()) ||
       (nodes_left_[node->pool] <= 0 && !awaits_workers) || turn_.IsOutranked(pod, node) ||
       fit_.quota().Check(ask) || (!awaits_workers && !HoldsAreSound(alone, fit_))) {
     ledger_.SetHold(pod, {});

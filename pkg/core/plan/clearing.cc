@@ -17,8 +17,6 @@ bool TakenBefore(const Pod* a, const Pod* b) {
   return order(a, b) < order(b, a);
 }
 
-bool IsStaying(const Pod& pod) { return pod.HoldsQuota() && !pod.gone_by(); }
-
 bool Relieves(const Pod& victim, const Resources& request, const Resources& room) {
   bool relieves = false;
   request.ForEach([&](std::string_view resource, int64_t amount) {
@@ -44,7 +42,7 @@ const std::vector<Pod*>& RunningPods::Of(const Queue& queue) {
     for (const auto& [key, app] : from.apps) {
       if (app.accounts->running_pods == 0) continue;
       app.pods.ForEach([&](Pod& pod) {
-        if (IsStaying(pod)) pods.push_back(&pod);
+        if (pod.IsStaying()) pods.push_back(&pod);
       });
     }
     for (const auto& [name, child] : from.children) self(*child);
@@ -59,7 +57,7 @@ const std::vector<Pod*>& RunningPods::OfGang(const Application& app) {
   std::vector<Pod*>& members = entry->second;
   if (is_new) {
     app.pods.ForEach([&](Pod& pod) {
-      if (pod.gang_member() && IsStaying(pod)) members.push_back(&pod);
+      if (pod.gang_member() && pod.IsStaying()) members.push_back(&pod);
     });
   }
   return members;

@@ -196,7 +196,7 @@ bool Donors::IsCoveredBeforeLowerPriorities(const Victim& victim, Scope scope,
   if (is_new) {
     for (const auto& [key, app] : leaf.queue->apps) {
       app.pods.ForEach([&](const Pod& other) {
-        if (other.HoldsQuota() && !other.gone_by() && other.priority() < pod.priority() &&
+        if (other.IsStaying() && other.priority() < pod.priority() &&
             leaf.queue->IsCoveredIn(scope, other.node_class().pool)) {
           lower += other.Charged();
         }

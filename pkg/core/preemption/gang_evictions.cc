@@ -61,7 +61,7 @@ void GangEvictions::RunTimers(TimePoint now) {
   while (Pod* pod = retries_.Pop(now)) {
     GangEviction& eviction = *pod->gang_eviction;
     retries_.Add(*pod, eviction.retry, now + kEvictionRetryPause);
-    if (!pod->gone_by()) ledger_.SetGoneBy(*pod, now + pod->termination_grace + kTerminationSlack);
+    if (!pod->gone_by()) ledger_.SetGoneBy(*pod, GoneBy(*pod, now));
     outbox_.Send(*pod, action::Evict{});
     if (std::exchange(eviction.reported, true)) continue;
     outbox_.Send(*pod, action::Mark{kOverdue});

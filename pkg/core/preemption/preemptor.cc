@@ -323,7 +323,7 @@ void Preemptor::Warn(Pod& victim, const Pod& preemptor, TimePoint now) {
 }
 
 void Preemptor::Evict(Pod& victim, const Pod& preemptor, TimePoint now) {
-  const TimePoint gone_by = now + victim.termination_grace + kTerminationSlack;
+  const TimePoint gone_by = GoneBy(victim, now);
   ledger_.SetGoneBy(victim, gone_by);
   evicted_.Add(victim, victim.victim, gone_by);
   victim.app()->queue->Count(&QueueCounters::preempted_pods);

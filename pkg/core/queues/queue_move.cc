@@ -13,9 +13,7 @@ namespace fairlead {
 namespace {
 
 // A grant is made again in the new queue.
-bool BringsItsCharge(const Pod& pod) {
-  return pod.IsCharged() && pod.state() != Pod::State::kGranted;
-}
+bool BringsItsCharge(const Pod& pod) { return pod.IsCharged() && pod.IsBindingOrRunning(); }
 
 // What the pods hold, by the queue and the pool that they hold it in.
 class MovedCharges {
