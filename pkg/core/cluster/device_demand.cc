@@ -68,7 +68,8 @@ class DemandReader {
     }
   }
 
-  // That claim leaves out what the pod's node advertises.
+  // How much of a plain request kube-scheduler's own claim has yet to cover. That claim leaves out
+  // what the pod's node advertises.
   int64_t Uncovered(const std::string& requested, const std::string& device_class, int64_t amount) {
     if (covered_.empty() || GetOther(pod_->node()->advertised, requested) > 0) return amount;
     const std::string resource = devices_.ResourceOf(device_class);
@@ -177,13 +178,14 @@ class DemandReader {
     OtherAmounts most;
     std::set<std::string> picked_from;
     for (const DeviceChoice& choice : request) {
-      const DeviceUse use = LeastUseOf(need.emplace_back(OptionFor(choice, advertised_as)));
+      DeviceOption& option = need.emplace_back(OptionFor(choice, advertised_as));
+      const Supply& supply = devices_.SupplyOf(option.resource, option.tests);
+      AllowFor(supply, option);
+      const DeviceUse use = LeastUseOf(option);
       least = !least ? use
                      : DeviceUse{LeastOfOthers(least->room, use.room),
                                  LeastOfOthers(least->charge, use.charge)};
-      const DeviceOption& option = need.back();
       if (option.is_admin) continue;
-      const Supply& supply = devices_.SupplyOf(option.resource, option.tests);
       most =
           MostOfOthers(std::move(most),
                        {{option.resource,
@@ -191,8 +193,9 @@ class DemandReader {
       if (supply.uneven_nodes > 0) picked_from.insert(option.resource);
     }
     // Two such needs may be after the same devices, which a count does not show.
-    picked_from_.merge(picked_from);
-    needs.is_exact = needs.is_exact && picked_from.empty();
+    for (const std::string& resource : picked_from) {
+      if (!picked_from_.insert(resource).second) needs.is_exact = false;
+    }
     AddOthers(needs.most_charge, most, 1);
     if (!least) return;
     needs.varies = needs.varies || need.size() > 1;
@@ -215,22 +218,26 @@ class DemandReader {
       Refuse({.what = std::format("its device class {} does not exist", choice.device_class),
               .remedy = "install the driver that brings the class, or correct its name"});
     }
-    const Supply& supply = devices_.SupplyOf(option.resource, option.tests);
     option.is_untracked = of_class == nullptr || !devices_.classes.available() ||
-                          !devices_.slices.available() || choice.has_tolerations ||
-                          supply.remote > 0;
-    const bool is_renamed = !advertised_as.empty() && advertised_as != option.resource &&
-                            !advertised_as.ends_with('/' + choice.device_class);
-    option.may_take_no_room = option.is_untracked || supply.shareable > 0 || is_renamed;
+                          !devices_.slices.available() || choice.has_tolerations;
     option.is_exact =
         choice.selector.is_exact && of_class != nullptr && of_class->selector.is_exact;
-    if (choice.takes_all) option.count = option.is_exact ? supply.Fewest() : 1;
-    if (choice.takes_all && option.is_untracked) option.count = kMostDevicesOfAClaim;
+    return option;
+  }
+
+  // Adds to a new option, and to the pod's needs, what depends on the devices that it selects.
+  void AllowFor(const Supply& supply, DeviceOption& option) {
+    const std::string& advertised_as = option.advertised_as;
+    const bool is_renamed = !advertised_as.empty() && advertised_as != option.resource &&
+                            !advertised_as.ends_with('/' + option.device_class);
+    option.is_untracked = option.is_untracked || supply.remote > 0;
+    option.may_take_no_room = option.is_untracked || supply.shareable > 0 || is_renamed;
+    if (option.takes_all) option.count = option.is_exact ? supply.Fewest() : 1;
+    if (option.takes_all && option.is_untracked) option.count = kMostDevicesOfAClaim;
 
     DeviceNeeds& needs = demand_.needs;
-    needs.varies = needs.varies || choice.takes_all || supply.uneven_nodes > 0 || is_renamed;
+    needs.varies = needs.varies || option.takes_all || supply.uneven_nodes > 0 || is_renamed;
     needs.is_exact = needs.is_exact && !option.is_untracked && option.is_exact;
-    return option;
   }
 
   void Refuse(DeviceDemand::Problem problem) {

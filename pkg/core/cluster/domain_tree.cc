@@ -7,14 +7,6 @@
 #include "pkg/base/text.h"
 
 namespace fairlead {
-namespace {
-
-std::string_view ValueOn(const Node& node, std::string_view label) {
-  const auto value = node.info.labels.find(label);
-  return value == node.info.labels.end() ? std::string_view() : value->second;
-}
-
-}  // namespace
 
 Selector DomainSelector(const Node& node, std::string_view label,
                         std::span<const std::string> levels) {
@@ -61,7 +53,7 @@ DomainTree::DomainTree(std::vector<Node*> nodes, std::vector<std::string> config
     for (const std::string& level : levels_) {
       // Nothing says that two nodes are near which both lack the preferred label.
       const bool is_alone = level == asked.preferred && !node->info.labels.contains(level);
-      values.push_back(is_alone ? std::string_view(node->name()) : ValueOn(*node, level));
+      values.push_back(is_alone ? std::string_view(node->name()) : node->LabelValue(level));
     }
     paths_.resize(std::max(paths_.size(), node->slot + 1));
   }
@@ -85,9 +77,9 @@ void DomainTree::Insert(const std::string& label, size_t highest) {
   const auto nests_in = [&](const std::string& level) {
     std::unordered_map<std::string_view, std::string_view> outer;
     return std::ranges::all_of(nodes_, [&](const Node* node) {
-      const std::string_view value = ValueOn(*node, level);
+      const std::string_view value = node->LabelValue(level);
       return !node->info.labels.contains(label) ||
-             outer.try_emplace(ValueOn(*node, label), value).first->second == value;
+             outer.try_emplace(node->LabelValue(label), value).first->second == value;
     });
   };
   const auto first = levels_.begin() + static_cast<ptrdiff_t>(highest);

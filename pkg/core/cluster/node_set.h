@@ -62,6 +62,9 @@ class NodeSet {
     return index_->Find(request, bounds, takes, after);
   }
 
+  [[nodiscard]] bool HasRoomFor(const Resources& request, PoolSet pools) const {
+    return Find(request, {pools}, [](const Node&) { return true; }) != nullptr;
+  }
   // The policy's choice for a pod: the first node that `accept` takes and on which it strands no
   // accelerator, or else the one where it strands the fewest. `search(test)` gives the first node
   // with room that passes the test, and `room_on(node)` that room.

@@ -10,11 +10,6 @@ namespace {
 // Building a node set looks at every node, so a few are kept for the next pod of their kind.
 constexpr size_t kUnusedSetsKept = 16;
 
-std::string LabelOf(const Node& node, std::string_view key) {
-  const auto label = node.info.labels.find(key);
-  return label == node.info.labels.end() ? "" : label->second;
-}
-
 }  // namespace
 
 NodeTable::NodeTable(const Settings& settings) : settings_(settings) {
@@ -108,13 +103,13 @@ void NodeTable::Describe(Node& node, std::optional<NodeInfo> info) {
     changed_sets_.Add(*node_set, node_set->kinds_changed);
   }
   while (!node.memberships.empty()) node.memberships.back()->index->Remove(node);
-  by_hostname_.erase(LabelOf(node, kHostnameLabel));
+  by_hostname_.erase(std::string(node.LabelValue(kHostnameLabel)));
   node.room_ -= node.info.allocatable;
 
   node.known = info.has_value();
   node.info = std::move(info).value_or(NodeInfo{.name = node.name()});
   node.rating = node.known ? settings_.cpu.Rate(node.info.labels, node.info.cpu) : CpuRating{};
-  node.rack = LabelOf(node, settings_.locality.rack_label);
+  node.rack = node.LabelValue(settings_.locality.rack_label);
   node.pool = node.known ? PoolFor(node.info.labels, settings_) : 0;
   node.accelerators.clear();
   for (const auto& [resource, amount] : node.info.allocatable.others) {
@@ -127,7 +122,7 @@ void NodeTable::Describe(Node& node, std::optional<NodeInfo> info) {
   }
 
   node.room_ += node.info.allocatable;
-  if (node.known) by_hostname_[LabelOf(node, kHostnameLabel)] = &node;
+  if (node.known) by_hostname_[std::string(node.LabelValue(kHostnameLabel))] = &node;
   by_hostname_.erase("");
   if (node.known) shared_indexes_.ForEach([&](NodeIndex& index) { index.Add(node); });
   for (auto& [eligibility, node_set] : sets_) {

@@ -115,8 +115,7 @@ void ShapeTable::Await(Shape& shape, const Awaited& awaited) {
 }
 
 void ShapeTable::CloseIfNoRoom(Shape& shape) {
-  const auto any = [](const Node&) { return true; };
-  if (!shape.full && shape.node_set->Find(shape.request(), {shape.pools}, any) == nullptr)
+  if (!shape.full && !shape.node_set->HasRoomFor(shape.request(), shape.pools))
     backlog_.SetFull(shape, true);
 }
 
@@ -143,9 +142,8 @@ void ShapeTable::Reopen(const Node& node) {
 }
 
 void ShapeTable::ReopenAllWithRoom() {
-  const auto any = [](const Node&) { return true; };
   for (auto& [key, shape] : shapes_) {
-    if (shape.full && shape.node_set->Find(shape.request(), {shape.pools}, any) != nullptr)
+    if (shape.full && shape.node_set->HasRoomFor(shape.request(), shape.pools))
       backlog_.SetFull(shape, false);
   }
 }

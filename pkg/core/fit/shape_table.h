@@ -25,8 +25,8 @@ class ShapeTable {
   };
   struct Found {
     Shape& shape;
-    std::vector<std::string>
-        dependencies;  // After a change to one, the pod may have another shape.
+    // After a change to one of these objects, the pod may have another shape.
+    std::vector<std::string> dependencies;
   };
 
   ShapeTable(const Settings& settings, Cluster& cluster, const Fit& fit, Backlog& backlog)

@@ -9,15 +9,21 @@
 namespace fairlead {
 namespace {
 
+bool HasWaitingPods(const Lane& lane) {
+  if (!lane.eligible.empty()) return true;
+  bool any = false;
+  lane.pod_sets.ForEach([&](const PodSet& pod_set) {
+    any = any || !pod_set.ready.empty() || !pod_set.parked.empty();
+  });
+  return any;
+}
+
 // By each resource that some waiting pod asks for: the shapes of those that some node may take.
 std::map<std::string_view, std::set<const Shape*>> WaitingShapes(std::span<Lane* const> lanes) {
   std::map<std::string_view, std::set<const Shape*>> waiting;
-  const auto waits = [](const PodSet* pod_set) {
-    return !pod_set->ready.empty() || !pod_set->parked.empty();
-  };
   for (const Lane* lane : lanes) {
     const OtherAmounts& asked = lane->shape->request().others;
-    if (asked.empty() || std::ranges::none_of(lane->pod_sets.Items(), waits)) continue;
+    if (asked.empty() || !HasWaitingPods(*lane)) continue;
     for (const std::string& resource : asked | std::views::keys) {
       std::set<const Shape*>& shapes = waiting[resource];
       if (!lane->shape->full) shapes.insert(lane->shape);

@@ -48,9 +48,7 @@ void Ledger::DescribeNode(Node& node, std::optional<NodeInfo> info) {
     SettleDevicesOn(node);
     return;
   }
-  std::vector<Pod*> pods = node.pods_;
-  pods.insert(pods.end(), node.holders_.begin(), node.holders_.end());
-  Recount(pods, [&] {
+  Recount(node.PodsAndHolders(), [&] {
     cluster_.nodes.Describe(node, std::move(info));
     cluster_.counts.NodeChanged(node);
   });

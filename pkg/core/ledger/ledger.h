@@ -114,8 +114,8 @@ class Ledger {
   void SetHold(Pod& pending, NodeHold hold, HoldProgress progress = {});
   void SetGated(Pod& pod, bool gated);
   void SetGoneBy(Pod& pod, std::optional<TimePoint> gone_by);
-  void SetLost(Pod& running, bool lost,
-               TimePoint now);  // A lost pod keeps its room, and is not charged.
+  // A lost pod keeps its room, and is not charged.
+  void SetLost(Pod& running, bool lost, TimePoint now);
   void Resize(Pod& running, Node& node, const Resources& request, TimePoint now);
   // With no node, it takes no room.
   void SetForeign(Pod& foreign, Pod::State state, Node* node, const Resources& request);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pkg/base/intrusive_list.h"
@@ -34,6 +35,10 @@ struct Node {
   IntrusiveList<Pod> offered_to;  // kube-scheduler would put them here, but the room is another's.
 
   [[nodiscard]] const std::string& name() const { return info.name; }
+  [[nodiscard]] std::string_view LabelValue(std::string_view key) const {  // Empty if it lacks it.
+    const auto label = info.labels.find(key);
+    return label == info.labels.end() ? std::string_view() : label->second;
+  }
   [[nodiscard]] NodeClass ClassFor(CpuProfile profile) const {
     return {rating.speed.For(profile), pool};
   }
@@ -50,6 +55,11 @@ struct Node {
 
   [[nodiscard]] const std::vector<Pod*>& pods() const { return pods_; }        // That take room.
   [[nodiscard]] const std::vector<Pod*>& holders() const { return holders_; }  // Oldest hold first.
+  [[nodiscard]] std::vector<Pod*> PodsAndHolders() const {
+    std::vector<Pod*> all = pods_;
+    all.insert(all.end(), holders_.begin(), holders_.end());
+    return all;
+  }
   [[nodiscard]] int64_t leaving() const { return leaving_; }  // Terminating or evicted pods.
   // Devices that are allocated to claims of which no pod is here. They take room too.
   [[nodiscard]] const Resources& unused_devices() const { return unused_devices_; }

@@ -46,7 +46,7 @@ struct Shape {
   bool fits_empty_node = false;  // Some node of the set could hold it when empty.
   Charge least_charge;           // On the cheapest such node; at speed 1 if there is none.
   PoolSet pools;                 // That have such a node. With none, those that might get one.
-  bool full = true;  // No node takes it now, quota aside. Only false can be out of date.
+  bool full = true;  // No node takes it now, quota aside. False may be stale; true never is.
 
   uint32_t bit = 0;  // Stands for the shape in the backlog's summaries; other shapes may share it.
   IntrusiveList<Lane> lanes;

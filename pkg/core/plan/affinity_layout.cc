@@ -7,8 +7,8 @@
 namespace fairlead {
 namespace {
 
-// Whether the domain has a slot for each, going by the smallest request. It is quick, and only
-// hopeful.
+// Whether the domain has a slot for each, going by the smallest request. It may say yes when they
+// do not fit, and never no when they do.
 bool MayHold(const std::vector<Node*>& domain, const Resources& smallest, int64_t pods,
              const Placer& placer) {
   for (const Node* node : domain) pods -= SlotsIn(placer.offer(*node).room, smallest, pods);

@@ -167,7 +167,7 @@ bool Clearing::WasTried(const Pod& pod) const {
 std::optional<Victim> Clearing::Context::VictimWith(Pod& pod, const Claimant& claimant) const {
   std::optional<Victim> victim = WithItsGang(pod, claimant);
   for (size_t i = 0; victim && i < victim->pods.size(); ++i) {
-    for (Pod* sharer : donors.claims().SharersWith(*victim->pods[i])) {
+    for (Pod* sharer : donors.resource_claims().SharersWith(*victim->pods[i])) {
       if (trial.IsRemoved(*sharer) || std::ranges::contains(victim->pods, sharer)) continue;
       if (!donors.IsExposed(*sharer, claimant) || sharer->app()->queue != pod.app()->queue)
         return std::nullopt;

@@ -19,7 +19,7 @@
 
 namespace fairlead {
 
-// The right by which a pod evicts others.
+// The right by which a pod evicts others. It has nothing to do with volume or resource claims.
 struct Claim {
   enum class Reason : uint8_t {
     kGuarantee,    // These two take from other leaves,
@@ -70,12 +70,12 @@ class Donors {
   Donors(const Settings& settings, const QueueTree& tree, const Cluster& cluster, TimePoint now)
       : guarantees_(settings, tree),
         budgets_(cluster.disruption_budgets),
-        claims_(cluster.claims),
+        resource_claims_(cluster.claims),
         tree_(tree),
         now_(now) {}
 
   [[nodiscard]] const Guarantees& guarantees() const { return guarantees_; }
-  [[nodiscard]] const ClaimTable& claims() const { return claims_; }
+  [[nodiscard]] const ClaimTable& resource_claims() const { return resource_claims_; }
   [[nodiscard]] Target ShareOf(const Application& app, double factor) const;
 
   // Whether anyone may have something to give, so that a search for victims is worth making.
@@ -115,7 +115,7 @@ class Donors {
 
   Guarantees guarantees_;
   DisruptionBudgets budgets_;
-  const ClaimTable& claims_;
+  const ClaimTable& resource_claims_;
   const QueueTree& tree_;
   TimePoint now_;
   mutable Protections protections_;

@@ -7,9 +7,9 @@
 
 namespace fairlead {
 
-// The nodes that are nearest to taking pending pods of one application, in those pools and
-// other than `but`. A node
-// will do only if waiting is sure to open it: all that is in the way is pods of ours on that node.
+// The nodes that are nearest to taking pending pods of one application, in those pools and other
+// than `but`. A node will do only if waiting is sure to open it: all that is in the way is pods of
+// ours on that node.
 [[nodiscard]] std::optional<Plan> PlanReservation(std::span<Pod* const> pods, const Fit& fit,
                                                   PoolSet within, const Node* but = nullptr);
 

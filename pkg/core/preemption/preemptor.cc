@@ -49,8 +49,8 @@ bool MayEvictFor(std::span<Pod* const> pods, const Fit& fit) {
   });
 }
 
-// One eviction serves all the pods of a claim.
-bool SharesClaimWithAny(const Pod& pod, const auto& others) {
+// One eviction serves all the pods of a resource claim.
+bool SharesResourceClaim(const Pod& pod, const auto& others) {
   if (pod.devices() == nullptr) return false;
   return std::ranges::any_of(pod.devices()->claims, [&](const PodClaim& claim) {
     const auto has_it = [&](const Pod* other) {
@@ -118,7 +118,7 @@ void Preemptor::Review(std::span<Lane* const> lanes, TimePoint now) {
               .trial = fit_.NewTrial(Trial::Usage::kWithPreemptors),
               .now = now};
   ledger_.holders().ForEach([&](const Pod& holder) {
-    if (holder.hold().kind != NodeHold::Kind::kPreemption) return;
+    if (!holder.hold().Preempts()) return;
     round.earlier_nodes[&holder] = holder.hold().node;
     round.trial.Remove(holder);
   });
@@ -152,7 +152,7 @@ void Preemptor::EvictionRefused(Pod& pod, TimePoint now) {
   for (Pod* spared : gang_evictions_.Refused(pod, now)) {
     spared->spared_until = now + kSparedFor;
     ledger_.SetGoneBy(*spared, std::nullopt);
-    if (spared->victim.IsListed() && !spared->HasOverrun()) outbox_.Send(*spared, action::Mark{});
+    if (spared->victim.IsListed()) Mark(*spared, std::nullopt);
     spared->victim.Leave();
   }
 }
@@ -211,7 +211,7 @@ Preemptor::Outcome Preemptor::PlanFor(const PodSet& pod_set, Round& round) const
     if (round.plans.size() >= kPlansPerRound) return Outcome::kNoVictims;
     const Pod* pod = pods.front();
     if (round.planned.contains(pod) || !MayEvictFor(pods, fit_) ||
-        SharesClaimWithAny(*pod, round.planned))
+        SharesResourceClaim(*pod, round.planned))
       continue;
     if (const Outcome outcome = PlanFor(pods, round); outcome != Outcome::kPlanned) return outcome;
   }
@@ -265,7 +265,7 @@ std::vector<Claim> Preemptor::ClaimsOf(std::span<Pod* const> pods, Round& round)
 void Preemptor::MoveHolds(const Round& round) {
   const Ledger::Batch batch(ledger_);
   for (Pod* holder : ledger_.holders().Items()) {
-    if (holder->hold().kind == NodeHold::Kind::kPreemption) ledger_.SetHold(*holder, {});
+    if (holder->hold().Preempts()) ledger_.SetHold(*holder, {});
   }
   if (settings_.preemption.dry_run) return;
   for (const Plan& plan : round.plans) {
@@ -286,8 +286,7 @@ void Preemptor::WarnAndEvict(const Round& round) {
   for (Pod* victim : warned_.Items()) {
     if (needed.contains(victim)) continue;
     const bool was_marked = !settings_.preemption.dry_run || victim->victim.time() == kNever;
-    if (was_marked && !victim->gone_by() && !victim->HasOverrun())
-      outbox_.Send(*victim, action::Mark{});
+    if (was_marked && !victim->gone_by()) Mark(*victim, std::nullopt);
     victim->victim.Leave();
   }
   for (const Plan& plan : round.plans) {
@@ -303,6 +302,11 @@ void Preemptor::WarnAndEvict(const Round& round) {
   }
 }
 
+// The annotation of a pod that maxRuntime has warned is left to RuntimeLimits.
+void Preemptor::Mark(const Pod& victim, std::optional<TimePoint> evict_at) {
+  if (!victim.HasOverrun()) outbox_.Send(victim, action::Mark{evict_at});
+}
+
 void Preemptor::Warn(Pod& victim, const Pod& preemptor, TimePoint now) {
   const Duration warning = settings_.preemption.warning;
   warned_.Add(victim, victim.victim, now + warning);
@@ -314,7 +318,7 @@ void Preemptor::Warn(Pod& victim, const Pod& preemptor, TimePoint now) {
                                         /*warning=*/false});
     return;
   }
-  if (!victim.HasOverrun()) outbox_.Send(victim, action::Mark{now + warning});
+  Mark(victim, now + warning);
   outbox_.Send(victim,
                action::Notify{"PreemptionWarning",
                               std::format("it will be evicted in {} if {} still needs the room",

@@ -70,6 +70,7 @@ class Preemptor {
   [[nodiscard]] std::vector<Claim> ClaimsOf(std::span<Pod* const> pods, Round& round) const;
   void MoveHolds(const Round& round);
   void WarnAndEvict(const Round& round);
+  void Mark(const Pod& victim, std::optional<TimePoint> evict_at);
   void Warn(Pod& victim, const Pod& preemptor, TimePoint now);
   void Evict(Pod& victim, const Pod& preemptor, TimePoint now);
 

@@ -43,10 +43,6 @@ class MovedCharges {
   std::map<std::pair<const Queue*, PoolId>, Charge> held_;
 };
 
-Charge Taken(const QueuePart& part) {
-  return part.accounts->used + part.accounts->promised + part.accounts->saved;
-}
-
 std::optional<std::string> WhyNotPod(const Pod& pod, const Queue& leaf,
                                      const QueueSelectors& selectors, PoolSet reachable) {
   const Resources& request = pod.pending ? pod.pending->info.request : pod.request();
@@ -68,7 +64,7 @@ std::optional<std::string> WhyNotPod(const Pod& pod, const Queue& leaf,
 std::optional<std::string> OverMaximum(const QueuePart& part, const MovedCharges& moved) {
   const Limit& max = part.entitlement.max;
   const Charge brought = moved.NewTo(part);
-  const Charge taken = Taken(part);
+  const Charge taken = CountedIn(part);
   return max.Exceeded(taken, brought).transform([&](std::string_view resource) {
     const auto amount = [&](int64_t of) { return FormatAmount(resource, of); };
     return std::format(
@@ -124,7 +120,7 @@ std::optional<std::string> OverBudget(const Queue& queue, std::span<Pod* const> 
 
 std::optional<std::string> OverLending(const QueuePart& leaf, const MovedCharges& moved,
                                        const Quota& quota) {
-  const auto counted = [&](const QueuePart& part) { return Taken(part) - moved.Within(part); };
+  const auto counted = [&](const QueuePart& part) { return CountedIn(part) - moved.Within(part); };
   const Charge brought =
       HeldOfCapacity(leaf, [&](const QueuePart& part) { return moved.In(part.scope); });
   if (!leaf.counted || brought.IsZero()) return std::nullopt;

@@ -14,12 +14,7 @@ namespace {
 constexpr int64_t kStepsPerMinimumAllocation = 1'000'000;
 
 auto CountedWith(Promises promises) {
-  return [promises](const QueuePart& part) {
-    const Accounts& accounts = *part.accounts;
-    const bool set_aside = accounts.promised.pods + accounts.saved.pods > 0;
-    if (promises == Promises::kIgnore || !set_aside) return accounts.used;
-    return accounts.used + accounts.promised + accounts.saved;
-  };
+  return [promises](const QueuePart& part) { return CountedIn(part, promises); };
 }
 
 // They divide a guarantee, so they hold where the leaf has one, and otherwise in each pool. Or

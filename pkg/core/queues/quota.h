@@ -20,6 +20,14 @@ enum class Promises : uint8_t { kCount, kIgnore };
   return pending.hold().HoldsQuota() ? Promises::kIgnore : Promises::kCount;
 }
 
+// What counts against the part's limits.
+[[nodiscard]] inline Charge CountedIn(const QueuePart& part, Promises promises = Promises::kCount) {
+  const Accounts& accounts = *part.accounts;
+  const bool set_aside = accounts.promised.pods + accounts.saved.pods > 0;
+  if (promises == Promises::kIgnore || !set_aside) return accounts.used;
+  return accounts.used + accounts.promised + accounts.saved;
+}
+
 // The first maximum, from `leaf` up, that `charge` would cross on top of counted(part).
 [[nodiscard]] std::optional<OverLimit> FirstOverMax(const QueuePart& leaf, const Charge& charge,
                                                     auto&& counted) {

@@ -24,15 +24,19 @@ std::expected<Intake::Choice, Refusal> Intake::Choose(const PodInfo& pod) const 
   if (has_choice && namespaces_.Find(pod.ref.ns) == nullptr) {
     return std::unexpected(Refusal{Cause::kNotActive, "its namespace has not been seen yet"});
   }
-  Submitter submitter = SubmitterFor(pod);
-  return PathFor(pod, submitter).transform([&](std::string path) {
-    return Choice{std::move(path), std::move(submitter.user)};
+  Submission submission = SubmissionOf(pod);
+  std::string user = submission.submitter.user;
+  return PathFor(pod, std::move(submission)).transform([&](std::string path) {
+    return Choice{std::move(path), std::move(user)};
   });
 }
 
 // A pod follows its application's move unless it has a queue that the application was never in.
-std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod, Submitter submitter) const {
-  std::expected<std::string, Refusal> path = ChooseQueue(submitter, tree_, settings_);
+std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod,
+                                                    Submission submission) const {
+  Submitter& submitter = submission.submitter;
+  std::expected<std::string, Refusal> path = std::move(submission.path);
+  if (path->empty()) path = ChooseQueue(submitter, tree_, settings_);
   const Overrides* overrides = overrides_.For(pod);
   if (overrides == nullptr || overrides->queue.empty()) return path;
   const std::string_view of_master = master_queues_.QueueFor(pod);
@@ -51,7 +55,7 @@ std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod, Submitte
 
 Submitter Intake::WhoSubmitted(const Pod& pod) const {
   const NamespaceInfo& ns = NamespaceOrBlank(pod.ref.ns);
-  if (pod.app() == nullptr) return SubmitterFor(pod.pending->info);
+  if (pod.app() == nullptr) return SubmissionOf(pod.pending->info).submitter;
   return {pod.ref.ns, pod.app()->user->name, ns.groups, pod.app()->name};
 }
 
@@ -81,11 +85,11 @@ std::expected<Ledger::Membership, Refusal> Intake::MembershipFor(const PodInfo& 
 
 Ledger::Membership Intake::MembershipForBound(const PodInfo& pod) {
   const NamespaceInfo& ns = NamespaceOrBlank(pod.ref.ns);
-  Submitter submitter = SubmitterFor(pod);
+  Submitter submitter = SubmissionOf(pod).submitter;
   Ledger::Membership membership{nullptr, submitter.user, pod.application, pod.created};
   for (const std::string& wish : std::array<std::string, 3>{submitter.queue, ns.queue, ""}) {
     submitter.queue = wish;
-    if (const auto path = PathFor(pod, submitter)) {
+    if (const auto path = PathFor(pod, {submitter})) {
       membership.queue = &tree_.Create(*path);
       return membership;
     }
@@ -128,13 +132,14 @@ const NamespaceInfo& Intake::NamespaceOrBlank(std::string_view name) const {
 
 // A worker that names no queue asks for its master's, under its own user's rights. If the rules
 // would refuse it that, it asks for none.
-Submitter Intake::SubmitterFor(const PodInfo& pod) const {
+Intake::Submission Intake::SubmissionOf(const PodInfo& pod) const {
   Submitter submitter = SubmitterOf(pod, NamespaceOrBlank(pod.ref.ns), settings_.identity);
   const std::string_view of_master = master_queues_.QueueFor(pod);
-  if (of_master.empty()) return submitter;
+  if (of_master.empty()) return {std::move(submitter)};
   std::string own = std::exchange(submitter.queue, of_master);
-  if (!ChooseQueue(submitter, tree_, settings_)) submitter.queue = std::move(own);
-  return submitter;
+  std::expected<std::string, Refusal> path = ChooseQueue(submitter, tree_, settings_);
+  if (!path) submitter.queue = std::move(own);
+  return {std::move(submitter), std::move(path).value_or("")};
 }
 
 // A record does not say whether its queue was declared or created. One that the rules would create

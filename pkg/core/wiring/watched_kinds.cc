@@ -13,24 +13,25 @@ namespace {
 
 using Kind = Scheduler::Kind;
 
+// Calls visit(store, the event that removes an object from it).
 void WithStore(Cluster& cluster, Kind kind, auto&& visit) {
   switch (kind) {
     case Kind::kVolumeClaim:
-      return visit(cluster.volume_claims);
+      return visit(cluster.volume_claims, &Scheduler::RemoveVolumeClaim);
     case Kind::kVolume:
-      return visit(cluster.volumes);
+      return visit(cluster.volumes, &Scheduler::RemoveVolume);
     case Kind::kStorageClass:
-      return visit(cluster.storage_classes);
+      return visit(cluster.storage_classes, &Scheduler::RemoveStorageClass);
     case Kind::kDisruptionBudget:
-      return visit(cluster.disruption_budgets);
+      return visit(cluster.disruption_budgets, &Scheduler::RemoveDisruptionBudget);
     case Kind::kDeviceClass:
-      return visit(cluster.devices.classes);
+      return visit(cluster.devices.classes, &Scheduler::RemoveDeviceClass);
     case Kind::kResourceSlice:
-      return visit(cluster.devices.slices);
+      return visit(cluster.devices.slices, &Scheduler::RemoveResourceSlice);
     case Kind::kResourceClaim:
-      return visit(cluster.claims.claims);
+      return visit(cluster.claims.claims, &Scheduler::RemoveResourceClaim);
     case Kind::kClaimTemplate:
-      return visit(cluster.claims.templates);
+      return visit(cluster.claims.templates, &Scheduler::RemoveClaimTemplate);
     default:
       BrokenInvariant("nodes, namespaces and pods are more than objects to look up");
   }
@@ -165,18 +166,8 @@ void Scheduler::EndList(Kind kind, TimePoint now) {
     const Ledger::Batch batch(parts_->ledger);
     for (const Pod* pod : cluster.pods.Select(missed)) RemovePod(pod->ref.uid, now);
   } else {
-    WithStore(cluster, kind, [&](auto& store) {
-      sweep(store.Keys(), [&](std::string_view key) {
-        if (kind == Kind::kDeviceClass) {
-          RemoveDeviceClass(key, now);
-        } else if (kind == Kind::kResourceSlice) {
-          RemoveResourceSlice(key, now);
-        } else if (kind == Kind::kResourceClaim) {
-          RemoveResourceClaim(key, now);
-        } else {
-          RemoveFrom(store, key, parts_->ledger);
-        }
-      });
+    WithStore(cluster, kind, [&](const auto& store, auto remove) {
+      sweep(store.Keys(), [&](std::string_view key) { (this->*remove)(key, now); });
     });
     parts_->SetAvailable(kind, true, now);
   }
@@ -188,10 +179,10 @@ void Scheduler::SetUnavailable(Kind kind, TimePoint now) {
 }
 
 void Scheduler::Parts::SetAvailable(Kind kind, bool available, TimePoint now) {
-  WithStore(cluster, kind, [&](auto& store) {
+  WithStore(cluster, kind, [&](auto& store, auto /*remove*/) {
     if (!store.SetAvailable(available)) return;
     ledger.AnyObjectChanged();
-    if (kind >= Kind::kDeviceClass) DeviceClassesChanged(now);
+    if (kind >= Kind::kDeviceClass && kind <= Kind::kClaimTemplate) DeviceClassesChanged(now);
   });
 }
 

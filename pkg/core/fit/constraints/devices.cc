@@ -41,8 +41,7 @@ class FreeDevices final : public Constraint {
                return Competes(*pod, option, node);
              });
     };
-    std::vector<Pod*> pods = node.pods();
-    pods.insert(pods.end(), node.holders().begin(), node.holders().end());
+    std::vector<Pod*> pods = node.PodsAndHolders();
     std::erase_if(pods, stays_out_of_the_way);
     return pods;
   }

@@ -65,8 +65,7 @@ class HostPorts final : public Constraint {
   }
 
   std::vector<Pod*> Users(const Node& node) const {
-    std::vector<Pod*> pods = node.pods();
-    pods.insert(pods.end(), node.holders().begin(), node.holders().end());
+    std::vector<Pod*> pods = node.PodsAndHolders();
     std::erase_if(pods, [&](const Pod* pod) { return TakenBy(*pod) == nullptr; });
     return pods;
   }
