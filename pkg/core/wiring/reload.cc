@@ -81,13 +81,14 @@ class CarriedState {
       for (auto& [key, app] : queue.apps) {
         if (app.pod_sets.empty()) continue;
         const Pod* bound = app.pods.Find(IsBound);
-        apps_.push_back({bound != nullptr ? bound : app.pods.First(), Ledger::TakePast(app)});
+        apps_.push_back({bound != nullptr ? bound : app.pods.First(),
+                         std::exchange(app.history, {}), app.starved_since});
       }
     });
   }
 
   // A clock goes on only for one that still has pending pods.
-  void Restore(const QueueTree& tree, Ledger& ledger) const {
+  void Restore(const QueueTree& tree) const {
     for (const OfQueue& kept : queues_) {
       Queue* queue = tree.Find(kept.path);
       if (queue == nullptr) continue;
@@ -99,7 +100,11 @@ class CarriedState {
       });
     }
     for (const OfApplication& kept : apps_) {
-      if (Application* app = kept.member->app()) ledger.Inherit(*app, kept.past);
+      Application* app = kept.member->app();
+      if (app == nullptr) continue;
+      // Two applications can have become one.
+      app->history.Merge(kept.history);
+      if (app->accounts->pending.pods > 0) app->starved_since = kept.starved_since;
     }
   }
 
@@ -111,7 +116,8 @@ class CarriedState {
   };
   struct OfApplication {
     const Pod* member = nullptr;  // A bound one, if there is any.
-    Ledger::Past past;
+    History history;
+    TimePoint starved_since;
   };
 
   static bool IsBound(const Pod& pod) {
@@ -163,7 +169,7 @@ void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
   pods.RecheckUnbound(now);
   pods.ReassignUnassigned(now);
   gangs.Unblock();
-  carried.Restore(tree, ledger);
+  carried.Restore(tree);
   runtime_limits.FollowAll(cluster.pods, /*warn_again=*/false, now);
 }
 
