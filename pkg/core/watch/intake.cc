@@ -24,19 +24,15 @@ std::expected<Intake::Choice, Refusal> Intake::Choose(const PodInfo& pod) const 
   if (has_choice && namespaces_.Find(pod.ref.ns) == nullptr) {
     return std::unexpected(Refusal{Cause::kNotActive, "its namespace has not been seen yet"});
   }
-  Submission submission = SubmissionOf(pod);
-  std::string user = submission.submitter.user;
-  return PathFor(pod, std::move(submission)).transform([&](std::string path) {
-    return Choice{std::move(path), std::move(user)};
+  Submitter submitter = SubmitterFor(pod);
+  return PathFor(pod, submitter).transform([&](std::string path) {
+    return Choice{std::move(path), std::move(submitter.user)};
   });
 }
 
 // A pod follows its application's move unless it has a queue that the application was never in.
-std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod,
-                                                    Submission submission) const {
-  Submitter& submitter = submission.submitter;
-  std::expected<std::string, Refusal> path = std::move(submission.path);
-  if (path->empty()) path = ChooseQueue(submitter, tree_, settings_);
+std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod, Submitter submitter) const {
+  std::expected<std::string, Refusal> path = ChooseQueue(submitter, tree_, settings_);
   const Overrides* overrides = overrides_.For(pod);
   if (overrides == nullptr || overrides->queue.empty()) return path;
   const std::string_view of_master = master_queues_.QueueFor(pod);
@@ -55,7 +51,7 @@ std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod,
 
 Submitter Intake::WhoSubmitted(const Pod& pod) const {
   const NamespaceInfo& ns = NamespaceOrBlank(pod.ref.ns);
-  if (pod.app() == nullptr) return SubmissionOf(pod.pending->info).submitter;
+  if (pod.app() == nullptr) return SubmitterFor(pod.pending->info);
   return {pod.ref.ns, pod.app()->user->name, ns.groups, pod.app()->name};
 }
 
@@ -85,11 +81,11 @@ std::expected<Ledger::Membership, Refusal> Intake::MembershipFor(const PodInfo& 
 
 Ledger::Membership Intake::MembershipForBound(const PodInfo& pod) {
   const NamespaceInfo& ns = NamespaceOrBlank(pod.ref.ns);
-  Submitter submitter = SubmissionOf(pod).submitter;
+  Submitter submitter = SubmitterFor(pod);
   Ledger::Membership membership{nullptr, submitter.user, pod.application, pod.created};
   for (const std::string& wish : std::array<std::string, 3>{submitter.queue, ns.queue, ""}) {
     submitter.queue = wish;
-    if (const auto path = PathFor(pod, {submitter})) {
+    if (const auto path = PathFor(pod, submitter)) {
       membership.queue = &tree_.Create(*path);
       return membership;
     }
@@ -132,14 +128,13 @@ const NamespaceInfo& Intake::NamespaceOrBlank(std::string_view name) const {
 
 // A worker that names no queue asks for its master's, under its own user's rights. If the rules
 // would refuse it that, it asks for none.
-Intake::Submission Intake::SubmissionOf(const PodInfo& pod) const {
+Submitter Intake::SubmitterFor(const PodInfo& pod) const {
   Submitter submitter = SubmitterOf(pod, NamespaceOrBlank(pod.ref.ns), settings_.identity);
   const std::string_view of_master = master_queues_.QueueFor(pod);
-  if (of_master.empty()) return {std::move(submitter)};
+  if (of_master.empty()) return submitter;
   std::string own = std::exchange(submitter.queue, of_master);
-  std::expected<std::string, Refusal> path = ChooseQueue(submitter, tree_, settings_);
-  if (!path) submitter.queue = std::move(own);
-  return {std::move(submitter), std::move(path).value_or("")};
+  if (!ChooseQueue(submitter, tree_, settings_)) submitter.queue = std::move(own);
+  return submitter;
 }
 
 // A record does not say whether its queue was declared or created. One that the rules would create

@@ -45,23 +45,18 @@ class Intake {
                                                       const ChargeRecord& record);
   [[nodiscard]] static bool IsUsable(std::string_view recorded_queue);
 
-  // Its `queue` is filled in only for a pod that is in no queue.
-  [[nodiscard]] Submitter WhoSubmitted(const Pod& pod) const;
+  [[nodiscard]] Submitter WhoSubmitted(
+      const Pod& pod) const;  // It has the queue that the pod asks for only if that is in none.
   [[nodiscard]] Queue& Open(std::string_view path, TimePoint now);  // Creates it if need be.
 
   // Revives the draining queues that the rules turn out to create, once more namespaces are known.
   void ReviewDraining();
 
  private:
-  struct Submission {
-    Submitter submitter;
-    std::string path;  // What the rules give it, if that is known already.
-  };
-
   [[nodiscard]] std::expected<std::string, Refusal> PathFor(const PodInfo& pod,
-                                                            Submission submission) const;
+                                                            Submitter submitter) const;
   [[nodiscard]] const NamespaceInfo& NamespaceOrBlank(std::string_view name) const;
-  [[nodiscard]] Submission SubmissionOf(const PodInfo& pod) const;
+  [[nodiscard]] Submitter SubmitterFor(const PodInfo& pod) const;
   [[nodiscard]] bool WouldCreate(std::string_view ns, const ChargeRecord& record) const;
 
   const Settings& settings_;
