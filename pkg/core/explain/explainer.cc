@@ -1,8 +1,6 @@
 #include "pkg/core/explain/explainer.h"
 
-#include <algorithm>
 #include <format>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>

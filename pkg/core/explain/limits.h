@@ -2,8 +2,6 @@
 
 // Explanations that turn on a queue's limits and guarantees.
 
-#include <string>
-
 #include "pkg/core/explain/nodes.h"
 #include "pkg/core/ledger/lost_pods.h"
 #include "pkg/core/plan/guarantees.h"

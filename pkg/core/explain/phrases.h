@@ -2,9 +2,7 @@
 
 // Pieces of the sentences in explanations.
 
-#include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "pkg/base/time.h"
 #include "pkg/base/wording.h"

@@ -5,7 +5,6 @@
 #include <optional>
 #include <ranges>
 #include <string_view>
-#include <tuple>
 
 #include "pkg/core/cluster/domain_tree.h"
 #include "pkg/core/gang/slices.h"

@@ -2,7 +2,6 @@
 
 // The domains in which a gang runs.
 
-#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>

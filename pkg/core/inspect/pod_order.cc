@@ -1,7 +1,6 @@
 #include "pkg/core/inspect/pod_order.h"
 
 #include <algorithm>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>

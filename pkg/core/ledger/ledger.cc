@@ -1,7 +1,6 @@
 #include "pkg/core/ledger/ledger.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "pkg/base/invariant.h"
 #include "pkg/core/gang/domains.h"

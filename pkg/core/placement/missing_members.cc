@@ -1,7 +1,5 @@
 #include "pkg/core/placement/missing_members.h"
 
-#include <algorithm>
-
 #include "pkg/core/plan/topology_layout.h"
 
 namespace fairlead {

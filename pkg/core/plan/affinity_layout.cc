@@ -2,7 +2,6 @@
 
 #include <iterator>
 #include <unordered_map>
-#include <utility>
 
 namespace fairlead {
 namespace {

@@ -1,7 +1,6 @@
 #include "pkg/core/plan/clearing.h"
 
 #include <algorithm>
-#include <ranges>
 #include <tuple>
 #include <utility>
 

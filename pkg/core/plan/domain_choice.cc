@@ -4,7 +4,6 @@
 #include "pkg/core/plan/domain_choice.h"
 
 #include <algorithm>
-#include <functional>
 #include <iterator>
 #include <limits>
 #include <ranges>

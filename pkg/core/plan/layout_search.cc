@@ -9,7 +9,6 @@
 #include <map>
 #include <ranges>
 #include <set>
-#include <tuple>
 #include <unordered_map>
 #include <utility>
 

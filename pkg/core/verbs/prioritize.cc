@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "pkg/core/cluster/node_policy.h"
-
 namespace fairlead {
 namespace {
 

@@ -4,7 +4,6 @@
 #include "pkg/core/fit/constraints/volumes.h"
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
 #include "pkg/core/fit/constraints.h"
