@@ -2,17 +2,11 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "pkg/core/model/application.h"
 
 namespace fairlead {
-namespace {
-
-auto RoleOf(const Pod& pod) {
-  return std::pair(!pod.master(), std::string_view(pod.topology()->rank->role));
-}
-
-}  // namespace
 
 std::map<std::string_view, std::vector<Pod*>> ByPodSet(std::span<Pod* const> pods) {
   std::map<std::string_view, std::vector<Pod*>> pod_sets;
@@ -26,20 +20,24 @@ SliceNumbers::SliceNumbers(std::span<Pod* const> pods) {
   for (const Pod* pod : pods) {
     const TopologyRequest& request = *pod->topology();
     if (request.slice_size == 0 || !request.rank) continue;
-    Extent& extent = roles_[RoleOf(*pod)];
+    Extent& extent = roles_[request.rank->role];
+    extent.has_master = extent.has_master || pod->master();
     extent.jobs = std::max<int64_t>(extent.jobs, request.rank->job + 1);
     extent.pods_per_job = std::max<int64_t>(extent.pods_per_job, request.rank->index + 1);
   }
   int64_t next = 0;
-  for (Extent& extent : roles_ | std::views::values) {
-    extent.first = std::exchange(next, next + (extent.jobs * extent.pods_per_job));
+  for (const bool with_master : {true, false}) {
+    for (Extent& extent : roles_ | std::views::values) {
+      if (extent.has_master != with_master) continue;
+      extent.first = std::exchange(next, next + (extent.jobs * extent.pods_per_job));
+    }
   }
 }
 
 std::optional<int64_t> SliceNumbers::Of(const Pod& pod) const {
   const TopologyRequest& request = *pod.topology();
   if (!request.rank) return std::nullopt;
-  const Extent& extent = roles_.at(RoleOf(pod));
+  const Extent& extent = roles_.at(request.rank->role);
   const int64_t first_of_job = extent.first + (request.rank->job * extent.pods_per_job);
   return request.slice_is_job ? first_of_job
                               : (first_of_job + request.rank->index) / request.slice_size;
@@ -47,7 +45,7 @@ std::optional<int64_t> SliceNumbers::Of(const Pod& pod) const {
 
 int64_t SliceNumbers::SizeOf(const Pod& pod) const {
   const TopologyRequest& request = *pod.topology();
-  return request.slice_is_job && request.rank ? roles_.at(RoleOf(pod)).pods_per_job
+  return request.slice_is_job && request.rank ? roles_.at(request.rank->role).pods_per_job
                                               : request.slice_size;
 }
 
@@ -60,8 +58,8 @@ bool Slices::AreEven() const {
 Slices CutIntoSlices(std::span<Pod* const> pods) {
   Slices slices;
   if (pods.empty()) return slices;
-  const Pod& last = *pods.back();
-  const std::vector<Pod*> all = ByPodSet(last.app()->pods.Items()).at(last.topology()->pod_set);
+  const Pod& any = *pods.front();
+  const std::vector<Pod*> all = ByPodSet(any.app()->pods.Items()).at(any.topology()->pod_set);
   const SliceNumbers numbers(all);
   for (const Pod* pod : pods) slices.size = std::max(slices.size, numbers.SizeOf(*pod));
   if (!std::ranges::all_of(pods, [&](const Pod* pod) { return numbers.Of(*pod).has_value(); })) {
@@ -70,6 +68,10 @@ Slices CutIntoSlices(std::span<Pod* const> pods) {
     return slices;
   }
 
+  std::vector<Pod*> in_order(pods.begin(),
+                             pods.end());  // A master may be in any slice of its role.
+  std::ranges::stable_sort(in_order, {}, [&](const Pod* pod) { return numbers.Of(*pod); });
+  const Pod& last = *in_order.back();
   const auto share_slice = [&](const Pod* a, const Pod* b) {
     return numbers.Of(*a) == numbers.Of(*b);
   };
@@ -77,7 +79,7 @@ Slices CutIntoSlices(std::span<Pod* const> pods) {
   const int64_t in_last = std::ranges::count_if(all, [&](const Pod* other) {
     return other->topology()->slice_size > 0 && other->IsWaiting() && share_slice(other, &last);
   });
-  for (const std::span<Pod* const> slice : pods | std::views::chunk_by(share_slice)) {
+  for (const std::span<Pod* const> slice : in_order | std::views::chunk_by(share_slice)) {
     slices.members.emplace_back(slice.begin(), slice.end());
     slices.size = std::max(slices.size, std::ssize(slice));
     const int64_t expected = slice.back() == &last ? in_last : numbers.SizeOf(*slice.front());

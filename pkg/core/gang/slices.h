@@ -8,7 +8,6 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "pkg/core/model/pod.h"
@@ -32,8 +31,9 @@ class SliceNumbers {
     int64_t first = 0;
     int64_t jobs = 0;
     int64_t pods_per_job = 0;
+    bool has_master = false;  // Such roles are numbered first.
   };
-  std::map<std::pair<bool, std::string_view>, Extent> roles_;  // Masters first, and then by name.
+  std::map<std::string_view, Extent> roles_;
 };
 
 // Pods that are planned together, by their slices.

@@ -45,6 +45,7 @@ TopologyGroup GroupOf(std::vector<Pod*> pods, const NodeTable& nodes) {
     group.sliced.clear();
   }
   group.slices = CutIntoSlices(group.sliced);
+  group.sliced = std::ranges::to<std::vector>(group.slices.members | std::views::join);
   rules.slice_size = group.slices.size;
   return group;
 }

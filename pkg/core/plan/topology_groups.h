@@ -26,7 +26,7 @@ struct TopologyGroup {
   std::shared_ptr<const DomainTree> tree;
   DomainRules rules;
   std::vector<Pod*> pods;    // By rank.
-  std::vector<Pod*> sliced;  // Those of them that are in slices.
+  std::vector<Pod*> sliced;  // Those of them that are in slices, one slice after another.
   Slices slices;
 };
 

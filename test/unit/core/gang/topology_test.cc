@@ -333,6 +333,24 @@ TEST(GangTopology, ItsLastSliceLeavesRoomForThePodsBeyondItsSize) {
   EXPECT_THAT(cluster.RacksOf("g"), AllOf(Contains("a/0").Times(4), Contains("a/2").Times(4)));
 }
 
+TEST(GangTopology, AMasterThatIsRankedAmongItsWorkersShiftsNoSlice) {
+  for (const std::string master : {"g-0", "g-3"}) {
+    ModelCluster cluster(WithRacks());
+    cluster.AddRacks({{"a/0", 2}, {"a/1", 2}});
+    cluster.AddJob("g", "", 4, "cpu=1", [&, edit = InSlicesOf(2, 4)](PodInfo& pod) {
+      edit(pod);
+      pod.master = pod.ref.name == master;
+    });
+    cluster.RunFor(2s);
+    const std::vector<std::string> racks = cluster.RacksOf("g");
+    ASSERT_THAT(racks, SizeIs(4));
+    EXPECT_TRUE(racks[0] == racks[1] && racks[2] == racks[3]) << master;
+    Replace(cluster, "g-1");
+    cluster.RunFor(2s);
+    EXPECT_EQ(cluster.RacksOf("g"), racks);
+  }
+}
+
 TEST(GangTopology, JobsOfDifferentSizesAreEachASlice) {
   ModelCluster cluster(WithRacks());
   cluster.AddRacks({{"a/0", 3}, {"a/1", 2}});
