@@ -2,7 +2,6 @@
 
 // The domains in which a gang runs.
 
-#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,9 +23,6 @@ struct Confinement {
   Selector nodes;
 };
 [[nodiscard]] std::vector<Confinement> Confinements(const Application& app, const NodeTable& nodes);
-
-// How many pods the slice of one has. For a JobSet's Job, that shows in the ranks of the others.
-[[nodiscard]] int64_t SliceSizeOf(const Pod& sliced);
 
 // Whether the node of a waiting pod that goes alone will decide the domain of others. It is then
 // planned for by itself.

@@ -132,6 +132,10 @@ struct Application {
   // The nearest queue whose spent budget keeps the pod set from starting, and in which resource.
   // What a running master or a started gang needs is let through, or those would idle.
   [[nodiscard]] std::optional<SpentBudget> OverBudget(const PodSet& pod_set) const;
+  // Whether its gang has started, lacks members, and may replace them beyond a spent budget.
+  [[nodiscard]] bool MayReplaceMembers() const {
+    return !gang.IsWaiting() && gang.missing() > 0 && !has_overrun;
+  }
   // Whether the pod set could start, given a slot, quota and room.
   [[nodiscard]] bool CanStart(const PodSet& pod_set) const;
   // Pods that start before their master could take the room that it needs, and never finish. This
@@ -149,12 +153,16 @@ struct Application {
     const PodSet* master = WaitingMasters();
     return master != nullptr && !master->IsGang() && master->shape().needs_other_pods;
   }
+  // Whether the pod set waits for a master that will start without it.
+  [[nodiscard]] bool IsBehindMaster(const PodSet& pod_set) const {
+    return WaitsForMaster(pod_set) && !MasterNeedsOtherPods();
+  }
   // Whether a granted pod is to be bound after a master that is granted too, and may yet fail.
   [[nodiscard]] bool FollowsMaster(const Pod& pod) const;
 
   [[nodiscard]] bool HasStartedMaster() const;
-  [[nodiscard]] const PodSet* WaitingMasters()
-      const;  // The first, unless one has started. Or null.
+  // Its first pod set of masters. Null if it has none, or if a master has started.
+  [[nodiscard]] const PodSet* WaitingMasters() const;
 };
 
 }  // namespace fairlead

@@ -1,7 +1,6 @@
 #include "pkg/core/plan/clearing.h"
 
 #include <algorithm>
-#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -16,8 +15,6 @@ bool TakenBefore(const Pod* a, const Pod* b) {
   };
   return order(a, b) < order(b, a);
 }
-
-bool IsStaying(const Pod& pod) { return pod.HoldsQuota() && !pod.gone_by(); }
 
 bool Relieves(const Pod& victim, const Resources& request, const Resources& room) {
   bool relieves = false;
@@ -44,7 +41,7 @@ const std::vector<Pod*>& RunningPods::Of(const Queue& queue) {
     for (const auto& [key, app] : from.apps) {
       if (app.accounts->running_pods == 0) continue;
       app.pods.ForEach([&](Pod& pod) {
-        if (IsStaying(pod)) pods.push_back(&pod);
+        if (pod.IsStaying()) pods.push_back(&pod);
       });
     }
     for (const auto& [name, child] : from.children) self(*child);
@@ -59,7 +56,7 @@ const std::vector<Pod*>& RunningPods::OfGang(const Application& app) {
   std::vector<Pod*>& members = entry->second;
   if (is_new) {
     app.pods.ForEach([&](Pod& pod) {
-      if (pod.gang_member() && IsStaying(pod)) members.push_back(&pod);
+      if (pod.gang_member() && pod.IsStaying()) members.push_back(&pod);
     });
   }
   return members;
@@ -169,7 +166,7 @@ bool Clearing::WasTried(const Pod& pod) const {
 std::optional<Victim> Clearing::Context::VictimWith(Pod& pod, const Claimant& claimant) const {
   std::optional<Victim> victim = WithItsGang(pod, claimant);
   for (size_t i = 0; victim && i < victim->pods.size(); ++i) {
-    for (Pod* sharer : donors.claims().SharersWith(*victim->pods[i])) {
+    for (Pod* sharer : donors.resource_claims().SharersWith(*victim->pods[i])) {
       if (trial.IsRemoved(*sharer) || std::ranges::contains(victim->pods, sharer)) continue;
       if (!donors.IsExposed(*sharer, claimant) || sharer->app()->queue != pod.app()->queue)
         return std::nullopt;
