@@ -27,7 +27,7 @@ namespace fairlead {
 // After any change, call Advance, and again at NextDeadline.
 class Scheduler {
  public:
-  // Whether waiting pods get an Event with their cause. It changes no decision.
+  // Whether waiting pods get Events, and views tell which queues starve. It changes no decision.
   enum class WaitingEvents : uint8_t { kOn, kOff };
 
   explicit Scheduler(Settings settings, WaitingEvents events = WaitingEvents::kOn);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pkg/base/text.h"
 #include "pkg/base/time.h"
 #include "pkg/core/objects.h"
 #include "pkg/core/views.h"
@@ -54,7 +55,7 @@ class Recorder {
   void Spread(const Levels& levels, Duration from, Duration to, QueueOutcome& queue) const;
   [[nodiscard]] QueueOutcome Close(Record& record, const Charge& capacity, Duration end) const;
 
-  ByName<Record> records_;
+  StringMap<Record> records_;
   std::vector<AppTimes> by_size_;
   std::vector<AppOutcome> apps_;
   Duration observed_until_{};

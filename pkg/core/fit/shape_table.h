@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,7 @@ class ShapeTable {
   void Reopen(const Node& node);     // The full shapes that it now takes.
   void ReopenAllWithRoom();          // In place of that for many nodes. It looks at no constraint.
   [[nodiscard]] size_t size() const { return shapes_.size(); }
+  [[nodiscard]] auto all() const { return std::views::values(shapes_); }
 
   [[nodiscard]] Preference PreferenceOf(const LocalitySpec& spec) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
+#include <span>
 #include <vector>
 
 #include "pkg/core/plan/plan.h"
@@ -58,8 +59,9 @@ bool CouldHaveAnotherMaster(const Lane& masters) {
 
 }  // namespace
 
-void AutoscalerView::Reveal(std::span<Lane* const> lanes) {
+void AutoscalerView::Reveal(LaneOrder& order) {
   if (settings_.autoscaler_visible_pods == 0) return;
+  const std::span<Lane* const> lanes = order.All();
   showing_gang_.clear();
   visible_.clear();
   for (const Lane* lane : lanes) {

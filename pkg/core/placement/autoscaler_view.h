@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <map>
-#include <span>
 #include <unordered_set>
 #include <utility>
 
 #include "pkg/core/handoff/handoff.h"
 #include "pkg/core/queues/app_limits.h"
+#include "pkg/core/queues/lane_order.h"
 #include "pkg/core/queues/quota.h"
 
 namespace fairlead {
@@ -20,7 +20,7 @@ class AutoscalerView {
                  Handoff& handoff)
       : settings_(settings), app_limits_(app_limits), quota_(quota), handoff_(handoff) {}
 
-  void Reveal(std::span<Lane* const> lanes);
+  void Reveal(LaneOrder& order);
 
  private:
   void Reveal(Lane& lane);

@@ -55,10 +55,11 @@ void Holds::ServeAll(TimePoint now) {
   }
 }
 
-void Holds::Backfill(std::span<Lane* const> lanes, TimePoint now) {
-  const auto will_end = [](const Lane* lane) { return lane->shape->key.lifetime.has_value(); };
-  const auto ending = std::ranges::to<std::vector>(lanes | std::views::filter(will_end));
-  if (ending.empty()) return;
+void Holds::Backfill(LaneOrder& lanes, TimePoint now) {
+  const auto will_end = [](const Shape& shape) { return shape.key.lifetime.has_value(); };
+  if (ledger_.holders().empty() || std::ranges::none_of(shapes_.all(), will_end)) return;
+  auto ending = std::ranges::to<std::vector>(lanes.All());
+  std::erase_if(ending, [&](const Lane* lane) { return !will_end(*lane->shape); });
   std::vector<Node*> reserved;
   ledger_.holders().ForEach([&](const Pod& holder) {
     const NodeHold& hold = holder.hold();

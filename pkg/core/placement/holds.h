@@ -1,10 +1,9 @@
 #pragma once
 
-#include <span>
-
 #include "pkg/core/handoff/handoff.h"
 #include "pkg/core/placement/gangs.h"
 #include "pkg/core/placement/missing_members.h"
+#include "pkg/core/queues/lane_order.h"
 
 namespace fairlead {
 
@@ -25,7 +24,7 @@ class Holds {
   void Serve(Node& node, TimePoint now);  // Its holders, oldest first.
   // For those that waited for something other than room on their own node.
   void ServeAll(TimePoint now);
-  void Backfill(std::span<Lane* const> lanes, TimePoint now);  // `lanes` are in fair order.
+  void Backfill(LaneOrder& lanes, TimePoint now);
 
  private:
   const Fit& fit_;

@@ -64,8 +64,8 @@ bool AreGangsPaused(const Queue& queue, TimePoint now) {
 
 }  // namespace
 
-void Reservations::Review(std::span<Lane* const> lanes, const NodeTotals& nodes,
-                          TimePoint last_review, TimePoint now) {
+void Reservations::Review(LaneOrder& lanes, const NodeTotals& nodes, TimePoint last_review,
+                          TimePoint now) {
   nodes_left_.resize(std::max<size_t>(nodes.pools.size(), 1));
   for (PoolId pool = 0; pool < nodes_left_.size(); ++pool) {
     nodes_left_[pool] = static_cast<int64_t>(std::ceil(static_cast<double>(nodes.In(pool).usable) *
@@ -75,6 +75,9 @@ void Reservations::Review(std::span<Lane* const> lanes, const NodeTotals& nodes,
   gang_plans_left_ = kGangPlansPerReview;
   steps_on_success_ = 0;
   turn_.Survey();
+  const auto waits = [](const Application& app) { return app.gang.IsWaiting(); };
+  const bool gangs_wait = lifecycle_.all().Find(waits) != nullptr;
+  if (gangs_wait) lanes.All();  // The review of a gang can start it.
   for (Application* gang : lifecycle_.Reserving()) ReviewGang(*gang, now);
   for (Pod* pod : ledger_.holders().Items()) {
     if (pod->hold().kind == kReservation && !pod->hold().saves_quota) ReviewAlone(*pod, now);
@@ -83,12 +86,29 @@ void Reservations::Review(std::span<Lane* const> lanes, const NodeTotals& nodes,
   if (!settings_.reservations.enabled) return;
   for (const Application* app : lifecycle_.StillMissingMembers())
     ReserveForMissingMembers(*app, now);
-  for (const Lane* lane : lanes) {
-    if (steps_on_success_ >= kStepsPerSlice) return;
-    if (!lane->shape->fits_empty_node) continue;
-    const bool over_limit = fit_.quota().Check(Ask::Of(*lane)).has_value();
-    ReserveForGangsOf(*lane, over_limit, last_review, now);
-    if (!over_limit) ReserveForPodsOf(*lane, last_review, now);
+  ReserveForLanes(lanes, gangs_wait, last_review, now);
+}
+
+// It stops as soon as no further lane can make a difference, which is mostly after a few.
+void Reservations::ReserveForLanes(LaneOrder& lanes, bool gangs_wait, TimePoint last_review,
+                                   TimePoint now) {
+  const auto is_the_last = [&](const Lane& lane) {
+    if (steps_on_success_ >= kStepsPerSlice) return true;
+    if (!lane.shape->fits_empty_node) return false;
+    const PoolSet wanted_before = others_want_one_;
+    const bool over_limit = fit_.quota().Check(Ask::Of(lane)).has_value();
+    ReserveForGangsOf(lane, over_limit, last_review, now);
+    if (!over_limit) ReserveForPodsOf(lane, last_review, now);
+    return !gangs_wait && others_want_one_ != wanted_before && PoolsInQuestion().empty();
+  };
+  if (gangs_wait || !WithNodesLeft(PoolsInQuestion()).empty()) {
+    lanes.Find(is_the_last);
+    return;
+  }
+  // Nobody can reserve. Whether somebody wants to does not depend on the order.
+  for (const Shape& shape : shapes_.all()) {
+    shape.lanes.Find(
+        [&](const Lane& lane) { return PoolsInQuestion(shape).empty() || is_the_last(lane); });
   }
 }
 
@@ -372,6 +392,19 @@ bool Reservations::MayReserve(std::span<Pod* const> pods, TimePoint now) const {
            !pod->app()->OverBudget(*pod->pod_set());
   };
   return std::ranges::all_of(pods, is_ready) && !turn_.IsOutranked(*pods.front(), nullptr);
+}
+
+// Where ReserveForPodsOf might yet reserve for a lane of the shape, or note that it wants to.
+PoolSet Reservations::PoolsInQuestion(const Shape& shape) const {
+  const bool may_reserve = shape.fits_empty_node && (shape.full || shape.pools.size() > 1) &&
+                           (shape.needs_other_pods || IsLarge(shape));
+  return may_reserve ? shape.pools - others_want_one_ : PoolSet{};
+}
+
+PoolSet Reservations::PoolsInQuestion() const {
+  PoolSet pools;
+  for (const Shape& shape : shapes_.all()) pools = pools | PoolsInQuestion(shape);
+  return pools;
 }
 
 bool Reservations::IsLarge(const Shape& shape) const {

@@ -7,6 +7,7 @@
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/placement/gangs.h"
 #include "pkg/core/placement/reservation_turn.h"
+#include "pkg/core/queues/lane_order.h"
 
 namespace fairlead {
 
@@ -17,19 +18,19 @@ namespace fairlead {
 class Reservations {
  public:
   Reservations(const Settings& settings, const QueueTree& tree, const Fit& fit,
-               GangLifecycle& lifecycle, Ledger& ledger, Gangs& gangs, Outbox& outbox)
+               const ShapeTable& shapes, GangLifecycle& lifecycle, Ledger& ledger, Gangs& gangs,
+               Outbox& outbox)
       : settings_(settings),
         fit_(fit),
+        shapes_(shapes),
         turn_(settings, tree, fit, ledger),
         lifecycle_(lifecycle),
         ledger_(ledger),
         gangs_(gangs),
         outbox_(outbox) {}
 
-  // Ends, moves and makes reservations. `lanes` are in fair order; `last_review` is the previous
-  // call.
-  void Review(std::span<Lane* const> lanes, const NodeTotals& nodes, TimePoint last_review,
-              TimePoint now);
+  // Ends, moves and makes reservations. `last_review` is the previous call.
+  void Review(LaneOrder& lanes, const NodeTotals& nodes, TimePoint last_review, TimePoint now);
 
   // Ends those on a node that a preemptor takes, and those of their whole gangs.
   void CancelOn(const Node& node);
@@ -38,6 +39,7 @@ class Reservations {
   void CancelGang(Application& app);
   void ReviewAlone(Pod& pod, TimePoint now);
   void ReviewGang(Application& app, TimePoint now);
+  void ReserveForLanes(LaneOrder& lanes, bool gangs_wait, TimePoint last_review, TimePoint now);
   void ReserveForGangsOf(const Lane& lane, bool over_limit, TimePoint last_review, TimePoint now);
   void ReserveForMissingMembers(const Application& app, TimePoint now);
   void ReserveForPodsOf(const Lane& lane, TimePoint last_review, TimePoint now);
@@ -50,10 +52,13 @@ class Reservations {
   [[nodiscard]] bool HasNodesLeftForGang(const Shape& shape, PoolId pool) const;
   [[nodiscard]] PoolSet WithNodesLeft(PoolSet pools) const;
   [[nodiscard]] PoolSet WithQuotaFor(std::span<Pod* const> pods, PoolSet pools) const;
+  [[nodiscard]] PoolSet PoolsInQuestion(const Shape& shape) const;
+  [[nodiscard]] PoolSet PoolsInQuestion() const;  // For any shape.
   [[nodiscard]] bool IsLarge(const Shape& shape) const;
 
   const Settings& settings_;
   const Fit& fit_;
+  const ShapeTable& shapes_;
   ReservationTurn turn_;
   GangLifecycle& lifecycle_;
   Ledger& ledger_;

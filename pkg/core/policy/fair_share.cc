@@ -12,7 +12,6 @@ constexpr int kBisections = 25;
 constexpr int64_t kUnlimited = std::numeric_limits<int64_t>::max();
 
 struct Stake {
-  size_t holder = 0;
   double weight = 0;
   int64_t min = 0;
   int64_t max = 0;
@@ -24,6 +23,13 @@ struct Stake {
         static_cast<int64_t>(std::clamp((weight * share_per_weight) - recent, 0.0, kCeiling)), min,
         max);
   }
+  friend bool operator==(const Stake&, const Stake&) = default;
+};
+
+// Created queues are alike, so the search looks at thousands of them as one.
+struct EqualStakes {
+  Stake each;
+  int64_t count = 0;
 };
 
 int64_t Granule(std::string_view resource) {
@@ -31,14 +37,14 @@ int64_t Granule(std::string_view resource) {
   return resource == kVcores ? kMicrosPerVcore / 1'000 : 1;
 }
 
-__int128_t SumAt(std::span<const Stake> stakes, double share_per_weight) {
+__int128_t SumAt(std::span<const EqualStakes> stakes, double share_per_weight) {
   __int128_t sum = 0;
-  for (const Stake& stake : stakes) sum += stake.At(share_per_weight);
+  for (const auto& [each, count] : stakes) sum += __int128_t{each.At(share_per_weight)} * count;
   return sum;
 }
 
 // The least share per unit of weight that hands out all of `total`.
-double FindSharePerWeight(std::span<const Stake> stakes, int64_t total) {
+double FindSharePerWeight(std::span<const EqualStakes> stakes, int64_t total) {
   constexpr double kFarBeyondAnyWeight = 1e60;
   double high = 1;
   while (SumAt(stakes, high) < total && high < kFarBeyondAnyWeight) high *= 2;
@@ -57,7 +63,9 @@ void DivideResource(std::string_view resource, int64_t total, std::span<const Sh
   const int64_t granule = Granule(resource);
   int64_t left = total / granule;
   __int128_t absorbable = 0;
-  std::vector<Stake> stakes;
+  std::vector<EqualStakes> stakes;
+  std::vector<size_t> stakeholders;  // In the same order.
+  stakeholders.reserve(holders.size());
   for (size_t i = 0; i < holders.size(); ++i) {
     const Shareholder& holder = holders[i];
     const Entitlement& due = *holder.entitlement;
@@ -75,14 +83,19 @@ void DivideResource(std::string_view resource, int64_t total, std::span<const Sh
     }
     // YARN keeps weights in single precision, which shows in the rounding of shares.
     const int64_t whole = holder.recent_share > 0 ? capacity.Get(resource) / granule : 0;
-    stakes.push_back({i, static_cast<float>(holder.weight), min, std::max(min, max),
-                      holder.recent_share * static_cast<double>(whole)});
+    const Stake stake{static_cast<float>(holder.weight), min, std::max(min, max),
+                      holder.recent_share * static_cast<double>(whole)};
+    if (stakes.empty() || stakes.back().each != stake) stakes.push_back({stake});
+    ++stakes.back().count;
+    stakeholders.push_back(i);
     absorbable += max;
   }
   const double share_per_weight =
       FindSharePerWeight(stakes, static_cast<int64_t>(std::min<__int128_t>(left, absorbable)));
-  for (const Stake& stake : stakes) {
-    shares[stake.holder].Set(resource, stake.At(share_per_weight) * granule);
+  auto holder = stakeholders.begin();
+  for (const auto& [each, count] : stakes) {
+    const int64_t share = each.At(share_per_weight) * granule;
+    for (int64_t i = 0; i < count; ++i) shares[*holder++].Set(resource, share);
   }
 }
 

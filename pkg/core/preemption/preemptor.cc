@@ -22,6 +22,10 @@ constexpr Duration kSparedFor = std::chrono::minutes(1);
 // For this long after its last pod has waited, a queue remembers that a priority was preempted.
 constexpr Duration kPreemptionRememberedFor = std::chrono::minutes(10);
 
+bool HasPreemptionTimeout(const Queue& leaf) {
+  return leaf.rules.preemption.guarantee_timeout || leaf.rules.preemption.fair_share_timeout;
+}
+
 bool MayPreempt(const PodSet& pod_set) {
   const Application& app = *pod_set.app;
   return app.runnable && app.CanStart(pod_set) && !app.WaitsForMaster(pod_set) &&
@@ -106,7 +110,7 @@ std::vector<Pod*> VictimsOf(const Plan& plan) {
 
 }  // namespace
 
-void Preemptor::Review(std::span<Lane* const> lanes, TimePoint now) {
+void Preemptor::Review(LaneOrder& lanes, bool marks_starved, TimePoint now) {
   for (Pod* warned : warned_.Items()) {
     if (warned->victim.time() != kNever || settings_.preemption.dry_run) continue;
     gang_evictions_.ResumeIfBegun(*warned, now);
@@ -122,16 +126,19 @@ void Preemptor::Review(std::span<Lane* const> lanes, TimePoint now) {
     round.earlier_nodes[&holder] = holder.hold().node;
     round.trial.Remove(holder);
   });
-  tree_.root().Walk([&](Queue& queue) {
-    if (queue.leaf) round.starvation.Observe(queue);
-    std::erase_if(queue.preempted_priorities,
-                  [&](const auto& entry) { return entry.second <= now; });
-  });
+  if (marks_starved || settings_.preemption.enabled) {
+    tree_.root().Walk([&](Queue& queue) {
+      if (queue.leaf && (marks_starved || HasPreemptionTimeout(queue)))
+        round.starvation.Observe(queue);
+      std::erase_if(queue.preempted_priorities,
+                    [&](const auto& entry) { return entry.second <= now; });
+    });
+  }
   // Evictions lower the utilization themselves, so plans under way go on below the threshold.
   round.may_begin = IsWorthwhile();
   if (settings_.preemption.enabled) {
     PlanForThoseEvictedFor(round);
-    for (const Lane* lane : lanes) PlanFor(*lane, round);
+    for (const Lane* lane : lanes.All()) PlanFor(*lane, round);
   }
   WarnAndEvict(round);
   MoveHolds(round);
@@ -183,8 +190,7 @@ void Preemptor::PlanForThoseEvictedFor(Round& round) const {
 }
 
 bool Preemptor::MayClaim(const Lane& lane, const Round& round) const {
-  const QueuePreemption& rules = lane.leaf->rules.preemption;
-  const bool has_grounds = rules.guarantee_timeout || rules.fair_share_timeout ||
+  const bool has_grounds = HasPreemptionTimeout(*lane.leaf) ||
                            !lane.leaf->running_priorities.empty() || !round.earlier_nodes.empty();
   return lane.shape->fits_empty_node && has_grounds &&
          !fit_.quota().OverUserOrMasterLimit(Ask::Of(lane));

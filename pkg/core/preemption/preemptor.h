@@ -36,7 +36,8 @@ class Preemptor {
         gang_evictions_(gang_evictions),
         outbox_(outbox) {}
 
-  void Review(std::span<Lane* const> lanes, TimePoint now);  // `lanes` are in fair order.
+  // With `marks_starved` it also runs the clocks of the leaves that cannot preempt, for the views.
+  void Review(LaneOrder& lanes, bool marks_starved, TimePoint now);
 
   // What a running pod's annotation says. That may be the warning of an earlier process.
   void SawWarning(Pod& pod, std::optional<TimePoint> evict_at);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pkg/core/policy/standing.h"
+#include "pkg/core/queues/lane_order.h"
 
 namespace fairlead {
 namespace {
@@ -103,24 +104,7 @@ Lane* Backlog::NextIn(const QueuePart& part, PoolId pool) const {
 }
 
 std::vector<Lane*> Backlog::AllLanes() const {
-  std::vector<Lane*> lanes;
-  CollectLanes(tree_.root(), lanes);
-  return lanes;
-}
-
-void Backlog::CollectLanes(Queue& queue, std::vector<Lane*>& lanes) const {
-  const auto first = std::ssize(lanes);
-  for (auto& [key, lane] : queue.lanes) lanes.push_back(&lane);
-  std::stable_sort(lanes.begin() + first, lanes.end(), [](const Lane* a, const Lane* b) {
-    return !a->eligible.empty() &&
-           (b->eligible.empty() || a->eligible.First()->Before(*b->eligible.First()));
-  });
-  std::vector<std::pair<Rank, Queue*>> children;
-  for (const auto& [name, child] : queue.children) {
-    if (child->accounts->pending_pods > 0) children.emplace_back(RankOf(*child), child.get());
-  }
-  std::ranges::sort(children, std::less{}, &std::pair<Rank, Queue*>::first);
-  for (const auto& [rank, child] : children) CollectLanes(*child, lanes);
+  return std::ranges::to<std::vector>(LaneOrder(*this, tree_.root()).All());
 }
 
 void Backlog::Relist(Application& app) {

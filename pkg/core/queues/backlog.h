@@ -32,6 +32,7 @@ class Backlog {
 
   // Every lane that has pod sets, stopped or not, in fair order. It sorts: not for every grant.
   [[nodiscard]] std::vector<Lane*> AllLanes() const;
+  [[nodiscard]] Rank RankOf(const QueuePart& part) const;  // Among its siblings.
 
   // After any change to an application, its pod sets or its accounts.
   void Relist(Application& app);
@@ -60,13 +61,11 @@ class Backlog {
   static constexpr size_t kShapeBits = 64;
 
   [[nodiscard]] Rank RankOf(const Application& app) const;
-  [[nodiscard]] Rank RankOf(const QueuePart& part) const;
   [[nodiscard]] Rank CapacityRankOf(const QueuePart& part) const;
   [[nodiscard]] Lane* NextIn(const QueuePart& part, PoolId pool) const;
   void ListPodSets(Application& app);
   void ListInPlace(Application& app, const Rank& rank);
   void ListAgain(Lane& lane);
-  void CollectLanes(Queue& queue, std::vector<Lane*>& lanes) const;
   static void List(Lane& lane);
 
   const Settings& settings_;

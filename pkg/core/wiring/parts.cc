@@ -114,14 +114,14 @@ bool Scheduler::Parts::Allocate(TimePoint now) {
 }
 
 void Scheduler::Parts::Review(TimePoint now) {
-  const std::vector<Lane*> lanes = backlog.AllLanes();
-  const int64_t looked_at =
-      std::ssize(lanes) + std::ssize(ledger.holders()) + std::ssize(lifecycle.all());
+  LaneOrder lanes(backlog, tree.root());
+  int64_t looked_at = std::ssize(ledger.holders()) + std::ssize(lifecycle.all());
+  for (const Shape& shape : shapes.all()) looked_at += std::ssize(shape.lanes);
   rest = {Versions(), now + std::min(kRestPerLane * looked_at, kLongestRest)};
   autoscaler_view.Reveal(lanes);
   holds.Backfill(lanes, now);
   reservations.Review(lanes, nodes.totals(), last_review, now);
-  preemptor.Review(lanes, now);
+  preemptor.Review(lanes, /*marks_starved=*/waiting_events == WaitingEvents::kOn, now);
   holds.ServeAll(now);
   last_review = now;
 }

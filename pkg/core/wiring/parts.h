@@ -92,7 +92,7 @@ struct Scheduler::Parts {
   DelayScheduler delays{settings, nodes, ledger};
   Allocator allocator{nodes,   tree.root(), fit,   shapes,          backlog, app_limits, ledger,
                       parking, handoff,     gangs, missing_members, holds,   delays};
-  Reservations reservations{settings, tree, fit, lifecycle, ledger, gangs, outbox};
+  Reservations reservations{settings, tree, fit, shapes, lifecycle, ledger, gangs, outbox};
   GangEvictions gang_evictions{ledger, outbox};
   Preemptor preemptor{settings, cluster, tree, fit, ledger, reservations, gang_evictions, outbox};
   AutoscalerView autoscaler_view{settings, app_limits, quota, handoff};

@@ -57,6 +57,24 @@ TEST(Reservations, AreBoundedAndEndWithTheirPod) {
   EXPECT_THAT(cluster.Bound("small"), SizeIs(24));
 }
 
+TEST(Reservations, GoToTheFirstInFairOrderOfManyQueuesThatMayHaveThem) {
+  // Equal queues go by name, and the first 20 could never afford their pod.
+  std::vector<QueueSettings> queues = {Leaf("resident")};
+  for (int i = 10; i < 50; ++i) {
+    queues.push_back(Leaf(std::format("q{}", i), {.max = Spec(i < 30 ? "vcores=1" : "vcores=8")}));
+  }
+  ModelCluster cluster(WithQueues(queues));
+  cluster.AddNodes(1, "cpu=8");
+  cluster.AddJob("resident", "resident", 1);
+  cluster.Settle();
+  for (int i = 49; i >= 10; --i) {
+    cluster.AddJob(std::format("large{}", i), std::format("q{}", i), 1, "cpu=8");
+  }
+  cluster.RunFor(10s);
+  EXPECT_EQ(cluster.Queue("root").reserving_pods, 1);
+  EXPECT_EQ(cluster.Queue("root.q30").reserving_pods, 1);
+}
+
 TEST(Reservations, TakeTheNearestNodeAndMoveWhenItStalls) {
   ModelCluster cluster({.reservations = {.stall_timeout = 1min}});
   cluster.AddNodes(2, "cpu=8");
