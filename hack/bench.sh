@@ -5,14 +5,14 @@
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-parts=(core gangs uneven throughput spread anti-affinity utilization quota full backlog filter start-up)
+parts=(core gangs uneven simulator throughput spread anti-affinity utilization quota full backlog filter start-up)
 (($#)) || set -- "${parts[@]}" ${TRACE:+packing}
 parts+=(packing)
 for part; do
   [[ " ${parts[*]} " == *" $part "* ]] || die "There is no benchmark '$part'. Choose from: ${parts[*]}"
 done
 
-build core_bench gang_bench uneven_bench packing_bench cluster_bench
+build core_bench gang_bench uneven_bench simulator_bench packing_bench cluster_bench
 for part; do
   if [[ $part == core ]]; then
     build/bin/core_bench
@@ -20,6 +20,8 @@ for part; do
     build/bin/gang_bench
   elif [[ $part == uneven ]]; then
     build/bin/uneven_bench
+  elif [[ $part == simulator ]]; then
+    build/bin/simulator_bench
   elif [[ $part == packing ]]; then
     build/bin/packing_bench "${TRACE:?name the folder of the GPU trace of Alibaba}"
   else

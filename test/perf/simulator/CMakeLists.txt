@@ -1,0 +1,2 @@
+add_executable(simulator_bench simulator_bench.cc)
+target_link_libraries(simulator_bench PRIVATE fairlead_sim)
