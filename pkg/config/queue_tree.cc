@@ -30,11 +30,7 @@ class Survey {
 
  private:
   [[nodiscard]] QueueRules AsTotals(const QueueSettings& queue) const {
-    PoolRules shares = SharesIn(queue.rules, pool_);
-    return {.guaranteed = std::move(shares.guaranteed),
-            .max = std::move(shares.max),
-            .capacity = std::move(shares.capacity),
-            .max_capacity = std::move(shares.max_capacity)};
+    return AsQueueRules(SharesIn(queue.rules, pool_));
   }
 
   [[nodiscard]] std::vector<Entitlement> Divide(const Entitlement& parent,
@@ -83,11 +79,14 @@ bool IsAbove(const Portion& amount, const Portion& bound) {
                     amount, bound);
 }
 
+std::optional<Portion> PortionOf(const ResourceSpec& spec, std::string_view resource) {
+  const auto named = spec.named.find(resource);
+  return named == spec.named.end() ? spec.rest : named->second;
+}
+
 template <class Kind>
 std::optional<Kind> CapacityOf(const ResourceSpec& capacity, std::string_view resource) {
-  const auto named = capacity.named.find(resource);
-  const std::optional<Portion> portion =
-      named == capacity.named.end() ? capacity.rest : named->second;
+  const std::optional<Portion> portion = PortionOf(capacity, resource);
   if (!portion || !std::holds_alternative<Kind>(*portion)) return std::nullopt;
   return std::get<Kind>(*portion);
 }
@@ -201,8 +200,7 @@ std::optional<std::string> WhyRuleFindsNoLeaf(const std::vector<DeclaredQueue>& 
 std::vector<std::string> ResourcesAbove(const ResourceSpec& amounts, const ResourceSpec& bound) {
   std::vector<std::string> above;
   for (const auto& [resource, amount] : amounts.named) {
-    const auto named = bound.named.find(resource);
-    const std::optional<Portion> most = named == bound.named.end() ? bound.rest : named->second;
+    const std::optional<Portion> most = PortionOf(bound, resource);
     if (most && IsAbove(amount, *most)) above.push_back(resource);
   }
   if (!amounts.rest) return above;

@@ -9,6 +9,6 @@ namespace fairlead::config {
 // The properties of capacity-scheduler.xml, which starts at `place`, laid over those of
 // yarn-site.xml. The file's defaults are resolved into every queue.
 [[nodiscard]] Settings ReadCapacityScheduler(SettingList& properties, Place place, Files& files,
-                                             bool imports_lifetimes = false);
+                                             bool imports_lifetimes);
 
 }  // namespace fairlead::config

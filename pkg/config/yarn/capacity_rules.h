@@ -13,14 +13,14 @@
 
 namespace fairlead::config {
 
-// What comes down from the ancestors, or for root from the file's defaults. YARN lets a child
-// override the last three, so they are set on leaves only.
 // In seconds. Zero is unlimited.
 struct Lifetimes {
   int64_t maximum = 0;
   int64_t by_default = 0;
 };
 
+// What comes down from the ancestors, or for root from the file's defaults. YARN lets a child
+// override the last four, so they are set on leaves only.
 struct Inherited {
   std::optional<Policy> parent_policy;  // None for root.
   bool stopped = false;

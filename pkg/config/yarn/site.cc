@@ -83,12 +83,12 @@ const Setting* Fair(SettingList& site, std::string_view name) {
 }
 
 // Reads PREFIX-mb and PREFIX-vcores.
-ResourceSpec ReadSize(SettingList& site, std::string_view prefix, double least) {
+ResourceSpec ReadSize(SettingList& site, std::string_view prefix) {
   ResourceSpec size;
   for (const std::string_view resource : {kMemory, kVcores}) {
     const Setting* setting =
         site.TakeUnlessBlank(std::format("{}-{}", prefix, resource == kMemory ? "mb" : "vcores"));
-    if (const auto count = site.Clamped(setting, least, static_cast<double>(kMaxAmount))) {
+    if (const auto count = site.Clamped(setting, 1, static_cast<double>(kMaxAmount))) {
       size.named.emplace(resource, YarnAmount(resource, *count));
     }
   }
@@ -205,12 +205,12 @@ void ReadFairSite(SettingList& site, Settings& settings) {
 void ReadCapacitySite(SettingList& site, Settings& settings) {
   CheckSchedulerClass(site, "CapacityScheduler");
   CheckResourceTypes(site);
-  Override(ReadSize(site, "yarn.scheduler.minimum-allocation", 1), settings.minimum_allocation);
+  Override(ReadSize(site, "yarn.scheduler.minimum-allocation"), settings.minimum_allocation);
   ReadCapacityPreemption(site, settings);
 }
 
 ResourceSpec ReadMaximumAllocation(SettingList& site) {
-  return ReadSize(site, "yarn.scheduler.maximum-allocation", 1);
+  return ReadSize(site, "yarn.scheduler.maximum-allocation");
 }
 
 bool IsAboutScheduling(std::string_view name) {
