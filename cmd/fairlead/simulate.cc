@@ -8,8 +8,8 @@
 #include <iostream>
 #include <utility>
 
+#include "pkg/sim/report/figures.h"
 #include "pkg/sim/report/report.h"
-#include "pkg/sim/report/tables.h"
 
 namespace fairlead::cmd {
 namespace {
@@ -28,11 +28,10 @@ class ProgressLine {
     if (!is_terminal_ || Clock::now() < next_) return;
     next_ = Clock::now() + kInterval;
     shown_ = true;
-    const std::chrono::duration<double> elapsed = progress.elapsed;
     std::cerr << std::format("{}{:.30}: {}% of {} pods finished in {}", kClearLine, config,
                              100 * progress.pods_finished / progress.pods,
                              sim::FormatCount(static_cast<double>(progress.pods)),
-                             sim::FormatSeconds(elapsed.count()));
+                             sim::FormatSeconds(InSeconds(progress.elapsed)));
   }
 
  private:

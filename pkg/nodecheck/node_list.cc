@@ -11,6 +11,7 @@
 #include "pkg/config/yaml/document.h"
 #include "pkg/json/writer.h"
 #include "pkg/sim/input/nodes.h"
+#include "pkg/sim/input/records.h"
 
 namespace fairlead::nodecheck {
 namespace {
@@ -22,7 +23,7 @@ constexpr config::YamlLimits kYamlLimits{
     .values = 5'000'000, .bytes = size_t{256} << 20U, .several_documents = true};
 
 std::string_view WithoutByteOrderMark(std::string_view text) {
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+  return text.starts_with(sim::kByteOrderMark) ? text.substr(sim::kByteOrderMark.size()) : text;
 }
 
 // JSON is YAML too, which is how an array of nodes and PowerShell's UTF-16 are read.
@@ -98,11 +99,9 @@ Result<sim::Fleet> ParseFleet(const config::File& file) {
 Result<std::vector<NodeInfo>> ParseNodeList(const config::File& file, std::string_view rack_label) {
   return ParseFleet(file).transform([&](sim::Fleet fleet) {
     std::vector<NodeInfo> nodes;
+    nodes.reserve(fleet.machines.size());
     for (sim::Machine& machine : fleet.machines) {
-      NodeInfo& node = nodes.emplace_back(std::move(machine.node));
-      node.labels.emplace(sim::kHostLabel, node.name);
-      if (!machine.zone.empty()) node.labels.emplace(sim::kZoneLabel, machine.zone);
-      if (!machine.rack.empty()) node.labels.emplace(rack_label, machine.rack);
+      nodes.push_back(sim::Labelled(std::move(machine), rack_label));
     }
     return nodes;
   });

@@ -34,12 +34,9 @@ struct Tally {
 
 // The queues that have the application in either run, each once.
 std::vector<std::string_view> QueuesOf(const ByRun<const AppOutcome*>& app) {
-  std::vector<std::string_view> paths = {"root"};
-  for (const AppOutcome* own : app) {
-    for (std::string_view path = own->queue; path.contains('.');
-         path = path.substr(0, path.rfind('.'))) {
-      if (!std::ranges::contains(paths, path)) paths.push_back(path);
-    }
+  std::vector<std::string_view> paths = PathsUpFrom(app[0]->queue);
+  for (const std::string_view path : PathsUpFrom(app[1]->queue)) {
+    if (!std::ranges::contains(paths, path)) paths.push_back(path);
   }
   return paths;
 }

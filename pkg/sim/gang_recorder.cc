@@ -1,12 +1,9 @@
 #include "pkg/sim/gang_recorder.h"
 
-#include <chrono>
-
 namespace fairlead::sim {
 
 void GangRecorder::PodStarted(const Task& task, const Job& job, const std::string& queue,
                               Duration at, Duration waited) {
-  using Seconds = std::chrono::duration<double>;
   if (task.group->gang_size < 2) return;
   Running& running = running_[task.job];
   if (running.pods++ > 0) return;
@@ -15,8 +12,8 @@ void GangRecorder::PodStarted(const Task& task, const Job& job, const std::strin
                      .name = job.name,
                      .queue = queue,
                      .size = task.group->gang_size,
-                     .start_seconds = Seconds(at).count(),
-                     .wait_seconds = Seconds(waited).count()});
+                     .start_seconds = InSeconds(at),
+                     .wait_seconds = InSeconds(waited)});
 }
 
 void GangRecorder::PodEnded(const Task& task, bool evicted) {

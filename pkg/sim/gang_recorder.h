@@ -18,8 +18,8 @@ class GangRecorder {
   void PodStarted(const Task& task, const Job& job, const std::string& queue, Duration at,
                   Duration waited);
   void PodEnded(const Task& task, bool evicted);
-  void NoteDomains(Scheduler& core,
-                   TimePoint now);  // Of those that have started since the last call.
+  // Of the gangs that have started since the last call.
+  void NoteDomains(Scheduler& core, TimePoint now);
 
   [[nodiscard]] std::vector<GangStart> Finish() && { return std::move(starts_); }
 

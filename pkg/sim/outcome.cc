@@ -17,18 +17,24 @@ const QueueOutcome* FindIn(const std::vector<QueueOutcome>& queues, std::string_
 Percentiles PercentilesOf(std::vector<Duration>& times) {
   if (times.empty()) return {};
   std::ranges::sort(times);
-  const auto seconds = [](Duration time) { return std::chrono::duration<double>(time).count(); };
   const auto at = [&](size_t percent) {
-    return seconds(times[(times.size() * percent - 1) / 100]);
+    return InSeconds(times[(times.size() * percent - 1) / 100]);
   };
   double sum = 0;
-  for (const Duration time : times) sum += seconds(time);
+  for (const Duration time : times) sum += InSeconds(time);
   return {.count = std::ssize(times),
           .mean = sum / static_cast<double>(times.size()),
           .p50 = at(50),
           .p90 = at(90),
           .p99 = at(99),
           .max = at(100)};
+}
+
+std::vector<std::string_view> PathsUpFrom(std::string_view queue) {
+  std::vector<std::string_view> paths;
+  for (; queue.contains('.'); queue = queue.substr(0, queue.rfind('.'))) paths.push_back(queue);
+  paths.emplace_back("root");
+  return paths;
 }
 
 void Levels::Add(const Levels& other, double times) {

@@ -31,6 +31,9 @@ struct Percentiles {
 
 [[nodiscard]] Percentiles PercentilesOf(std::vector<Duration>& times);  // Sorts them.
 
+// The path of the queue and of each of its ancestors. Just root's for the empty path.
+[[nodiscard]] std::vector<std::string_view> PathsUpFrom(std::string_view queue);
+
 struct AppOutcome {
   std::string queue;  // Empty if it is in none.
   int64_t pods = 0;
@@ -116,7 +119,7 @@ struct UnfinishedApp {
   std::string name;
   std::string queue;  // Empty if it is in none.
   int64_t pods_left = 0;
-  std::string cause;  // A CauseName, "evicted" or "out_of_time".
+  std::string cause;  // A CauseName, "max_runtime", "evicted" or "out_of_time".
   std::string reason;
 };
 

@@ -20,8 +20,6 @@ int64_t IntervalsSoFar(int64_t queues) {
   return std::clamp<int64_t>(kExactQueueViews / queues, kMostSteps, 4'000);
 }
 
-double Seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
-
 double Fraction(int64_t part, int64_t whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
 }
@@ -60,7 +58,7 @@ Levels LevelsOf(const QueueView& queue, const Charge& capacity) {
 
 Levels MeanOf(const Levels& sum, Duration time) {
   Levels mean;
-  if (time > Duration::zero()) mean.Add(sum, 1 / Seconds(time));
+  if (time > Duration::zero()) mean.Add(sum, 1 / InSeconds(time));
   return mean;
 }
 
@@ -97,12 +95,12 @@ void Recorder::PodStarted(std::string_view queue, Duration wait, std::optional<L
 }
 
 void Recorder::PodEnded(std::string_view queue, const Charge& charge, Duration ran, Ending ending) {
-  const double vcore_seconds = InBaseUnits(kVcores, charge.cpu) * Seconds(ran);
+  const double vcore_seconds = InBaseUnits(kVcores, charge.cpu) * InSeconds(ran);
   for (Record* record = &RecordOf(queue); record != nullptr; record = record->parent) {
     QueueOutcome& outcome = record->outcome;
     outcome.vcore_seconds += vcore_seconds;
     charge.ForEach([&](std::string_view resource, int64_t amount) {
-      outcome.utilization[std::string(resource)] += static_cast<double>(amount) * Seconds(ran);
+      outcome.utilization[std::string(resource)] += static_cast<double>(amount) * InSeconds(ran);
     });
     if (ending == Ending::kFinished) ++outcome.pods_finished;
     if (ending != Ending::kEvicted) continue;
@@ -147,12 +145,12 @@ void Recorder::FitTimeline(Duration end) {
 }
 
 void Recorder::Spread(const Levels& levels, Duration from, Duration to, QueueOutcome& queue) const {
-  queue.mean.Add(levels, Seconds(to - from));
+  queue.mean.Add(levels, InSeconds(to - from));
   while (from < to) {
     const int64_t step = from / step_;
     const Duration until = std::min(to, step_ * (step + 1));
     if (step >= std::ssize(queue.timeline)) queue.timeline.resize(step + 1);
-    queue.timeline[step].Add(levels, Seconds(until - from));
+    queue.timeline[step].Add(levels, InSeconds(until - from));
     from = until;
   }
 }
@@ -164,7 +162,7 @@ QueueOutcome Recorder::Close(Record& record, const Charge& capacity, Duration en
 
   ByName<double> held = std::exchange(queue.utilization, {});
   for (const std::string_view resource : {kVcores, kMemory, kGpu}) {
-    const double offered = static_cast<double>(capacity.Get(resource)) * Seconds(end);
+    const double offered = static_cast<double>(capacity.Get(resource)) * InSeconds(end);
     if (resource == kGpu && capacity.Get(resource) == 0) continue;
     const std::string name(resource);
     queue.utilization[name] = offered > 0 ? held[name] / offered : 0;
@@ -184,9 +182,9 @@ Outcome Recorder::Finish(const ClusterView& last, Duration end) && {
   for (const QueueView& queue : last.queues) RecordOf(queue.path).outcome.leaf &= queue.leaf;
   Outcome outcome{.nodes = last.nodes,
                   .capacity = last.capacity,
-                  .seconds = Seconds(end),
-                  .window_seconds = Seconds(end),
-                  .step_seconds = Seconds(step_),
+                  .seconds = InSeconds(end),
+                  .window_seconds = InSeconds(end),
+                  .step_seconds = InSeconds(step_),
                   .apps = std::move(apps_)};
   for (auto& [path, record] : records_) outcome.queues.push_back(Close(record, last.capacity, end));
   std::ranges::sort(outcome.queues, IsEarlierInTree, &QueueOutcome::path);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pkg/base/text.h"
+#include "pkg/sim/input/nodes.h"
 #include "pkg/sim/recorded.h"
 
 namespace fairlead::sim {
@@ -90,16 +91,9 @@ void AddNodes(std::vector<Machine> machines, Scenario& scenario) {
   const std::string& rack_label = scenario.settings.locality.rack_label;
   bool drops_racks = false;
   for (Machine& machine : machines) {
-    NodeInfo& node = scenario.nodes.emplace_back(std::move(machine.node));
-    node.labels.emplace(kHostLabel, node.name);
-    if (!machine.zone.empty()) {
-      node.labels.emplace(kZoneLabel, machine.zone);
-      if (rack_label == kZoneLabel) {
-        drops_racks = drops_racks || (!machine.rack.empty() && machine.rack != machine.zone);
-        machine.rack = machine.zone;
-      }
-    }
-    if (!machine.rack.empty()) node.labels[rack_label] = machine.rack;
+    drops_racks = drops_racks || (rack_label == kZoneLabel && !machine.zone.empty() &&
+                                  !machine.rack.empty() && machine.rack != machine.zone);
+    scenario.nodes.push_back(Labelled(std::move(machine), rack_label));
   }
   if (drops_racks) {
     scenario.assumptions.emplace_back(

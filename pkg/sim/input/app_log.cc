@@ -14,13 +14,12 @@
 #include "pkg/base/wording.h"
 #include "pkg/config/values.h"
 #include "pkg/json/reader.h"
+#include "pkg/sim/input/cells.h"
 #include "pkg/sim/input/json_files.h"
 #include "pkg/sim/input/recordings.h"
 
 namespace fairlead::sim {
 namespace {
-
-using Seconds = std::chrono::duration<double>;
 
 constexpr std::string_view kMessage = "application ended";
 constexpr std::string_view kQuotedMessage = "\"application ended";  // A backslash may follow.
@@ -33,7 +32,7 @@ double ReadUpTo(json::Value field, double most) {
 }
 
 Duration ReadSeconds(json::Value field) {
-  return std::chrono::round<Duration>(Seconds(ReadUpTo(field, Seconds(kLongestPod).count())));
+  return FromSeconds(ReadUpTo(field, InSeconds(kLongestPod)));
 }
 
 int64_t ReadPods(json::Value field, int64_t least) {
@@ -80,7 +79,7 @@ void MoveToReferenceCpu(json::Value record, std::vector<PodGroup>& groups) {
   double cpu_seconds = 0;
   for (const PodGroup& group : groups) {
     cpu_seconds += InBaseUnits(kCpu, group.request.cpu) * static_cast<double>(group.pods) *
-                   Seconds(group.duration).count();
+                   InSeconds(group.duration);
   }
   const double vcore_seconds = record["resourceSeconds"][kVcores].Number();
   if (cpu_seconds <= 0 || vcore_seconds <= 0) return;
@@ -197,8 +196,7 @@ Result<Workload> LogReader::Finish() && {
       "The log has no selectors, tolerations or other constraints, and no groups of users."};
   NoteCount("Records that repeat an earlier one ({}) count once.", repeated_, notes);
   NoteCount("Applications that never ran a pod ({}) are left out.", never_ran_, notes);
-  NoteCount("Gangs with fewer pods on record than their size ({}) are as large as those.", shrunk_,
-            notes);
+  NoteCount(kShrunkGangs, shrunk_, notes);
   CompleteRecording(workload_);
   return std::move(workload_);
 }

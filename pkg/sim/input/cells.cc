@@ -33,10 +33,6 @@ bool IsGrouped(std::string_view number, char separator) {
                              [](std::string_view group) { return group.size() == 3; });
 }
 
-Duration FromSeconds(double seconds) {
-  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
-}
-
 Result<Duration> ParseClock(std::string_view text) {
   const std::vector<std::string_view> parts = Split(text, ':');
   if (parts.size() == 2) {
@@ -91,6 +87,17 @@ Result<std::string> WithDecimalPoint(std::string_view text, bool points_may_grou
   }
   std::ranges::replace(number, ',', '.');
   return std::format("{}{}{}", text.substr(0, start), number, text.substr(end));
+}
+
+Duration FromSeconds(double seconds) {
+  return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+}
+
+std::vector<std::string> SplitCell(std::string_view text) {
+  std::string list(text);
+  std::ranges::replace_if(
+      list, [](char letter) { return std::string_view(" ;|\r\n").contains(letter); }, ',');
+  return SplitList(list);
 }
 
 Result<bool> ParseFlag(std::string_view text) {

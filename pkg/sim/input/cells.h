@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "pkg/base/result.h"
 #include "pkg/base/time.h"
@@ -14,6 +15,11 @@ namespace fairlead::sim {
 // Turns a decimal comma into a point, and drops what can only be a thousands separator. Refuses
 // 1,500, and with `points_may_group` 1.500, which could be either.
 [[nodiscard]] Result<std::string> WithDecimalPoint(std::string_view text, bool points_may_group);
+
+[[nodiscard]] Duration FromSeconds(double seconds);
+
+// Its items, between blanks or any of , ; |
+[[nodiscard]] std::vector<std::string> SplitCell(std::string_view text);
 
 [[nodiscard]] Result<bool> ParseFlag(std::string_view text);
 

@@ -19,8 +19,8 @@ struct Column {
   std::string_view lookalike;   // A near heading that files use for something else.
 };
 
-[[nodiscard]] std::string Folded(
-    std::string_view heading);  // Its letters and digits, in lower case.
+// Its letters and digits, in lower case.
+[[nodiscard]] std::string Folded(std::string_view heading);
 
 // Null if it means none of them.
 [[nodiscard]] const Column* Match(std::span<const Column> columns, std::string_view heading);

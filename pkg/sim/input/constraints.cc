@@ -1,6 +1,5 @@
 #include "pkg/sim/input/constraints.h"
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -10,6 +9,7 @@
 #include "pkg/base/text.h"
 #include "pkg/config/diagnostics.h"
 #include "pkg/config/values.h"
+#include "pkg/sim/input/cells.h"
 
 namespace fairlead::sim {
 namespace {
@@ -144,10 +144,7 @@ Result<std::vector<NodeSelectorTerm>> ParseNodeAffinity(std::string_view text) {
 Result<std::vector<Toleration>> ParseTolerations(std::string_view text) {
   std::vector<Toleration> tolerations;
   if (text == "<none>") return tolerations;  // As kubectl prints it.
-  std::string list(text);
-  std::ranges::replace_if(
-      list, [](char letter) { return std::string_view(" ;|\r\n").contains(letter); }, ',');
-  for (const std::string& item : SplitList(list)) {
+  for (const std::string& item : SplitCell(text)) {
     Result<Toleration> toleration = ParseToleration(item);
     if (!toleration) return std::unexpected(toleration.error());
     tolerations.push_back(*std::move(toleration));

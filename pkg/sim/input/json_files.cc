@@ -36,7 +36,6 @@ Result<std::string> FromUtf16(std::string_view bytes, bool is_little_endian) {
 
 // Each of several files that were joined may have brought a byte order mark.
 size_t SkipBlanks(std::string_view text, size_t at) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   while (true) {
     at = std::min(text.find_first_not_of(" \t\r\n", at), text.size());
     if (!text.substr(at).starts_with(kByteOrderMark)) return at;

@@ -166,6 +166,17 @@ Fleet UniformFleet(const NodeKind& kind) {
   return fleet;
 }
 
+NodeInfo Labelled(Machine machine, std::string_view rack_label) {
+  Labels& labels = machine.node.labels;
+  labels.emplace(kHostLabel, machine.node.name);
+  if (!machine.zone.empty()) {
+    labels.emplace(kZoneLabel, machine.zone);
+    if (rack_label == kZoneLabel) machine.rack = machine.zone;
+  }
+  if (!machine.rack.empty()) labels[std::string(rack_label)] = machine.rack;
+  return std::move(machine.node);
+}
+
 Result<Fleet> ParseNodes(std::string_view text) {
   Result<Fleet> fleet = AsUtf8(text).and_then([&](std::string_view plain) {
     return Trim(plain).starts_with('{') ? ParseObjects(plain) : ParseCsv(text);

@@ -14,6 +14,10 @@ inline constexpr std::string_view kAllIsFree =
 // Named node-1, node-2 and so on, in racks of twenty.
 [[nodiscard]] Fleet UniformFleet(const NodeKind& kind);
 
+// With its name, zone and rack as labels. If `rack_label` is the zone label, a zone goes before a
+// rack.
+[[nodiscard]] NodeInfo Labelled(Machine machine, std::string_view rack_label);
+
 // A CSV, or what `kubectl get nodes -o json` prints, perhaps among objects of other kinds.
 [[nodiscard]] Result<Fleet> ParseNodes(std::string_view text);
 

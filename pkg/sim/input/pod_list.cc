@@ -297,8 +297,7 @@ Result<Workload> ParseObjects(std::string_view text) {
     Job& job = workload.jobs.emplace_back(JobOf(own, usual));
     if (SettleGang(job, FirstMemberStart(own, job))) ++shrunk;
   }
-  NoteCount("Gangs with fewer pods on record than their size ({}) are as large as those.", shrunk,
-            workload.assumptions);
+  NoteCount(kShrunkGangs, shrunk, workload.assumptions);
   CompleteRecording(workload);
   return workload;
 }

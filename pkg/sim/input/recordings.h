@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <format>
 #include <optional>
+#include <string_view>
 
 #include "pkg/base/time.h"
 #include "pkg/json/reader.h"
@@ -20,6 +21,8 @@ namespace fairlead::sim {
 // members that were created later replaced others, and are ordinary pods here; and a gang of which
 // some pods are not on record has the size of the rest. Returns whether it had to shrink.
 bool SettleGang(Job& job, std::optional<Duration> started);
+inline constexpr std::string_view kShrunkGangs =
+    "Gangs with fewer pods on record than their size ({}) are as large as those.";
 
 // Adds "SENTENCE" with the count in place of its {}, unless the count is zero.
 void NoteCount(std::format_string<int64_t&> sentence, int64_t count, Assumptions& assumptions);

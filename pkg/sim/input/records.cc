@@ -21,7 +21,6 @@ std::string_view TrimCell(std::string_view cell) {
 }  // namespace
 
 Result<std::string_view> AsText(std::string_view bytes) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (bytes.contains('\0')) {
     return Fail("it is UTF-16, a workbook or compressed; save it as plain text in UTF-8");
   }

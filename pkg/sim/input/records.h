@@ -9,6 +9,8 @@
 
 namespace fairlead::sim {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";  // In UTF-8.
+
 // Drops a byte order mark. Refuses what is not text in UTF-8 or a code page like it.
 [[nodiscard]] Result<std::string_view> AsText(std::string_view bytes);
 

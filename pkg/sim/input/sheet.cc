@@ -168,10 +168,7 @@ void Sheet::NoteSpelling(std::string_view column, const std::string& name) {
 }
 
 std::vector<std::string> Sheet::Names(std::string_view column) {
-  std::string list(Text(column));
-  std::ranges::replace_if(
-      list, [](char letter) { return std::string_view(" ;|\r\n").contains(letter); }, ',');
-  std::vector<std::string> names = SplitList(list);
+  std::vector<std::string> names = SplitCell(Text(column));
   for (const std::string& name : names) {
     if (Accept(column, config::ParseName(name))) NoteSpelling(column, name);
   }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pkg/base/wording.h"
+#include "pkg/sim/report/figures.h"
 
 namespace fairlead::sim {
 namespace {

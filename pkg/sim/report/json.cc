@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "pkg/json/writer.h"
+#include "pkg/sim/report/figures.h"
 #include "pkg/sim/report/report.h"
-#include "pkg/sim/report/tables.h"
 
 namespace fairlead::sim {
 namespace {

@@ -1,7 +1,6 @@
 #include "pkg/sim/report/tables.h"
 
 #include <algorithm>
-#include <cmath>
 #include <format>
 #include <functional>
 #include <iterator>
@@ -13,6 +12,7 @@
 #include "pkg/base/tree_order.h"
 #include "pkg/base/wording.h"
 #include "pkg/core/objects.h"
+#include "pkg/sim/report/figures.h"
 
 namespace fairlead::sim {
 namespace {
@@ -33,6 +33,28 @@ std::string LocalityShare(const QueueOutcome& queue, Locality locality) {
   if (all == 0) return std::string(kNothing);
   return FormatPercent(static_cast<double>(starts.at(std::to_underlying(locality))) /
                        static_cast<double>(all));
+}
+
+// Those in which some run has nodes.
+Texts AllPools(Runs runs) {
+  Texts names;
+  for (const Outcome& run : runs) {
+    for (const PoolOutcome& pool : run.pools) {
+      if (pool.nodes > 0 && !std::ranges::contains(names, pool.name)) names.push_back(pool.name);
+    }
+  }
+  return names;
+}
+
+// Depth first.
+Texts AllQueues(Runs runs) {
+  Texts paths;
+  for (const Outcome& run : runs) {
+    for (const QueueOutcome& queue : run.queues) paths.push_back(queue.path);
+  }
+  std::ranges::sort(paths, IsEarlierInTree);
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
+  return paths;
 }
 
 // `texts` gives a run's part of each cell, or nothing if the run lacks the row.
@@ -115,26 +137,32 @@ Table BySize(Runs runs) {
   return table;
 }
 
-Texts GangTexts(const Outcome& run, const std::string& path) {
-  double starts = 0;
+// Of the gangs that started in a queue or below it.
+struct GangFigures {
+  int64_t starts = 0;
   double longest_wait = 0;
   int64_t preempted = 0;
   double with_domains = 0;
-  double in_one = 0;
-  size_t most = 0;
-  for (const GangStart& gang : run.gangs) {
-    if (gang.queue != path && !gang.queue.starts_with(path + '.')) continue;
+  double in_one_domain = 0;
+  size_t most_domains = 0;
+
+  void Add(const GangStart& gang) {
     ++starts;
     longest_wait = std::max(longest_wait, gang.wait_seconds);
     preempted += gang.was_preempted ? 1 : 0;
     with_domains += gang.domains.empty() ? 0 : 1;
-    in_one += gang.domains.size() == 1 ? 1 : 0;
-    most = std::max(most, gang.domains.size());
+    in_one_domain += gang.domains.size() == 1 ? 1 : 0;
+    most_domains = std::max(most_domains, gang.domains.size());
   }
-  if (starts == 0) return {};
-  Texts texts = {FormatCount(starts), FormatSeconds(longest_wait), Count(preempted)};
-  if (most > 0)
-    texts.insert(texts.end(), {FormatPercent(in_one / with_domains), std::to_string(most)});
+};
+
+Texts GangTexts(const GangFigures& gangs) {
+  if (gangs.starts == 0) return {};
+  Texts texts = {Count(gangs.starts), FormatSeconds(gangs.longest_wait), Count(gangs.preempted)};
+  if (gangs.most_domains > 0) {
+    texts.insert(texts.end(), {FormatPercent(gangs.in_one_domain / gangs.with_domains),
+                               std::to_string(gangs.most_domains)});
+  }
   return texts;
 }
 
@@ -145,10 +173,17 @@ Table Gangs(Runs runs) {
           "Domains are of the narrowest level that a gang asks for. The JSON report names them.",
       .headings = {"Queue", "Starts", "Longest wait", "Preempted", "In one domain",
                    "Most domains"}};
+  const Texts paths = AllQueues(runs);
+  std::map<std::pair<const Outcome*, std::string_view>, GangFigures> figures;
+  for (const Outcome& run : runs) {
+    for (const GangStart& gang : run.gangs) {
+      for (const std::string_view path : PathsUpFrom(gang.queue)) figures[{&run, path}].Add(gang);
+    }
+  }
   const Cell empty(runs.size(), std::string(kNothing));
-  for (const std::string& path : AllQueues(runs)) {
+  for (const std::string& path : paths) {
     Row row = SideBySide(path, table.headings.size() - 1, runs,
-                         [&](const Outcome& run) { return GangTexts(run, path); });
+                         [&](const Outcome& run) { return GangTexts(figures[{&run, path}]); });
     if (row.cells.front() != empty) table.rows.push_back(std::move(row));
   }
   return table;
@@ -312,46 +347,5 @@ std::vector<Stuck> StuckApps(const Outcome& run) {
 Assumptions AllAssumptions(Runs runs) { return Merged(runs, &Outcome::assumptions); }
 
 std::vector<std::string> AllWarnings(Runs runs) { return Merged(runs, &Outcome::warnings); }
-
-std::vector<std::string> AllPools(Runs runs) {
-  Texts names;
-  for (const Outcome& run : runs) {
-    for (const PoolOutcome& pool : run.pools) {
-      if (pool.nodes > 0 && !std::ranges::contains(names, pool.name)) names.push_back(pool.name);
-    }
-  }
-  return names;
-}
-
-std::vector<std::string> AllQueues(Runs runs) {
-  Texts paths;
-  for (const Outcome& run : runs) {
-    for (const QueueOutcome& queue : run.queues) paths.push_back(queue.path);
-  }
-  std::ranges::sort(paths, IsEarlierInTree);
-  paths.erase(std::ranges::unique(paths).begin(), paths.end());
-  return paths;
-}
-
-char RunLetter(size_t run) { return static_cast<char>('A' + run); }
-
-std::string FormatSeconds(double seconds) {
-  if (seconds < 9.95) return std::format("{:g}s", std::round(seconds * 10) / 10);
-  const int64_t whole = std::llround(seconds);
-  if (whole < 60) return std::format("{}s", whole);
-  if (whole < 3'600) return std::format("{}m{:02}s", whole / 60, whole % 60);
-  const int64_t minutes = std::llround(seconds / 60);
-  if (minutes / 60 < 48) return std::format("{}h{:02}m", minutes / 60, minutes % 60);
-  const int64_t hours = std::llround(seconds / 3'600);
-  return std::format("{}d{:02}h", hours / 24, hours % 24);
-}
-
-std::string FormatCount(double count) {
-  std::string digits = std::format("{:.0f}", count);
-  for (ptrdiff_t at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(at, ",");
-  return digits;
-}
-
-std::string FormatPercent(double fraction) { return std::format("{:.1f}%", fraction * 100); }
 
 }  // namespace fairlead::sim

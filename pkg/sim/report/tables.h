@@ -33,7 +33,7 @@ struct Table {
 
 // Applications of one run that never finish, for one reason.
 struct Stuck {
-  std::string what;  // How many, and a few names.
+  std::string what;  // A few names, and how many more.
   std::string reason;
 };
 
@@ -44,12 +44,5 @@ struct Stuck {
 // Each once. One that holds for a single run starts with that run's letter.
 [[nodiscard]] Assumptions AllAssumptions(Runs runs);
 [[nodiscard]] std::vector<std::string> AllWarnings(Runs runs);  // Likewise.
-[[nodiscard]] std::vector<std::string> AllQueues(Runs runs);    // Depth first.
-[[nodiscard]] std::vector<std::string> AllPools(Runs runs);  // Those in which some run has nodes.
-
-[[nodiscard]] char RunLetter(size_t run);
-[[nodiscard]] std::string FormatSeconds(double seconds);  // 0.4s, 12s, 3m20s, 2h05m, 3d04h.
-[[nodiscard]] std::string FormatCount(double count);      // 12,345.
-[[nodiscard]] std::string FormatPercent(double fraction);
 
 }  // namespace fairlead::sim

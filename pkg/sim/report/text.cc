@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pkg/sim/report/differences.h"
+#include "pkg/sim/report/figures.h"
 #include "pkg/sim/report/report.h"
 #include "pkg/sim/report/tables.h"
 

@@ -92,6 +92,12 @@ TEST(NodeList, ACsvGivesZonesAndRacksAsLabels) {
                                          {"topology.kubernetes.io/zone", "east"}}));
 }
 
+TEST(NodeList, TheColumnRackGoesBeforeALabelAsInTheSimulator) {
+  const auto nodes = ParseNodeList({.text = "cpu,memory,labels,rack\n4,8Gi,rack=r0,r1\n"}, "rack");
+  ASSERT_TRUE(nodes.has_value());
+  EXPECT_EQ(nodes->at(0).labels.at("rack"), "r1");
+}
+
 TEST(NodeList, RefusesWithFileAndCause) {
   const std::vector<std::pair<std::string, std::string>> files = {
       {"kind: List\nitems: []", "f: it has no nodes"},

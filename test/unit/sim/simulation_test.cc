@@ -6,8 +6,8 @@
 
 #include <gmock/gmock.h>
 
+#include "pkg/sim/report/figures.h"
 #include "pkg/sim/report/report.h"
-#include "pkg/sim/report/tables.h"
 #include "test/harness/support/json_text.h"
 #include "test/unit/sim/simulator.h"
 
@@ -34,6 +34,17 @@ TEST_F(Simulator, GangsKeepToTheirDomainsAndTheReportsSayWhere) {
               ElementsAre(Field(&UnfinishedApp::reason, HasSubstr("is large, which holds 8"))));
   EXPECT_THAT(TextReport(simulation), HasSubstr("IN ONE DOMAIN"));
   EXPECT_THAT(JsonReport(simulation), HasSubstr(R"("domain":"small")"));
+}
+
+TEST_F(Simulator, TheTableOfGangsCountsEachInItsQueueAndThoseAbove) {
+  // They take turns on the node.
+  const std::string text = TextReport(Succeeded(Simulate(
+      Files("queue,submit,pods,gang,duration\np.a,0,4,yes,60\npp,10,4,yes,60\np.b,130,4,yes,60\n",
+            kFourCpus, "{}"))));
+  const std::string gangs = text.substr(text.find("\nGangs."));
+  for (const char* row : {"\nroot +3 +50s ", "\nroot.p +2 +0s ", "\nroot.pp +1 +50s "}) {
+    EXPECT_THAT(gangs, testing::ContainsRegex(row));
+  }
 }
 
 TEST_F(Simulator, PodsRunInWavesOfWhatFits) {
@@ -182,7 +193,7 @@ TEST_F(Simulator, AHigherPriorityDisplacesALowerOneUnlessItNeverPreempts) {
 
 TEST_F(Simulator, RefusesAMalformedSelectorOrPreemptionPolicy) {
   const auto error = [&](std::string_view trace) {
-    return Simulate(Files(trace, kFourCpus, "{}")).error().message;
+    return Simulate(Files(trace, kFourCpus, "{}")).error_or(Error{}).message;
   };
   EXPECT_THAT(error("duration,node_selector\n1,ssd\n"), HasSubstr("is not KEY=VALUE"));
   EXPECT_THAT(error("duration,preemption_policy\n1,no\n"), HasSubstr("write Never or"));
