@@ -8,13 +8,12 @@
 #include "pkg/api/paths.h"
 #include "pkg/base/wording.h"
 #include "pkg/controller/active_replica.h"
+#include "pkg/http/status.h"
 #include "pkg/kube/connection.h"
 #include "pkg/kube/port_forward.h"
 
 namespace fairlead::cmd {
 namespace {
-
-constexpr int kForbidden = 403;
 
 // A port-forward whose pod has gone takes the connection, and then drops it.
 bool Answers(const http::Url& server) {
@@ -75,7 +74,7 @@ Result<json::Document> Remote::FetchFromActiveReplica(std::string_view path) {
                            .port = ApiPortOf(pod->root())};
   const std::string name = std::format("pod {}/{}", port.ns, port.pod);
   const auto explain = [&](const kube::ApiError& error) {
-    if (error.status != kForbidden) {
+    if (error.status != http::kForbidden) {
       return Error{std::format("no answer from {}: {}", name, error.message)};
     }
     return Error{std::format(

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <utility>
 
+#include "pkg/http/status.h"
 #include "pkg/json/reader.h"
 #include "pkg/json/writer.h"
 
@@ -17,7 +18,7 @@ constexpr std::chrono::seconds kPatience{5};
 }  // namespace
 
 Answer<> Authorize(kube::Client& client, const User& user, const Query& query) {
-  if (user.name.empty()) return Refuse(kUnauthorized, "the front proxy named no user");
+  if (user.name.empty()) return Refuse(http::kUnauthorized, "the front proxy named no user");
   const std::string_view verb = query.name.empty() ? "list" : "get";
   Object extra;
   for (const auto& [key, values] : user.extra) extra.Add(key, Array::Of(values));
@@ -35,11 +36,11 @@ Answer<> Authorize(kube::Client& client, const User& user, const Query& query) {
                             .body = Object{{"spec", spec}}.ToString(),
                             .patience = kPatience,
                             .timeout = kPatience});
-  if (!reply) return Refuse(api::kUnavailable, "cannot check rights: {}", reply.error().message);
+  if (!reply) return Refuse(http::kUnavailable, "cannot check rights: {}", reply.error().message);
   const auto review = json::Document::Parse(*std::move(reply), "SubjectAccessReview");
-  if (!review) return Refuse(api::kUnavailable, "cannot check rights: {}", review.error().message);
+  if (!review) return Refuse(http::kUnavailable, "cannot check rights: {}", review.error().message);
   if (review->root()["status"]["allowed"].Bool()) return {};
-  return Refuse(kForbidden, R"(User "{}" cannot {} {}.{} {})", user.name, verb,
+  return Refuse(http::kForbidden, R"(User "{}" cannot {} {}.{} {})", user.name, verb,
                 query.kind->resource, kGroup,
                 query.ns.empty() ? "at the cluster scope" : "in the namespace " + query.ns);
 }

@@ -8,6 +8,7 @@
 #include "pkg/aggregated/front_proxy.h"
 #include "pkg/aggregated/objects.h"
 #include "pkg/aggregated/query.h"
+#include "pkg/http/status.h"
 
 namespace fairlead::aggregated {
 namespace {
@@ -44,7 +45,7 @@ class Service {
     return ParseQuery(request).and_then([&](const Query& query) -> Answer<http::Response> {
       const std::shared_ptr<const ClusterView> cluster = reader_->Cluster();
       if (cluster->active) return Read(query, *cluster);
-      return Refuse(api::kUnavailable,
+      return Refuse(http::kUnavailable,
                     "no replica is active: the one that the Lease names is not scheduling");
     });
   }

@@ -6,6 +6,7 @@
 
 #include "pkg/base/number.h"
 #include "pkg/base/text.h"
+#include "pkg/http/status.h"
 #include "pkg/json/reader.h"
 #include "pkg/log/log.h"
 
@@ -85,11 +86,12 @@ struct FrontProxy::Settings {
   [[nodiscard]] Answer<User> UserOf(const http::Request& request) const {
     const Result<std::string> caller = request.client.VerifiedName(ca_pem);
     if (!caller) {
-      return Refuse(kUnauthorized, "only the API server may call: {}", caller.error().message);
+      return Refuse(http::kUnauthorized, "only the API server may call: {}",
+                    caller.error().message);
     }
     if (!allowed_names.empty() && !std::ranges::contains(allowed_names, *caller)) {
-      return Refuse(kUnauthorized, "only the API server may call: \"{}\" is not an allowed name",
-                    *caller);
+      return Refuse(http::kUnauthorized,
+                    "only the API server may call: \"{}\" is not an allowed name", *caller);
     }
     User user{.name = FirstOf(ValuesOf(request, user_headers)),
               .uid = FirstOf(ValuesOf(request, uid_headers)),
@@ -112,7 +114,7 @@ Answer<User> FrontProxy::Authenticate(const http::Request& request) {
   const auto by_settings_of = [&](Clock::duration age) -> Answer<User> {
     const auto settings = Current(age);
     if (settings) return (*settings)->UserOf(request);
-    return Refuse(api::kUnavailable, "cannot check the caller by the ConfigMap kube-system/{}: {}",
+    return Refuse(http::kUnavailable, "cannot check the caller by the ConfigMap kube-system/{}: {}",
                   kConfigMap, settings.error().message);
   };
   return by_settings_of(kTrustedAge).or_else([&](const api::Problem&) {

@@ -6,9 +6,11 @@
 
 #include "pkg/aggregated/item.h"
 #include "pkg/aggregated/schemas.h"
+#include "pkg/api/parameters.h"
 #include "pkg/api/terminal.h"
 #include "pkg/base/tree_order.h"
 #include "pkg/base/wording.h"
+#include "pkg/http/status.h"
 #include "pkg/kube/formats.h"
 
 namespace fairlead::aggregated {
@@ -157,7 +159,7 @@ Answer<Object> Find(const Query& query, const std::vector<View>& views, TimePoin
     if (name == query.name) return Writer(query, now).One(ItemOf(view));
     if (similar.empty() && name.contains(query.name)) similar = name;
   }
-  return Refuse(api::kNotFound, R"({}.{} "{}" not found{})", query.kind->resource, kGroup,
+  return Refuse(http::kNotFound, R"({}.{} "{}" not found{})", query.kind->resource, kGroup,
                 query.name, similar.empty() ? "" : std::format("; did you mean {}?", similar));
 }
 

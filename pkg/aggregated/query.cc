@@ -5,15 +5,17 @@
 #include <span>
 #include <tuple>
 
+#include "pkg/api/parameters.h"
 #include "pkg/base/number.h"
 #include "pkg/base/text.h"
+#include "pkg/http/status.h"
 
 namespace fairlead::aggregated {
 namespace {
 
 // [namespaces/NS/]RESOURCE[/NAME], below the group's version.
 Answer<Query> ParsePath(std::string_view path) {
-  const auto unknown = Refuse(api::kNotFound, "the server could not find the requested resource");
+  const auto unknown = Refuse(http::kNotFound, "the server could not find the requested resource");
   const std::string prefix = std::format("/apis/{}/", kGroupVersion);
   if (!path.starts_with(prefix)) return unknown;
   const std::vector<std::string_view> all = Split(path.substr(prefix.size()), '/');
@@ -129,15 +131,16 @@ Answer<Query> ParseQuery(const http::Request& request) {
   if (!query) return query;
   const std::string_view resource = query->kind->resource;
   if (request.method != "GET" && request.method != "HEAD") {
-    return Refuse(api::kMethodNotAllowed, "{}.{} are read-only: only get and list are served",
+    return Refuse(http::kMethodNotAllowed, "{}.{} are read-only: only get and list are served",
                   resource, kGroup);
   }
   if (AsksToWatch(request.query)) {
-    return Refuse(api::kMethodNotAllowed, "{}.{} cannot be watched: only get and list are served",
+    return Refuse(http::kMethodNotAllowed, "{}.{} cannot be watched: only get and list are served",
                   resource, kGroup);
   }
   const std::optional<bool> table = WantsTable(http::Find(request.headers, "accept"));
-  if (!table) return Refuse(kNotAcceptable, "only application/json is served, plain or as a Table");
+  if (!table)
+    return Refuse(http::kNotAcceptable, "only application/json is served, plain or as a Table");
 
   api::Parameters parameters(request);
   for (const std::string& name : std::views::keys(request.query)) {

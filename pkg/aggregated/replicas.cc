@@ -6,6 +6,7 @@
 #include "pkg/controller/shared_scheduler.h"
 #include "pkg/http/client.h"
 #include "pkg/http/credential_file.h"
+#include "pkg/http/status.h"
 
 namespace fairlead::aggregated {
 namespace {
@@ -23,10 +24,10 @@ bool Replicas::HaveForwarded(const http::Request& request) const {
 Answer<http::Response> Replicas::Forward(const http::Request& request) const {
   Result<http::Reply> reply =
       ActiveAddress().and_then([&](const http::Address& active) { return Send(active, request); });
-  if (!reply) return Refuse(api::kUnavailable, "{}", reply.error().message);
+  if (!reply) return Refuse(http::kUnavailable, "{}", reply.error().message);
   // The user is known, so kubectl must not ask for a login.
-  if (reply->status == kUnauthorized) {
-    return Refuse(api::kUnavailable,
+  if (reply->status == http::kUnauthorized) {
+    return Refuse(http::kUnavailable,
                   "the active replica has another key than the standby; is it being replaced?");
   }
   return http::Response::Json(std::move(reply->body), reply->status);

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "pkg/http/status.h"
 #include "pkg/json/writer.h"
 
 namespace fairlead::aggregated {
@@ -9,19 +10,19 @@ namespace {
 
 std::string_view ReasonOf(int status) {
   switch (status) {
-    case api::kBadRequest:
+    case http::kBadRequest:
       return "BadRequest";
-    case kUnauthorized:
+    case http::kUnauthorized:
       return "Unauthorized";
-    case kForbidden:
+    case http::kForbidden:
       return "Forbidden";
-    case api::kNotFound:
+    case http::kNotFound:
       return "NotFound";
-    case api::kMethodNotAllowed:
+    case http::kMethodNotAllowed:
       return "MethodNotAllowed";
-    case kNotAcceptable:
+    case http::kNotAcceptable:
       return "NotAcceptable";
-    case api::kUnavailable:
+    case http::kUnavailable:
       return "ServiceUnavailable";
     default:
       return "InternalError";

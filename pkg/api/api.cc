@@ -9,6 +9,7 @@
 #include "pkg/api/assets.h"
 #include "pkg/api/endpoints.h"
 #include "pkg/api/paths.h"
+#include "pkg/http/status.h"
 
 namespace fairlead::api {
 namespace {
@@ -29,7 +30,7 @@ http::Response Respond(int status, std::string_view content_type, std::string bo
                       {"X-Content-Type-Options", "nosniff"}}};
 }
 
-http::Response Refuse(const Problem& problem) {
+http::Response ErrorResponse(const Problem& problem) {
   return Respond(problem.status, http::kJson,
                  json::Object{{"error", problem.message}}.ToString() + '\n');
 }
@@ -52,9 +53,11 @@ std::string PathOf(const Asset& asset) {
 
 http::Response RefuseUnrouted(const http::Request& request) {
   if (request.method == "GET" || request.method == "HEAD") {
-    return Refuse({kNotFound, std::format("no such path; {} lists them", kOpenApiPath)});
+    return ErrorResponse(
+        {http::kNotFound, std::format("no such path; {} lists them", kOpenApiPath)});
   }
-  http::Response refusal = Refuse({kMethodNotAllowed, "the API is read-only; use GET"});
+  http::Response refusal =
+      ErrorResponse({http::kMethodNotAllowed, "the API is read-only; use GET"});
   refusal.headers["Allow"] = "GET, HEAD";
   return refusal;
 }
@@ -70,12 +73,15 @@ void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
     });
   }
 
-  const auto add = [&](std::string_view path, Answer (*endpoint)(Parameters&, Reader&)) {
+  const auto add = [&](std::string_view path,
+                       Answer<json::Object> (*endpoint)(Parameters&, Reader&)) {
     server.Route("GET", path, [&scheduler, reader, endpoint](const http::Request& request) {
-      if (!scheduler.synced()) return Refuse({kUnavailable, std::string(controller::kNotSynced)});
+      if (!scheduler.synced())
+        return ErrorResponse({http::kUnavailable, std::string(controller::kNotSynced)});
       Parameters parameters(request);
-      const Answer answer = endpoint(parameters, *reader);
-      return answer ? Respond(200, http::kJson, answer->ToString() + '\n') : Refuse(answer.error());
+      const Answer<json::Object> answer = endpoint(parameters, *reader);
+      return answer ? Respond(200, http::kJson, answer->ToString() + '\n')
+                    : ErrorResponse(answer.error());
     });
   };
   add(kQueuesPath, ListQueues);
@@ -91,7 +97,7 @@ void AddRoutes(http::Server& server, controller::SharedScheduler& scheduler,
   server.Route("GET", kStatusPath,
                [&scheduler, check = std::move(check_status)](const http::Request& request) {
                  if (const auto checked = Parameters(request).Check(); !checked)
-                   return Refuse(checked.error());
+                   return ErrorResponse(checked.error());
                  const controller::Status status = check();
                  const json::Object reply{{"synced", scheduler.synced()},
                                           {"apiServerError", status.api_server_error},

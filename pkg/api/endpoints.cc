@@ -18,6 +18,7 @@
 #include "pkg/api/pod_paging.h"
 #include "pkg/api/queue_order.h"
 #include "pkg/base/text.h"
+#include "pkg/http/status.h"
 #include "pkg/kube/formats.h"
 
 namespace fairlead::api {
@@ -27,11 +28,6 @@ using Names = std::vector<std::string>;
 
 constexpr size_t kMostNamesInAnError = 5;
 constexpr size_t kMostEditsInATypo = 2;
-
-template <class... Args>
-std::unexpected<Problem> Refuse(int status, std::format_string<Args...> format, Args&&... args) {
-  return std::unexpected(Problem{status, std::format(format, std::forward<Args>(args)...)});
-}
 
 std::string FirstFew(Names names) {
   const bool more = names.size() > kMostNamesInAnError;
@@ -67,8 +63,8 @@ Names MatchesInAnyCase(const ClusterView& cluster, const std::string& name) {
 }
 
 // The full path for `name`, which may leave out "root." or be the unique end of a path.
-std::expected<std::string, Problem> FindQueue(const ClusterView& cluster, const std::string& name,
-                                              bool ignore_case = false) {
+Answer<std::string> FindQueue(const ClusterView& cluster, const std::string& name,
+                              bool ignore_case = false) {
   if (name.empty()) return "root";
   for (const std::string& path : {name, "root." + name}) {
     if (std::ranges::contains(cluster.queues, path, &QueueView::path)) return path;
@@ -81,23 +77,23 @@ std::expected<std::string, Problem> FindQueue(const ClusterView& cluster, const 
   }
   if (matches.empty() && ignore_case) matches = MatchesInAnyCase(cluster, name);
   if (matches.size() == 1) return matches.front();
-  if (matches.empty()) return Refuse(kNotFound, "no queue \"{}\"{}", name, Suggestion(name, all));
-  return Refuse(kBadRequest, "queue \"{}\" could be any of {}", name, FirstFew(matches));
+  if (matches.empty())
+    return Refuse(http::kNotFound, "no queue \"{}\"{}", name, Suggestion(name, all));
+  return Refuse(http::kBadRequest, "queue \"{}\" could be any of {}", name, FirstFew(matches));
 }
 
 // An empty name stands for all pools.
-std::expected<void, Problem> CheckPool(const ClusterView& cluster, const std::string& name) {
+Answer<> CheckPool(const ClusterView& cluster, const std::string& name) {
   auto all = std::ranges::to<Names>(std::views::transform(cluster.pools, &PoolView::name));
   if (name.empty() || std::ranges::contains(all, name)) return {};
-  if (all.empty()) return Refuse(kNotFound, "no pool \"{}\"; nodePools declares none", name);
+  if (all.empty()) return Refuse(http::kNotFound, "no pool \"{}\"; nodePools declares none", name);
   const std::string suggestion = Suggestion(name, all);
-  return Refuse(kNotFound, "no pool \"{}\"{}", name,
+  return Refuse(http::kNotFound, "no pool \"{}\"{}", name,
                 suggestion.empty() ? "; there are " + FirstFew(std::move(all)) : suggestion);
 }
 
 // Checks the parameters, and then turns query.queue into a full path.
-std::expected<void, Problem> Resolve(ApplicationQuery& query, const Parameters& parameters,
-                                     Reader& reader) {
+Answer<> Resolve(ApplicationQuery& query, const Parameters& parameters, Reader& reader) {
   if (auto checked = parameters.Check(); !checked || query.queue.empty()) return checked;
   return FindQueue(*reader.Cluster(), query.queue, query.ignore_case)
       .transform([&](const std::string& path) { query.queue = path; });
@@ -172,8 +168,8 @@ json::Object AppsReply(Reader& reader, const ApplicationQuery& query, const List
 }
 
 // None if nothing matches. Runs of one program share a display name.
-std::expected<std::optional<ApplicationView>, Problem> FindAppByDisplayName(
-    Reader& reader, ApplicationQuery query) {
+Answer<std::optional<ApplicationView>> FindAppByDisplayName(Reader& reader,
+                                                            ApplicationQuery query) {
   query.or_display_name = true;
   query.limit = kMostNamesInAnError + 1;
   std::vector<ApplicationView> apps = GatherApps(reader, query).items;
@@ -182,18 +178,18 @@ std::expected<std::optional<ApplicationView>, Problem> FindAppByDisplayName(
   Names names;
   for (const ApplicationView& app : apps)
     names.push_back(std::format("{}/{} in {}", app.ns, app.name, app.queue));
-  return Refuse(kBadRequest, "several applications are called {}; name one of {}", query.name,
+  return Refuse(http::kBadRequest, "several applications are called {}; name one of {}", query.name,
                 FirstFew(std::move(names)));
 }
 
 // None if nothing matches. Applications of one namespace and name differ only in their queues.
-std::expected<std::optional<ApplicationView>, Problem> FindApp(Reader& reader,
-                                                               const ApplicationQuery& query) {
+Answer<std::optional<ApplicationView>> FindApp(Reader& reader, const ApplicationQuery& query) {
   std::vector<ApplicationView> apps = GatherApps(reader, query).items;
   if (apps.empty()) return FindAppByDisplayName(reader, query);
   if (apps.size() == 1 || apps.front().queue == query.queue) return std::move(apps.front());
   return Refuse(
-      kBadRequest, "application {}/{} is in several queues; name one of {}", query.ns, query.name,
+      http::kBadRequest, "application {}/{} is in several queues; name one of {}", query.ns,
+      query.name,
       FirstFew(std::ranges::to<Names>(std::views::transform(apps, &ApplicationView::queue))));
 }
 
@@ -211,7 +207,7 @@ std::unexpected<Problem> NoSuch(std::string_view kind, const ApplicationQuery& q
   std::string hint = Suggestion(query.name, std::move(names), query.ns + '/');
   if (hint.empty() && kind != "pod")
     hint = "; an application is listed while Fairlead sees a pod of it that waits or runs";
-  return Refuse(kNotFound, R"(no {} "{}" in namespace "{}"{}{})", kind, query.name, query.ns,
+  return Refuse(http::kNotFound, R"(no {} "{}" in namespace "{}"{}{})", kind, query.name, query.ns,
                 query.queue.empty() ? "" : " and queue " + query.queue, hint);
 }
 
@@ -274,8 +270,7 @@ std::optional<PodView> FirstUnplaced(Reader& reader, const ApplicationQuery& app
 }
 
 // It may have gone to another queue since the link to it was made.
-std::expected<std::optional<ApplicationView>, Problem> FindAppAnywhere(Reader& reader,
-                                                                       ApplicationQuery query) {
+Answer<std::optional<ApplicationView>> FindAppAnywhere(Reader& reader, ApplicationQuery query) {
   auto app = FindApp(reader, query);
   if (!app || *app || query.queue.empty()) return app;
   query.queue.clear();
@@ -283,7 +278,8 @@ std::expected<std::optional<ApplicationView>, Problem> FindAppAnywhere(Reader& r
 }
 
 // For a name that the core does not know. Its watch may be behind, so the API server is asked.
-Answer ExplainUnknown(const ApplicationQuery& query, const std::string& kind, Reader& reader) {
+Answer<json::Object> ExplainUnknown(const ApplicationQuery& query, const std::string& kind,
+                                    Reader& reader) {
   constexpr std::string_view kOfOnePod = "pod/";
   std::string_view name = query.name;
   if (kind != "pod" && name.starts_with(kOfOnePod)) {
@@ -294,7 +290,7 @@ Answer ExplainUnknown(const ApplicationQuery& query, const std::string& kind, Re
   const Result<std::optional<PodInfo>> found = reader.LookUpPod(query.ns, name);
   if (!found) {
     return Refuse(
-        kBadGateway,
+        http::kBadGateway,
         R"(this replica has not seen "{}" in namespace "{}", and cannot ask the API server: {})",
         query.name, query.ns, found.error().message);
   }
@@ -325,7 +321,7 @@ std::set<std::string_view> QueuesIn(const ClusterView& cluster, const std::strin
 
 }  // namespace
 
-Answer ListQueues(Parameters& parameters, Reader& reader) {
+Answer<json::Object> ListQueues(Parameters& parameters, Reader& reader) {
   const std::string name = parameters.Text("queue");
   const std::string pool = parameters.Text("pool");
   const bool only_busy = parameters.Flag("busy");
@@ -354,7 +350,7 @@ Answer ListQueues(Parameters& parameters, Reader& reader) {
                       {"continue", page.next}};
 }
 
-Answer ListApps(Parameters& parameters, Reader& reader) {
+Answer<json::Object> ListApps(Parameters& parameters, Reader& reader) {
   ApplicationQuery query = ReadAppFilters(parameters);
   ListOrder order(parameters, "apps", kAppSortKeys);
   const bool with_totals = parameters.Flag("totals");
@@ -368,7 +364,7 @@ Answer ListApps(Parameters& parameters, Reader& reader) {
   });
 }
 
-Answer ListUsers(Parameters& parameters, Reader& reader) {
+Answer<json::Object> ListUsers(Parameters& parameters, Reader& reader) {
   ApplicationQuery query = ReadAppFilters(parameters);
   ListOrder order(parameters, "users", kUserSortKeys);
   order.Continue(parameters);
@@ -382,14 +378,14 @@ Answer ListUsers(Parameters& parameters, Reader& reader) {
   });
 }
 
-Answer ListPods(Parameters& parameters, Reader& reader) {
+Answer<json::Object> ListPods(Parameters& parameters, Reader& reader) {
   ApplicationQuery owner{.queue = parameters.Text("queue"),
                          .ns = parameters.Required("namespace"),
                          .name = parameters.Required("app")};
   const PodPaging paging(parameters);
   return Resolve(owner, parameters, reader)
       .and_then([&] { return FindApp(reader, owner); })
-      .and_then([&](const std::optional<ApplicationView>& app) -> Answer {
+      .and_then([&](const std::optional<ApplicationView>& app) -> Answer<json::Object> {
         if (!app && !FirstUnplaced(reader, owner)) return NoSuch("application", owner, reader);
         return PodsReply(reader, paging,
                          app ? ApplicationKey{app->queue, app->ns, app->name}
@@ -397,12 +393,12 @@ Answer ListPods(Parameters& parameters, Reader& reader) {
       });
 }
 
-Answer ListUnplaced(Parameters& parameters, Reader& reader) {
+Answer<json::Object> ListUnplaced(Parameters& parameters, Reader& reader) {
   const PodPaging paging(parameters);
   return parameters.Check().transform([&] { return PodsReply(reader, paging); });
 }
 
-Answer ListNodes(Parameters& parameters, Reader& reader) {
+Answer<json::Object> ListNodes(Parameters& parameters, Reader& reader) {
   NodeQuery query{.labels = parameters.LabelSelector("selector"),
                   .name_contains = parameters.Text("search"),
                   .pool = parameters.Text("pool"),
@@ -416,7 +412,7 @@ Answer ListNodes(Parameters& parameters, Reader& reader) {
   return checked.transform([&] { return NodesReply(reader, query, order, with_totals); });
 }
 
-Answer DescribeNode(Parameters& parameters, Reader& reader) {
+Answer<json::Object> DescribeNode(Parameters& parameters, Reader& reader) {
   const std::string name = parameters.Required("name");
   const PodPaging paging(parameters);
   if (const auto checked = parameters.Check(); !checked) return std::unexpected(checked.error());
@@ -427,7 +423,7 @@ Answer DescribeNode(Parameters& parameters, Reader& reader) {
         detail = core.DescribeNode(name, part);
         return detail ? std::move(detail->pods) : Page<PodView, PodKey>();
       });
-  if (!detail) return Refuse(kNotFound, "no node \"{}\"", name);
+  if (!detail) return Refuse(http::kNotFound, "no node \"{}\"", name);
   json::Object labels;
   for (const auto& [key, value] : detail->labels) labels.Add(key, value);
   return PodsJson(reader.Now(), pods, paging)
@@ -435,13 +431,13 @@ Answer DescribeNode(Parameters& parameters, Reader& reader) {
       .Add("labels", labels);
 }
 
-Answer Explain(Parameters& parameters, Reader& reader) {
+Answer<json::Object> Explain(Parameters& parameters, Reader& reader) {
   ApplicationQuery query{.queue = parameters.Text("queue"),
                          .ns = parameters.Required("namespace"),
                          .name = parameters.Required("name")};
   const std::string kind = parameters.OneOf("kind", {"pod", "app"});
   if (const auto resolved = Resolve(query, parameters, reader); !resolved) {
-    if (resolved.error().status != kNotFound) return std::unexpected(resolved.error());
+    if (resolved.error().status != http::kNotFound) return std::unexpected(resolved.error());
     // The queue may have gone with a reload, and the application be in another.
     query.queue.clear();
     if (GatherApps(reader, query).items.empty()) return std::unexpected(resolved.error());
@@ -454,7 +450,7 @@ Answer Explain(Parameters& parameters, Reader& reader) {
     if (kind == "pod") return ExplainUnknown(query, kind, reader);
   }
   return FindAppAnywhere(reader, query)
-      .and_then([&](const std::optional<ApplicationView>& app) -> Answer {
+      .and_then([&](const std::optional<ApplicationView>& app) -> Answer<json::Object> {
         if (app) {
           const auto pod =
               app->next_pod.empty() ? std::nullopt : FindPod(reader, app->ns, app->next_pod);

@@ -140,7 +140,7 @@ std::optional<std::vector<std::string>> Parameters::Continue(std::string_view li
   return std::nullopt;
 }
 
-std::expected<void, Problem> Parameters::Check() const {
+Answer<> Parameters::Check() const {
   for (const std::string& name : std::views::keys(query_)) {
     if (std::ranges::contains(known_, name)) continue;
     return std::unexpected(Problem{

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <expected>
 #include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "pkg/api/problem.h"
 #include "pkg/base/result.h"
 #include "pkg/base/time.h"
 #include "pkg/http/server.h"
@@ -15,19 +15,7 @@
 
 namespace fairlead::api {
 
-inline constexpr int kBadRequest = 400;
-inline constexpr int kNotFound = 404;
-inline constexpr int kMethodNotAllowed = 405;
-inline constexpr int kBadGateway = 502;
-inline constexpr int kUnavailable = 503;
-
 inline constexpr size_t kLargestLimit = 5'000;
-
-// Why a request gets no answer.
-struct Problem {
-  int status = kBadRequest;
-  std::string message;
-};
 
 // Checked reading of a query string. Like those of json::Value, the getters note the first error
 // and go on, so an endpoint reads straight through and calls Check once. An empty value is the same
@@ -53,7 +41,7 @@ class Parameters {
   void Reject(std::string_view name, std::string_view cause);
 
   // Also refuses a parameter that no getter asked for, since a misspelt filter would match all.
-  [[nodiscard]] std::expected<void, Problem> Check() const;
+  [[nodiscard]] Answer<> Check() const;
 
  private:
   const http::Fields& query_;

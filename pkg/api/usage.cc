@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <format>
 #include <map>
 #include <ranges>
 
 #include "pkg/api/endpoints.h"
 #include "pkg/controller/usage_log.h"
+#include "pkg/http/status.h"
 #include "pkg/kube/formats.h"
 
 namespace fairlead::api {
@@ -32,7 +32,7 @@ json::Object RowJson(std::string_view key, const Sums& sums, bool is_daily) {
 
 }  // namespace
 
-Answer Usage(Parameters& parameters, Reader& reader) {
+Answer<json::Object> Usage(Parameters& parameters, Reader& reader) {
   const TimePoint now = reader.Now();
   const Day since = parameters.Date("since", "7d", now);
   const Day until = parameters.Date("until", "0d", now);
@@ -44,8 +44,7 @@ Answer Usage(Parameters& parameters, Reader& reader) {
   const bool is_daily = parameters.Flag("daily");
   if (const auto checked = parameters.Check(); !checked) return std::unexpected(checked.error());
   if (until < since) {
-    return std::unexpected(
-        Problem{kBadRequest, std::format("until ({:%F}) is before since ({:%F})", until, since)});
+    return Refuse(http::kBadRequest, "until ({:%F}) is before since ({:%F})", until, since);
   }
 
   // The days that are over are shared, so the lock is held for a copy of today's rows alone.

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "pkg/base/text.h"
+#include "pkg/http/status.h"
 #include "pkg/kube/requests.h"
 
 namespace fairlead::controller {
 namespace {
 
-constexpr int kForbidden = 403;
 constexpr std::string_view kUsualNamespace = "fairlead";
 constexpr std::string_view kReplicaLabels =
     "app.kubernetes.io/name=fairlead,app.kubernetes.io/component=scheduler";
@@ -42,9 +42,9 @@ Result<std::map<std::string, ObjectName>> LeasesOf(std::string pods, std::string
 
 Result<ObjectName> FindInstall(kube::Client& client, const ObjectName& wanted) {
   kube::ApiResult<std::string> pods = ListReplicas(client, wanted.ns);
-  const bool guesses = !pods && pods.error().status == kForbidden && wanted.ns.empty();
+  const bool guesses = !pods && pods.error().status == http::kForbidden && wanted.ns.empty();
   if (guesses) pods = ListReplicas(client, kUsualNamespace);
-  if (!pods && pods.error().status != kForbidden) return Fail("{}", pods.error().message);
+  if (!pods && pods.error().status != http::kForbidden) return Fail("{}", pods.error().message);
   if (!pods && !guesses) return Fail("you may not list the pods of namespace {}", wanted.ns);
 
   const auto leases = LeasesOf(std::move(pods).value_or("{}"), wanted.name);

@@ -6,6 +6,7 @@
 
 #include "pkg/base/overloaded.h"
 #include "pkg/controller/usage_log.h"
+#include "pkg/http/status.h"
 #include "pkg/kube/application_updates.h"
 #include "pkg/kube/owners.h"
 #include "pkg/kube/requests.h"
@@ -28,8 +29,9 @@ bool Is(const Action& action) {
 
 bool IsTransient(const kube::ApiError& error) {
   if (error.kind == Kind::kBudget) return false;
-  return error.kind == Kind::kConflict || error.status == 0 || error.status == 401 ||
-         error.status == 408 || error.status == 429 || error.status >= 500;
+  return error.kind == Kind::kConflict || error.status == 0 ||
+         error.status == http::kUnauthorized || error.status == http::kRequestTimeout ||
+         error.status == http::kTooManyRequests || error.status >= http::kServerError;
 }
 
 bool ShouldRetry(const Action& action, const kube::ApiError& error, int attempt) {

@@ -1,5 +1,7 @@
 #include "pkg/controller/status.h"
 
+#include "pkg/http/status.h"
+
 namespace fairlead::controller {
 namespace {
 
@@ -7,7 +9,6 @@ using std::chrono::steady_clock;
 
 constexpr std::chrono::seconds kPause{1};
 constexpr std::chrono::seconds kTimeout{3};
-constexpr int kTooManyRequests = 429;  // The server is there, and open watches go on.
 
 }  // namespace
 
@@ -24,7 +25,8 @@ std::string ApiServerProbe::Error(kube::Client& client) {
                                                           .urgent = true});
   lock.lock();
   next_call_ = steady_clock::now() + kPause;
-  error_ = reply || reply.error().status == kTooManyRequests ? "" : reply.error().message;
+  // A server that throttles us is there, and open watches go on.
+  error_ = reply || reply.error().status == http::kTooManyRequests ? "" : reply.error().message;
   return error_;
 }
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "pkg/base/text.h"
+#include "pkg/http/status.h"
 #include "pkg/kube/application_updates.h"
 #include "pkg/kube/decode.h"
 
@@ -101,7 +102,7 @@ class Update {
   kube::ApiResult<kube::Version> Put(const PodRef& pod) {
     request_.by_administrator = true;
     kube::ApiResult<kube::Version> put = kube::PutUpdateRequest(client_, pod, request_);
-    if (put || put.error().status != 403) return put;
+    if (put || put.error().status != http::kForbidden) return put;
     request_.by_administrator = false;
     return kube::PutUpdateRequest(client_, pod, request_);
   }

@@ -5,6 +5,7 @@
 
 #include "pkg/base/number.h"
 #include "pkg/base/text.h"
+#include "pkg/http/status.h"
 #include "pkg/json/reader.h"
 #include "pkg/kube/transport/connection_pool.h"
 #include "pkg/kube/transport/credentials.h"
@@ -17,11 +18,6 @@ namespace {
 using Kind = ApiError::Kind;
 
 constexpr int kMaxAttempts = 10;
-constexpr int kUnauthorized = 401;
-constexpr int kNotFound = 404;
-constexpr int kConflict = 409;
-constexpr int kTooManyRequests = 429;
-constexpr int kServerError = 500;
 
 TimePoint WallTime() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
@@ -46,12 +42,12 @@ Status ReadStatus(const std::string& body) {
 
 Kind Classify(int code, const Status& status) {
   // A wrong UID is an invalid change in a patch, and a failed precondition elsewhere.
-  const bool wrong_uid =
-      status.field == "metadata.uid" || (code == kConflict && status.message.contains("UID in "));
-  if (code == kNotFound || wrong_uid) return Kind::kGone;
-  if (code == kConflict) return Kind::kConflict;
+  const bool wrong_uid = status.field == "metadata.uid" ||
+                         (code == http::kConflict && status.message.contains("UID in "));
+  if (code == http::kNotFound || wrong_uid) return Kind::kGone;
+  if (code == http::kConflict) return Kind::kConflict;
   if (status.cause == "DisruptionBudget") return Kind::kBudget;
-  return code >= kServerError ? Kind::kUnknown : Kind::kRejected;
+  return code >= http::kServerError ? Kind::kUnknown : Kind::kRejected;
 }
 
 ApiError ErrorFrom(const http::Outcome& outcome) {
@@ -70,7 +66,7 @@ ApiError ErrorFrom(const http::Outcome& outcome) {
 std::optional<Duration> RetryDelay(const http::Reply& reply, const ApiError& error) {
   if (error.kind == Kind::kBudget || error.cause == kVersionTooLarge) return std::nullopt;
   const auto seconds = ParseNumber<uint32_t>(http::Find(reply.headers, "retry-after"));
-  if (reply.status == kTooManyRequests || (reply.status >= kServerError && seconds)) {
+  if (reply.status == http::kTooManyRequests || (reply.status >= http::kServerError && seconds)) {
     return std::chrono::seconds(seconds.value_or(1));
   }
   return std::nullopt;
@@ -114,7 +110,7 @@ class Client::Impl {
 
       ApiError error = ErrorFrom(outcome);
       maybe_applied |= error.kind == Kind::kUnknown;
-      if (error.status == kUnauthorized && !std::exchange(renewed, true)) continue;
+      if (error.status == http::kUnauthorized && !std::exchange(renewed, true)) continue;
       if (outcome && attempt < kMaxAttempts && Pause(RetryDelay(*outcome, error), terms)) continue;
 
       if (maybe_applied && error.kind == Kind::kRejected) error.kind = Kind::kUnknown;
@@ -145,7 +141,7 @@ class Client::Impl {
         credential ? pool_.Send(MakeCall(request, **credential), (*credential)->tls, terms, receive)
                    : NotSent(credential.error().message);
     const int status = outcome ? outcome->status : 0;
-    if (status == kUnauthorized) credentials_.Invalidate(*credential);
+    if (status == http::kUnauthorized) credentials_.Invalidate(*credential);
     if (options_.observer && (outcome || !terms.stop.stop_requested())) {
       options_.observer(request.operation, status);
     }

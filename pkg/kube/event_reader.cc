@@ -1,13 +1,13 @@
 #include "pkg/kube/event_reader.h"
 
+#include "pkg/http/status.h"
 #include "pkg/json/reader.h"
 #include "pkg/kube/decode/fields.h"
 
 namespace fairlead::kube {
 
 bool NeedsNewList(int64_t status, std::string_view cause) {
-  constexpr int kVersionExpired = 410;
-  return status == kVersionExpired || cause == kVersionTooLarge;
+  return status == http::kGone || cause == kVersionTooLarge;
 }
 
 Result<> EventReader::Receive(std::string_view data) {

@@ -5,6 +5,7 @@
 #include <format>
 #include <utility>
 
+#include "pkg/http/status.h"
 #include "pkg/json/reader.h"
 #include "pkg/kube/decode/pod_identity.h"
 #include "pkg/kube/keys.h"
@@ -13,7 +14,6 @@ namespace fairlead::kube {
 namespace {
 
 constexpr int kLongestChain = 3;  // Such as a ReplicaSet and its Deployment, with one to spare.
-constexpr int kForbidden = 403;
 
 struct OwnerApi {
   std::string_view api_version;
@@ -66,7 +66,8 @@ ApiResult<std::optional<QueueOnOwner>> FindQueueOnOwner(Client& client, std::str
          .target = std::format("/apis/{}/namespaces/{}/{}/{}", api->api_version, http::Escape(ns),
                                api->resource, http::Escape(owner.name))});
     if (!body) {
-      if (body.error().kind == ApiError::Kind::kGone || body.error().status == kForbidden) break;
+      if (body.error().kind == ApiError::Kind::kGone || body.error().status == http::kForbidden)
+        break;
       return std::unexpected(std::move(body.error()));
     }
     const Result<json::Document> object = json::Document::Parse(std::move(*body), api->kind);

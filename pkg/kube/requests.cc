@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "pkg/base/utf8.h"
+#include "pkg/http/status.h"
 #include "pkg/json/reader.h"
 #include "pkg/json/writer.h"
 #include "pkg/kube/decode.h"
@@ -151,7 +152,8 @@ ApiResult<PodInfo> Resize(Client& client, const PodRef& pod, const std::vector<C
 }
 
 bool IsLastingRefusal(const ApiError& error) {
-  constexpr std::array kStatuses{400, 403, 405, 415, 422};
+  constexpr std::array kStatuses{http::kBadRequest, http::kForbidden, http::kMethodNotAllowed,
+                                 http::kUnsupportedMediaType, http::kUnprocessable};
   return error.kind != Kind::kUnknown && std::ranges::contains(kStatuses, error.status);
 }
 
@@ -217,7 +219,7 @@ ShrinkResult ShrinkCpu(Client& client, const PodRef& pod, int64_t millicores) {
     const ApiResult<PodInfo> resized = Resize(client, pod, plan->after, version);
     if (resized) return {.version = resized->version, .before = before};
     const ApiError& error = resized.error();
-    if (error.status == 404) {  // The pod was there a moment ago.
+    if (error.status == http::kNotFound) {  // The pod was there a moment ago.
       return unable(std::format("pods/resize is served by default only from Kubernetes 1.33 ({})",
                                 error.message));
     }

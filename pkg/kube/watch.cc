@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "pkg/http/status.h"
 #include "pkg/json/reader.h"
 #include "pkg/kube/event_reader.h"
 #include "pkg/kube/feed.h"
@@ -27,9 +28,7 @@ constexpr std::chrono::milliseconds kBatching{10};
 constexpr seconds kProbeTime{1};
 
 bool IsRefusal(const ApiError& error) {
-  constexpr int kForbidden = 403;
-  constexpr int kNotFound = 404;
-  return error.status == kForbidden || error.status == kNotFound;
+  return error.status == http::kForbidden || error.status == http::kNotFound;
 }
 
 std::unexpected<ApiError> Failure(std::string_view operation, std::string_view cause) {

@@ -15,6 +15,7 @@
 
 #include "pkg/core/names.h"
 #include "pkg/http/sha256.h"
+#include "pkg/http/status.h"
 #include "pkg/metrics/snapshot_families.h"
 #include "pkg/metrics/wait_histograms.h"
 
@@ -39,7 +40,8 @@ std::vector<prometheus::Counter*> ByOutcome(Counters& family,
 
 // The other failures only say that an object or a version has moved on, as is normal.
 bool IsApiError(int status) {
-  return status == 0 || (status >= 400 && status != 404 && status != 409 && status != 410);
+  return status == 0 || (status >= http::kBadRequest && status != http::kNotFound &&
+                         status != http::kConflict && status != http::kGone);
 }
 
 }  // namespace
