@@ -123,9 +123,7 @@ Page<ApplicationView, ApplicationKey> ReadApps(const Query& query, api::Reader& 
   if (const auto& key = query.after) {
     wanted.after = ApplicationKey{.queue = key->at(0), .ns = key->at(1), .name = key->at(2)};
   }
-  return reader.Gather(wanted, [](Scheduler& core, const ApplicationQuery& page, TimePoint now) {
-    return core.Applications(page, now);
-  });
+  return reader.Apps(wanted);
 }
 
 Object ListApps(const Query& query, api::Reader& reader) {

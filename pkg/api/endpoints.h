@@ -8,10 +8,7 @@
 
 namespace fairlead::api {
 
-[[nodiscard]] inline bool IsWithin(std::string_view path, std::string_view top) {
-  return path.starts_with(top) && (path.size() == top.size() || path[top.size()] == '.');
-}
-
+// In lists.cc.
 [[nodiscard]] Answer<json::Object> ListQueues(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer<json::Object> ListApps(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer<json::Object> ListUsers(Parameters& parameters, Reader& reader);
@@ -19,7 +16,9 @@ namespace fairlead::api {
 [[nodiscard]] Answer<json::Object> ListUnplaced(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer<json::Object> ListNodes(Parameters& parameters, Reader& reader);
 [[nodiscard]] Answer<json::Object> DescribeNode(Parameters& parameters, Reader& reader);
-[[nodiscard]] Answer<json::Object> Explain(Parameters& parameters, Reader& reader);
+
+[[nodiscard]] Answer<json::Object> Explain(Parameters& parameters,
+                                           Reader& reader);                        // In explain.cc.
 [[nodiscard]] Answer<json::Object> Usage(Parameters& parameters, Reader& reader);  // In usage.cc.
 
 }  // namespace fairlead::api

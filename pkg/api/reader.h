@@ -5,12 +5,14 @@
 #include <cstddef>
 #include <functional>
 #include <iterator>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <string_view>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "pkg/base/result.h"
 #include "pkg/controller/shared_scheduler.h"
@@ -70,6 +72,20 @@ class Reader {
       all.next = query.after = std::move(page.next);
     } while (all.next && all.items.size() < wanted);
     return all;
+  }
+
+  [[nodiscard]] Page<ApplicationView, ApplicationKey> Apps(const ApplicationQuery& query) {
+    return Gather(query, [](Scheduler& core, const ApplicationQuery& page, TimePoint now) {
+      return core.Applications(page, now);
+    });
+  }
+
+  // Brief views of all that match, whatever page the query asks for.
+  [[nodiscard]] std::vector<ApplicationView> AllAppsInBrief(ApplicationQuery query) {
+    query.after.reset();
+    query.limit = std::numeric_limits<size_t>::max();
+    query.brief = true;
+    return Apps(query).items;
   }
 
   // The queues as they were at `asked` or later. Callers that wait together share one copy.

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "pkg/api/endpoints.h"
+#include "pkg/api/lookup.h"
 #include "pkg/controller/usage_log.h"
 #include "pkg/http/status.h"
 #include "pkg/kube/formats.h"
