@@ -8,7 +8,8 @@
 
 #include "pkg/base/text.h"
 #include "pkg/http/status.h"
-#include "pkg/kube/requests.h"
+#include "pkg/kube/leases.h"
+#include "pkg/kube/paths.h"
 
 namespace fairlead::controller {
 namespace {
@@ -20,9 +21,8 @@ constexpr std::string_view kReplicaLabels =
 // From the API server's cache, as its storage would have to read every pod.
 kube::ApiResult<std::string> ListReplicas(kube::Client& client, std::string_view ns) {
   return client.Send({.operation = "list_pods",
-                      .target = std::format("/api/v1{}/pods?resourceVersion=0&labelSelector={}",
-                                            ns.empty() ? "" : "/namespaces/" + http::Escape(ns),
-                                            http::Escape(kReplicaLabels))});
+                      .target = std::format("{}?resourceVersion=0&labelSelector={}",
+                                            kube::PodsPath(ns), http::Escape(kReplicaLabels))});
 }
 
 // By their full names.
@@ -67,14 +67,11 @@ Result<ObjectName> FindInstall(kube::Client& client, const ObjectName& wanted) {
 Result<json::Document> FindActivePod(kube::Client& client, const ObjectName& lease) {
   const auto read = kube::GetLease(client, lease.ns, lease.name);
   if (!read) return Fail("cannot tell which replica is active: {}", read.error().message);
-  const std::string holder = read->value_or(kube::Lease()).holder;
-  if (holder.empty()) {
+  const std::string name = read->value_or(kube::Lease()).HolderHost();
+  if (name.empty()) {
     return Fail("no replica is active: nobody holds the Lease {}", lease.ToString());
   }
-  const std::string name = holder.substr(0, holder.rfind('_'));
-  auto body = client.Send({.operation = "get_pod",
-                           .target = std::format("/api/v1/namespaces/{}/pods/{}",
-                                                 http::Escape(lease.ns), http::Escape(name))});
+  auto body = client.Send({.operation = "get_pod", .target = kube::PodPath(lease.ns, name)});
   if (!body && body.error().kind != kube::ApiError::Kind::kGone) {
     return Fail("cannot read the active replica's pod: {}", body.error().message);
   }

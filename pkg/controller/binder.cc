@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "pkg/kube/requests.h"
+#include "pkg/kube/resize_requests.h"
 #include "pkg/log/log.h"
 
 namespace fairlead::controller {

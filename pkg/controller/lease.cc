@@ -27,7 +27,7 @@ bool Tenure::Observe(std::optional<kube::Lease> lease, Instant asked) {
   const std::optional<kube::Lease> before = std::exchange(last_, std::move(lease));
   const Instant asked_before = std::exchange(last_asked_, asked);
   // Under a new holder's name, even one of ours, somebody else may have led in between.
-  if (!before || !last_ || before->holder != last_->holder || !IsOurs(last_->holder)) {
+  if (!before || !last_ || before->holder != last_->holder || !IsOurs(*last_)) {
     until_ = {};
     return false;
   }
@@ -37,8 +37,8 @@ bool Tenure::Observe(std::optional<kube::Lease> lease, Instant asked) {
   return true;
 }
 
-bool Tenure::IsOurs(std::string_view holder) const {
-  return holder == identity_ || holder.substr(0, holder.rfind('_')) == identity_;
+bool Tenure::IsOurs(const kube::Lease& lease) const {
+  return lease.holder == identity_ || lease.HolderHost() == identity_;
 }
 
 LeaseFollower::LeaseFollower(kube::Client& client, LeaseOptions options)

@@ -16,7 +16,7 @@
 #include "pkg/base/result.h"
 #include "pkg/controller/object_name.h"
 #include "pkg/kube/client.h"
-#include "pkg/kube/requests.h"
+#include "pkg/kube/leases.h"
 
 namespace fairlead::controller {
 
@@ -38,7 +38,7 @@ class Tenure {
   [[nodiscard]] Instant until() const { return until_; }
 
  private:
-  [[nodiscard]] bool IsOurs(std::string_view holder) const;
+  [[nodiscard]] bool IsOurs(const kube::Lease& lease) const;
 
   std::string identity_;
   std::optional<kube::Lease> last_;

@@ -8,8 +8,8 @@
 #include "pkg/controller/usage_log.h"
 #include "pkg/http/status.h"
 #include "pkg/kube/application_updates.h"
-#include "pkg/kube/owners.h"
 #include "pkg/kube/requests.h"
+#include "pkg/kube/workloads.h"
 #include "pkg/log/log.h"
 
 namespace fairlead::controller {

@@ -7,6 +7,7 @@
 #include "pkg/controller/shared_scheduler.h"
 #include "pkg/core/decisions.h"
 #include "pkg/kube/client.h"
+#include "pkg/kube/events.h"
 #include "pkg/kube/requests.h"
 
 namespace fairlead::controller {

@@ -12,6 +12,8 @@
 #include "pkg/json/reader.h"
 #include "pkg/json/writer.h"
 #include "pkg/kube/formats.h"
+#include "pkg/kube/paths.h"
+#include "pkg/kube/requests.h"
 
 namespace fairlead::controller {
 namespace {
@@ -33,14 +35,10 @@ bool IsReady(json::Value pod) {
   });
 }
 
-std::string PodsPath(const RefreshOptions& options) {
-  return std::format("/api/v1/namespaces/{}/pods", http::Escape(options.ns));
-}
-
 Result<std::vector<Replica>> ListRunning(kube::Client& client, const RefreshOptions& options) {
   auto body = client.Send(
       {.operation = "list_pods",
-       .target = PodsPath(options) + "?labelSelector=" + http::Escape(options.selector)});
+       .target = kube::PodsPath(options.ns) + "?labelSelector=" + http::Escape(options.selector)});
   if (!body) return Fail("{}", body.error().message);
   const auto list = json::Document::Parse(std::move(*body), "PodList");
   if (!list) return std::unexpected(list.error());
@@ -78,9 +76,9 @@ Result<> Prompt(kube::Client& client, const RefreshOptions& options, const Repli
   const auto patched =
       client.Send({.operation = "refresh",
                    .method = "PATCH",
-                   .target = std::format("{}/{}", PodsPath(options), http::Escape(replica.name)),
+                   .target = kube::PodPath(options.ns, replica.name),
                    .body = Object{{"metadata", Object{{"annotations", annotations}}}}.ToString(),
-                   .content_type = "application/merge-patch+json"});
+                   .content_type = std::string(kube::kMergePatch)});
   if (patched || patched.error().kind == kube::ApiError::Kind::kGone) return {};
   return Fail("{}", patched.error().message);
 }

@@ -6,6 +6,7 @@
 #include "pkg/http/client.h"
 #include "pkg/json/reader.h"
 #include "pkg/json/writer.h"
+#include "pkg/kube/paths.h"
 
 namespace fairlead::kube {
 namespace {
@@ -32,7 +33,7 @@ Result<ConfigMap> Decode(const json::Document& document) {
 }  // namespace
 
 ConfigMaps::ConfigMaps(Client& client, std::string_view ns)
-    : client_(&client), path_(std::format("/api/v1/namespaces/{}/configmaps", http::Escape(ns))) {}
+    : client_(&client), path_(CollectionPath("v1", ns, "configmaps")) {}
 
 ApiResult<std::optional<ConfigMap>> ConfigMaps::Get(std::string_view name) const {
   ApiResult<ConfigMap> found = Call({.operation = "get_state"}, name);

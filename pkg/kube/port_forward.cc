@@ -11,6 +11,7 @@
 #include "pkg/base/number.h"
 #include "pkg/base/text.h"
 #include "pkg/http/websocket.h"
+#include "pkg/kube/paths.h"
 
 namespace fairlead::kube {
 namespace {
@@ -77,14 +78,13 @@ ApiResult<http::Reply> GetThroughPortForward(Client& client, const PodPort& to,
   Result<http::Reply> reply = Fail("the API server did not switch to a WebSocket");
   http::Fields headers = http::WebSocket::UpgradeHeaders(kProtocol);
   headers["Accept"] = "*/*";  // The kubelet refuses any other.
-  const ApiResult<std::string> sent =
-      client.Send({.operation = "port_forward",
-                   .target = std::format("/api/v1/namespaces/{}/pods/{}/portforward?ports={}",
-                                         http::Escape(to.ns), http::Escape(to.pod), to.port),
-                   .headers = std::move(headers),
-                   .on_upgrade = [&](const http::Duplex& connection) {
-                     reply = GetOverWebSocket(connection, to.port, target);
-                   }});
+  const ApiResult<std::string> sent = client.Send(
+      {.operation = "port_forward",
+       .target = std::format("{}/portforward?ports={}", PodPath(to.ns, to.pod), to.port),
+       .headers = std::move(headers),
+       .on_upgrade = [&](const http::Duplex& connection) {
+         reply = GetOverWebSocket(connection, to.port, target);
+       }});
   if (!sent) return std::unexpected(sent.error());
   return std::move(reply).transform_error(
       [](const Error& error) { return ApiError{.message = "port_forward: " + error.message}; });

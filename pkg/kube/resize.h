@@ -1,6 +1,6 @@
 #pragma once
 
-// The arithmetic of right-sizing. requests.h has the calls.
+// The arithmetic of right-sizing. resize_requests.h has the calls.
 
 #include <cstdint>
 #include <string>

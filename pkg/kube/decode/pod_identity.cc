@@ -95,14 +95,10 @@ void JoinReplicaSets(const PodKeys& pod, std::string& application) {
 }
 
 std::string ReadQueue(const PodKeys& pod) {
-  return std::string(FirstGiven({
-      pod.Label(keys::kQueue),
-      pod.LabelOrAnnotation("yunikorn.apache.org/queue"),
-      pod.Label("kueue.x-k8s.io/queue-name"),
-      pod.Annotation("scheduling.volcano.sh/queue-name"),
-      pod.LabelOrAnnotation("volcano.sh/queue-name"),
-      pod.Label("queue"),
-  }));
+  for (const auto& [key, read] : kQueueKeys) {
+    if (const std::string_view queue = (pod.*read)(key); !queue.empty()) return std::string(queue);
+  }
+  return std::string(pod.Label("queue"));
 }
 
 std::string ReadApplication(PodKeys& pod, json::Value metadata, json::Value spec) {

@@ -3,6 +3,7 @@
 // Which queue and application a pod belongs to, by our keys or by those that frameworks and
 // other schedulers put on it.
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
@@ -11,6 +12,7 @@
 #include "pkg/core/objects.h"
 #include "pkg/json/reader.h"
 #include "pkg/kube/decode/pod_keys.h"
+#include "pkg/kube/keys.h"
 
 namespace fairlead::kube {
 
@@ -35,6 +37,19 @@ struct Owner {
   }
 };
 [[nodiscard]] Owner ReadOwner(json::Value metadata);
+
+// The keys that name a pod's queue, in order of precedence. The bare label "queue" comes last.
+struct QueueKey {
+  std::string_view key;
+  std::string_view (PodKeys::*read)(std::string_view key) const;
+};
+inline constexpr auto kQueueKeys = std::to_array<QueueKey>({
+    {keys::kQueue, &PodKeys::Label},
+    {"yunikorn.apache.org/queue", &PodKeys::LabelOrAnnotation},
+    {"kueue.x-k8s.io/queue-name", &PodKeys::Label},
+    {"scheduling.volcano.sh/queue-name", &PodKeys::Annotation},
+    {"volcano.sh/queue-name", &PodKeys::LabelOrAnnotation},
+});
 
 [[nodiscard]] std::string ReadQueue(const PodKeys& pod);
 [[nodiscard]] std::string ReadApplication(PodKeys& pod, json::Value metadata, json::Value spec);

@@ -6,6 +6,8 @@
 
 #include <gmock/gmock.h>
 
+#include "pkg/kube/events.h"
+#include "pkg/kube/leases.h"
 #include "pkg/kube/requests.h"
 #include "pkg/kube/transport/rate_limiter.h"
 #include "test/harness/support/eventually.h"

@@ -1,5 +1,7 @@
 #pragma once
 
+// Reads of the objects above pods: their controllers and their pod groups.
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,5 +24,9 @@ struct QueueOnOwner {
 [[nodiscard]] ApiResult<std::optional<QueueOnOwner>> FindQueueOnOwner(Client& client,
                                                                       std::string_view ns,
                                                                       OwnerRef owner);
+
+// Reads the object that `source` names, in each version that a cluster may serve.
+[[nodiscard]] ApiResult<GangReading> ReadGang(Client& client, std::string_view ns,
+                                              const GangSource& source);
 
 }  // namespace fairlead::kube
