@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "cmd/fairlead/commands.h"
+#include "cmd/fairlead/connect.h"
 #include "pkg/calibrate/report.h"
 #include "pkg/kube/formats.h"
 #include "pkg/kube/keys.h"
@@ -14,11 +15,7 @@ namespace fairlead::cmd {
 Result<> Calibrate(const CalibrateOptions& options, Output output) {
   // First, so that bad credentials do not cost a measurement.
   Result<std::unique_ptr<kube::Client>> client;
-  if (!options.node.empty()) {
-    client = kube::FindConnection(options.kubeconfig).and_then([](const kube::Connection& found) {
-      return kube::Client::Create(found);
-    });
-  }
+  if (!options.node.empty()) client = ConnectToCluster(options.kubeconfig);
   if (!client) return std::unexpected(client.error());
   Result<calibrate::Machine> machine = calibrate::InspectMachine();
   if (!machine) return std::unexpected(machine.error());

@@ -1,6 +1,7 @@
 #pragma once
 
-// The subcommands. main.cc fills their options, and reports their errors with exit status 1.
+// The subcommands. command_line.cc fills their options, and main.cc reports their errors with exit
+// status 1.
 
 #include <cstdint>
 #include <filesystem>

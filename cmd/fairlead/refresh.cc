@@ -5,14 +5,13 @@
 #include <memory>
 
 #include "cmd/fairlead/commands.h"
-#include "pkg/kube/connection.h"
+#include "cmd/fairlead/connect.h"
 
 namespace fairlead::cmd {
 
 Result<> Refresh(const std::filesystem::path& kubeconfig,
                  const controller::RefreshOptions& options) {
-  return kube::FindConnection(kubeconfig)
-      .and_then([](const kube::Connection& connection) { return kube::Client::Create(connection); })
+  return ConnectToCluster(kubeconfig)
       .and_then([&](const std::unique_ptr<kube::Client>& client) {
         return controller::Refresh(*client, options);
       })

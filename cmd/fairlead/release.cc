@@ -5,17 +5,14 @@
 #include <memory>
 
 #include "cmd/fairlead/commands.h"
+#include "cmd/fairlead/connect.h"
 #include "pkg/kube/client.h"
-#include "pkg/kube/connection.h"
 
 namespace fairlead::cmd {
 
 Result<> Release(const ClusterOptions& options) {
   const Result<controller::Released> released =
-      kube::FindConnection(options.kubeconfig)
-          .and_then([&](const kube::Connection& connection) {
-            return kube::Client::Create(connection, {.qps = options.api_qps});
-          })
+      ConnectToCluster(options.kubeconfig, options.api_qps)
           .and_then([](const std::unique_ptr<kube::Client>& client) {
             return controller::ReleaseAll(*client);
           });

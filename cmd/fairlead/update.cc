@@ -2,14 +2,13 @@
 #include <memory>
 
 #include "cmd/fairlead/commands.h"
+#include "cmd/fairlead/connect.h"
 #include "pkg/base/wording.h"
-#include "pkg/kube/connection.h"
 
 namespace fairlead::cmd {
 
 Result<> Update(const std::filesystem::path& kubeconfig, const controller::UpdateOptions& options) {
-  return kube::FindConnection(kubeconfig)
-      .and_then([](const kube::Connection& connection) { return kube::Client::Create(connection); })
+  return ConnectToCluster(kubeconfig)
       .and_then([&](const std::unique_ptr<kube::Client>& client) {
         return controller::UpdateApplication(*client, options);
       })
