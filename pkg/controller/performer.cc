@@ -52,17 +52,27 @@ Progress Performer::operator()(const Action& action, int attempt) const {
   }
   const bool failed = !result && result.error().kind != Kind::kGone;
   const bool retry = failed && ShouldRetry(action, result.error(), attempt);
+  const bool postpone = failed && !retry && ShouldPostpone(action);
   // A long outage is logged ever more rarely.
-  if (failed && (!retry || std::has_single_bit(static_cast<unsigned>(attempt)))) {
+  if (failed && (!(retry || postpone) || std::has_single_bit(static_cast<unsigned>(attempt)))) {
     log::Warning("action failed", {{"namespace", action.pod.ns},
                                    {"pod", action.pod.name},
                                    {"error", result.error().message},
                                    {"attempt", attempt},
-                                   {"retry", retry}});
+                                   {"retry", retry || postpone}});
   }
+  if (postpone) return Progress::kPostpone;
   // An ungate may go on failing for long, and its grant cannot expire until it is reported.
   if (!retry || !IsTransient(result.error()) || attempt >= kMaxAttempts) Report(action, failed);
   return retry ? Progress::kRetry : Progress::kDone;
+}
+
+// The core asks for a record once, and a refusal, as by RBAC or an admission policy, may be lifted.
+// Retried in place, it would hold up the pod's ungate or eviction until then. RBAC also refuses a
+// write to a pod that has gone, so the core is asked whether it has.
+bool Performer::ShouldPostpone(const Action& action) const {
+  return Is<action::RecordCharge, action::RecordOverrides>(action) &&
+         scheduler_->Read([&](const Scheduler& core) { return core.Knows(action.pod.uid); });
 }
 
 kube::ApiResult<kube::Version> Performer::Call(const Action& action) const {

@@ -23,6 +23,7 @@ class Performer {
   Progress operator()(const Action& action, int attempt) const;
 
  private:
+  [[nodiscard]] bool ShouldPostpone(const Action& action) const;  // After a refusal.
   // Gives the version that it left the pod at; zero if the reply does not say.
   [[nodiscard]] kube::ApiResult<kube::Version> Call(const Action& action) const;
   [[nodiscard]] kube::ApiResult<> Verify(const PodRef& pod) const;

@@ -103,6 +103,35 @@ TEST(Controller, RecordsTheChargeOfAPodBoundWithoutUs) {
   EXPECT_EQ(service.Used(), 1);
 }
 
+TEST(Controller, WritesARefusedChargeOnceThatIsAllowed) {
+  Service service;
+  service.Start();
+  service.api().Inject({.method = "PATCH", .status = 403});
+  const Pod pod{.name = "p", .node = "n1"};
+  service.Create(pod);
+  EXPECT_TRUE(Eventually(
+      [&] { return service.api().Get(Kind::kPod, pod.Key())->contains("fairlead.io/charge"); }));
+}
+
+TEST(Controller, ARefusedRecordOfAMoveHoldsUpNoUngateAndIsWrittenLater) {
+  Service service("queues: [{name: a, max: {vcores: 0}}, {name: b}]");
+  service.Start();
+  service.api().Inject({.method = "PATCH", .target = "/status", .times = -1, .status = 403});
+  const Pod pod{
+      .name = "p",
+      .gates = {kOurGate},
+      .metadata = R"("annotations":{"fairlead.io/request":"{\"id\":\"1\",\"queue\":\"b\"}"})"};
+  const auto has_record = [&] {
+    return service.api().Get(Kind::kPod, pod.Key())->contains("fairlead.io/overrides");
+  };
+  service.Create(pod);
+  ASSERT_TRUE(Eventually([&] { return !service.IsGated(pod); }));
+  EXPECT_FALSE(has_record());
+
+  service.api().ClearFaults();
+  EXPECT_TRUE(Eventually(has_record));
+}
+
 TEST(Controller, StuckEventsHoldUpNeitherUngatesNorBinds) {
   Service service;
   service.Start();
@@ -325,6 +354,7 @@ TEST(Performer, RetriesWhatCanStillSucceedAndMatters) {
       {"wake, at first", action::Wake{}, {.status = 500}, 1, Progress::kRetry},
       {"wake, at last", action::Wake{}, {.status = 500}, 4, Progress::kDone},
       {"nominate, invalid", action::Nominate{"n1"}, {.status = 400}, 1, Progress::kDone},
+      {"record, pod unknown", action::RecordCharge{}, {.status = 403}, 1, Progress::kDone},
       {"evict, at last", action::Evict{}, {.status = 500}, 4, Progress::kDone},
       {"evict, budget",
        action::Evict{},

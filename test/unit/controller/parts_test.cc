@@ -73,6 +73,39 @@ TEST(ActionQueue, NorDoRecordsAndAnswers) {
   EXPECT_EQ(queue.size(), 3);  // The first is under way.
 }
 
+TEST(ActionQueue, APostponedActionLetsLaterOnesPassAndComesBack) {
+  std::string done;
+  ActionQueue queue(2, [&](const Action& next, int attempt) {
+    const bool is_record = std::holds_alternative<action::RecordOverrides>(next.what);
+    done += std::format("{}{} ", is_record ? "record" : "ungate", attempt);
+    return is_record && attempt == 1 ? Progress::kPostpone : Progress::kDone;
+  });
+  queue.Add({.pod = {.uid = "p"}, .what = action::RecordOverrides{}});
+  queue.Add({.pod = {.uid = "p"}, .what = action::Ungate{}});
+  ASSERT_TRUE(Eventually([&] { return queue.size() == 0; }));
+  EXPECT_EQ(done, "record1 ungate1 record2 ");
+}
+
+// Or the older could be written over the newer. The first is postponed while the second waits in
+// line, and the second before the third is added.
+TEST(ActionQueue, ALaterActionOfItsKindReplacesAPostponedOne) {
+  std::atomic<bool> added = false;
+  std::atomic<bool> passed = false;
+  ActionQueue queue(1, [&](const Action& next, int) {
+    EXPECT_TRUE(Eventually([&] { return added.load(); }));
+    const auto* numbered = std::get_if<action::Nominate>(&next.what);
+    if (numbered == nullptr) passed = true;
+    return numbered == nullptr || numbered->node == "3" ? Progress::kDone : Progress::kPostpone;
+  });
+  queue.Add(Numbered("p", 1));
+  queue.Add(Numbered("p", 2));
+  queue.Add({.pod = {.uid = "p"}, .what = action::Wake{}});
+  added = true;
+  ASSERT_TRUE(Eventually([&] { return passed && queue.size() == 1; }));
+  queue.Add(Numbered("p", 3));
+  EXPECT_TRUE(Eventually([&] { return queue.size() == 0; }));
+}
+
 // What comes of polling for well over the quiet time: each load's first queue, or its error.
 std::vector<std::string> Loads(ConfigFiles& files, int polls = 4 * ConfigFiles::kQuietPolls) {
   std::vector<std::string> loads;
