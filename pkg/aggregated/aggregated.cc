@@ -34,8 +34,7 @@ class Service {
     const Answer<Query> query = ParseQuery(request);
     if (!query) return std::unexpected(query.error());
     return Authorize(client_, *user, *query).and_then([&] {
-      const std::shared_ptr<const ClusterView> cluster = reader_->Cluster();
-      return cluster->active ? Read(*query, *cluster) : replicas_.Forward(request);
+      return reader_->IsActive() ? Read(*query) : replicas_.Forward(request);
     });
   }
 
@@ -43,21 +42,21 @@ class Service {
   // It goes no further, so two replicas that each take the other for active make no loop.
   Answer<http::Response> HandleForwarded(const http::Request& request) {
     return ParseQuery(request).and_then([&](const Query& query) -> Answer<http::Response> {
-      const std::shared_ptr<const ClusterView> cluster = reader_->Cluster();
-      if (cluster->active) return Read(query, *cluster);
+      if (reader_->IsActive()) return Read(query);
       return Refuse(http::kUnavailable,
                     "no replica is active: the one that the Lease names is not scheduling");
     });
   }
 
-  Answer<http::Response> Read(const Query& query, const ClusterView& cluster) {
-    return ReadObjects(query, cluster, *reader_).transform([](const json::Object& object) {
+  Answer<http::Response> Read(const Query& query) {
+    return ReadObjects(query, *reader_, apps_).transform([](const json::Object& object) {
       return http::Response::Json(object.ToString());
     });
   }
 
   const StringMap<std::string> discovery_ = DiscoveryDocuments();
   std::shared_ptr<api::Reader> reader_;
+  AppIndex apps_{*reader_};
   kube::Client& client_;
   FrontProxy front_proxy_;
   Replicas replicas_;

@@ -118,16 +118,12 @@ class Writer {
   Array entries_;
 };
 
-Page<ApplicationView, ApplicationKey> ReadApps(const Query& query, api::Reader& reader) {
+Object ListApps(const Query& query, api::Reader& reader) {
   ApplicationQuery wanted{.ns = query.ns, .limit = query.limit};
   if (const auto& key = query.after) {
     wanted.after = ApplicationKey{.queue = key->at(0), .ns = key->at(1), .name = key->at(2)};
   }
-  return reader.Apps(wanted);
-}
-
-Object ListApps(const Query& query, api::Reader& reader) {
-  const auto page = ReadApps(query, reader);
+  const auto page = reader.Apps(wanted);
   Writer writer(query, reader.Now());
   for (const ApplicationView& app : page.items) writer.AddIfSelected(ItemOf(app));
   const auto token = [&](const ApplicationKey& key) {
@@ -149,28 +145,33 @@ Object ListQueues(const Query& query, const ClusterView& cluster, TimePoint now)
   return writer.List("");
 }
 
-template <class View>
-Answer<Object> Find(const Query& query, const std::vector<View>& views, TimePoint now) {
-  std::string similar;
-  for (const View& view : views) {
-    const std::string name = NameOf(view);
-    if (name == query.name) return Writer(query, now).One(ItemOf(view));
-    if (similar.empty() && name.contains(query.name)) similar = name;
-  }
+std::unexpected<api::Problem> NotFound(const Query& query, const std::string& similar) {
   return Refuse(http::kNotFound, R"({}.{} "{}" not found{})", query.kind->resource, kGroup,
                 query.name, similar.empty() ? "" : std::format("; did you mean {}?", similar));
 }
 
+Answer<Object> GetQueue(const Query& query, const ClusterView& cluster, TimePoint now) {
+  std::string similar;
+  for (const QueueView& queue : cluster.queues) {
+    const std::string name = NameOf(queue);
+    if (name == query.name) return Writer(query, now).One(ItemOf(queue));
+    if (similar.empty() && name.contains(query.name)) similar = name;
+  }
+  return NotFound(query, similar);
+}
+
 }  // namespace
 
-Answer<Object> ReadObjects(const Query& query, const ClusterView& cluster, api::Reader& reader) {
+Answer<Object> ReadObjects(const Query& query, api::Reader& reader, AppIndex& apps) {
   if (query.kind == &QueueKind()) {
-    if (query.name.empty()) return ListQueues(query, cluster, reader.Now());
-    return Find(query, cluster.queues, reader.Now());
+    const std::shared_ptr<const ClusterView> cluster = reader.Cluster();
+    if (query.name.empty()) return ListQueues(query, *cluster, reader.Now());
+    return GetQueue(query, *cluster, reader.Now());
   }
   if (query.name.empty()) return ListApps(query, reader);
-  const auto page = ReadApps(query, reader);
-  return Find(query, page.items, reader.Now());
+  const AppIndex::Found found = apps.Find(query.ns, query.name);
+  if (!found.app) return NotFound(query, found.similar);
+  return Writer(query, reader.Now()).One(ItemOf(*found.app));
 }
 
 }  // namespace fairlead::aggregated

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pkg/aggregated/app_index.h"
 #include "pkg/aggregated/query.h"
 #include "pkg/aggregated/status.h"
 #include "pkg/api/reader.h"
@@ -9,7 +10,7 @@ namespace fairlead::aggregated {
 
 // The object, list or Table that `query` asks for. With a selector, a page can be short or empty
 // and not the last, as Kubernetes allows.
-[[nodiscard]] Answer<json::Object> ReadObjects(const Query& query, const ClusterView& cluster,
-                                               api::Reader& reader);
+[[nodiscard]] Answer<json::Object> ReadObjects(const Query& query, api::Reader& reader,
+                                               AppIndex& apps);
 
 }  // namespace fairlead::aggregated

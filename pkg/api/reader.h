@@ -38,6 +38,7 @@ class Reader {
 
   [[nodiscard]] TimePoint Now() const { return scheduler_.Now(); }
 
+  [[nodiscard]] bool IsActive() const { return scheduler_.active(); }
   [[nodiscard]] bool ExpectsUsage() const { return scheduler_.expects_usage(); }
 
   [[nodiscard]] Result<std::optional<PodInfo>> LookUpPod(std::string_view ns,

@@ -25,6 +25,7 @@ void SharedScheduler::Deactivate() {
   Change([&](Scheduler& scheduler, TimePoint now) {
     catch_up_.reset();
     actions_.clear();
+    active_ = false;
     scheduler.SetActive(false, now);
   });
 }
@@ -67,6 +68,7 @@ bool SharedScheduler::ActivateIfCaughtUp(TimePoint now) {
   if (catch_up_->usage) TakeUp(*catch_up_->usage, now);
   catch_up_.reset();
   scheduler_.SetActive(true, now);
+  active_ = true;
   return true;
 }
 

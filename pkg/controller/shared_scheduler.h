@@ -62,6 +62,7 @@ class SharedScheduler {
 
   // Whether every kind has been listed. Until then the accounts are incomplete.
   [[nodiscard]] bool synced() const { return synced_; }
+  [[nodiscard]] bool active() const { return active_; }  // Whether the core schedules.
 
   [[nodiscard]] TimePoint Now() const { return clock_.Now(); }
 
@@ -86,6 +87,7 @@ class SharedScheduler {
 
   Clock clock_;
   std::atomic<bool> synced_ = false;
+  std::atomic<bool> active_ = false;
   std::atomic<bool> expects_usage_ = false;
 
   std::mutex mutex_;  // Guards everything below.

@@ -1,1 +1,1 @@
-fairlead_test(aggregated unit fairlead_aggregated)
+fairlead_test(aggregated unit fairlead_aggregated fairlead_config fairlead_test_service)
