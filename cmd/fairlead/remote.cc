@@ -28,7 +28,7 @@ uint16_t ApiPortOf(json::Value pod) {
 }
 
 // Whoever can create a pod chooses some of its words.
-Error Harmless(const Error& error) { return {Printable(error.message)}; }
+Error PrintableError(const Error& error) { return {Printable(error.message)}; }
 
 }  // namespace
 
@@ -57,7 +57,8 @@ Result<> Remote::FindInstall() {
   if (!connection) return std::unexpected(connection.error());
   auto client = kube::Client::Create(*connection);
   if (!client) return std::unexpected(client.error());
-  const auto lease = controller::FindInstall(**client, options_.install).transform_error(Harmless);
+  const auto lease =
+      controller::FindInstall(**client, options_.install).transform_error(PrintableError);
   if (!lease) {
     return Fail("in the cluster at {}: {}", connection->server.ToString(), lease.error().message);
   }
@@ -67,7 +68,7 @@ Result<> Remote::FindInstall() {
 }
 
 Result<json::Document> Remote::FetchFromActiveReplica(std::string_view path) {
-  const auto pod = controller::FindActivePod(*cluster_, lease_).transform_error(Harmless);
+  const auto pod = controller::FindActivePod(*cluster_, lease_).transform_error(PrintableError);
   if (!pod) return std::unexpected(pod.error());
   const kube::PodPort port{.ns = lease_.ns,
                            .pod = pod->root()["metadata"]["name"].Text(),

@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "pkg/base/number.h"
 #include "pkg/base/text.h"
 #include "pkg/http/status.h"
+#include "pkg/http/unescape.h"
 #include "pkg/json/reader.h"
 #include "pkg/log/log.h"
 
@@ -29,17 +29,6 @@ Result<Names> ListAt(const kube::ConfigMap::Data& data, std::string_view key) {
   Names names;
   for (const json::Value name : list->root().Items()) names.push_back(name.Text());
   return list->root().Checked(std::move(names));
-}
-
-std::string Unescaped(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    const bool escaped = text.size() >= 3 && text.front() == '%';
-    const auto byte = escaped ? ParseNumber<uint8_t>(text.substr(1, 2), 16) : std::nullopt;
-    plain += byte ? static_cast<char>(*byte) : text.front();
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return plain;
 }
 
 // The values of the headers of those names, in the order of the names.
@@ -100,7 +89,7 @@ struct FrontProxy::Settings {
       for (const auto& [name, value] : request.header_lines) {
         const std::string lower = Lowercase(name);
         if (!lower.starts_with(Lowercase(prefix))) continue;
-        user.extra[Unescaped(lower.substr(prefix.size()))].emplace_back(value);
+        user.extra[http::Unescape(lower.substr(prefix.size()))].emplace_back(value);
       }
     }
     return user;

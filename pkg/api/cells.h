@@ -15,6 +15,8 @@
 
 namespace fairlead::api {
 
+inline constexpr double kGibibyte = 1024 * kMebibyte;
+
 [[nodiscard]] inline std::string OrDash(std::string text) {
   return text.empty() ? "-" : std::move(text);
 }

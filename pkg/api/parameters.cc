@@ -107,7 +107,7 @@ Selector Parameters::LabelSelector(std::string_view name) {
 }
 
 Day Parameters::Date(std::string_view name, std::string_view if_absent, TimePoint now) {
-  std::string text(Trim(Text(name)));
+  std::string text = Text(name);
   if (text.empty()) text = if_absent;
   if (const Result<Day> day = kube::ParseDay(text)) return *day;
   if (const Result<Duration> ago = config::ParseDuration(text)) return DayOf(now - *ago);

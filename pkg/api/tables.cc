@@ -17,8 +17,6 @@
 namespace fairlead::api {
 namespace {
 
-constexpr double kGibibyte = 1024 * kMebibyte;
-
 std::string AmountsOrDash(json::Value amounts) {
   const auto is_some = [](json::Value amount) { return amount.Number() != 0; };
   return std::ranges::any_of(amounts.Members(), is_some) ? Amounts(amounts) : "-";

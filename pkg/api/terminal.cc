@@ -47,9 +47,7 @@ std::string Rounded(double number, int decimals) {
 }
 
 std::string ShortAmount(std::string_view resource, double amount) {
-  const bool is_bytes =
-      resource == kMemory || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
-  if (!is_bytes) return Rounded(amount, 3);
+  if (!IsInBytes(resource)) return Rounded(amount, 3);
   constexpr std::array kSuffixes = {"", "Ki", "Mi", "Gi", "Ti", "Pi"};
   size_t power = 0;
   for (; amount >= 1024 && power + 1 < kSuffixes.size(); ++power) amount /= 1024;

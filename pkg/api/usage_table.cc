@@ -16,8 +16,6 @@
 namespace fairlead::api {
 namespace {
 
-constexpr double kGibibyte = 1024 * kMebibyte;
-
 // Vcores, memory, pods, and whatever else any row has.
 std::vector<std::string_view> ResourcesOf(json::Value rows) {
   std::set<std::string_view> others;

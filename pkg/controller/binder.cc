@@ -71,7 +71,7 @@ void Binder::Leave() {
 }
 
 Binder::Ending Binder::Attempt(const PodRef& pod, std::string_view node) {
-  if (const Result<> known = Introduce(pod); !known) {
+  if (const Result<> known = ReadIfUnknown(pod); !known) {
     return {BindEnd::kFailed, known.error().message};
   }
   const auto permit = scheduler_->Change(
@@ -90,7 +90,7 @@ Binder::Ending Binder::Attempt(const PodRef& pod, std::string_view node) {
 }
 
 // After a restart, or when our watch lags, kube-scheduler can name a pod that we have never seen.
-Result<> Binder::Introduce(const PodRef& pod) {
+Result<> Binder::ReadIfUnknown(const PodRef& pod) {
   if (scheduler_->Read([&](const Scheduler& core) { return core.Knows(pod.uid); })) return {};
   auto read = kube::GetPod(*client_, pod);
   if (!read) return Fail("{}", read.error().message);

@@ -47,7 +47,7 @@ class Binder {
   void Leave();
 
   [[nodiscard]] Ending Attempt(const PodRef& pod, std::string_view node);
-  [[nodiscard]] Result<> Introduce(const PodRef& pod);
+  [[nodiscard]] Result<> ReadIfUnknown(const PodRef& pod);
   [[nodiscard]] bool HasLanded(const PodRef& pod, std::string_view node);
 
   // Each ends the bind in the core.

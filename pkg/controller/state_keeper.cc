@@ -30,7 +30,7 @@ void StateKeeper::SetLeading(bool leading) {
   const std::scoped_lock lock(mutex_);
   if (!leading && !leading_) return;
   leading_ = leading;
-  ++spell_;
+  ++role_changes_;
   saved_at_ = scheduler_.Now();
   changed_.notify_one();
 }
@@ -49,13 +49,14 @@ void StateKeeper::Run(const std::stop_token& stop) {
   scheduler_.ExpectUsage();
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
-    const uint64_t spell = spell_;
+    const uint64_t role_changes = role_changes_;
     const bool leading = leading_;
     lock.unlock();
-    const Duration rest = may_save_ ? Save() : Load(spell, leading);
+    const Duration rest = may_save_ ? Save() : Load(role_changes, leading);
     lock.lock();
-    const bool has_ended = changed_.wait_for(lock, stop, rest, [&] { return spell_ != spell; });
-    if (!has_ended && !stop.stop_requested()) continue;
+    const bool role_changed =
+        changed_.wait_for(lock, stop, rest, [&] { return role_changes_ != role_changes; });
+    if (!role_changed && !stop.stop_requested()) continue;
     lock.unlock();
     if (may_save_) std::ignore = Save();
     may_save_ = false;
@@ -64,14 +65,14 @@ void StateKeeper::Run(const std::stop_token& stop) {
   }
 }
 
-Duration StateKeeper::Load(uint64_t spell, bool leading) {
+Duration StateKeeper::Load(uint64_t role_changes, bool leading) {
   if (!leading && !scheduler_.synced()) return kMoment;
   Result<std::optional<UsageState>> stored = store_.Read();
   failed_reads_ = stored ? 0 : failed_reads_ + 1;
   if (!stored && failed_reads_ < kReadsBeforeGivingUp) return kMoment;
 
   const std::scoped_lock lock(mutex_);
-  if (spell != spell_) return {};
+  if (role_changes != role_changes_) return {};
   const bool was_readable = std::exchange(is_readable_, stored.has_value());
   if (!stored) {
     if (was_readable || (leading && failed_reads_ == kReadsBeforeGivingUp)) {

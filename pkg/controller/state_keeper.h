@@ -34,7 +34,7 @@ class StateKeeper {
  private:
   void Run(const std::stop_token& stop);
   // Each returns how long to rest.
-  [[nodiscard]] Duration Load(uint64_t spell, bool leading);
+  [[nodiscard]] Duration Load(uint64_t role_changes, bool leading);
   [[nodiscard]] Duration Save();
 
   std::unique_ptr<kube::Client> client_;
@@ -49,7 +49,7 @@ class StateKeeper {
   std::condition_variable_any changed_;
   std::mutex mutex_;  // Guards the next four.
   bool leading_ = false;
-  uint64_t spell_ = 0;  // Counts the changes of that.
+  uint64_t role_changes_ = 0;  // Of leading_, so that a read can tell that it is stale.
   bool is_readable_ = true;
   TimePoint saved_at_;
 

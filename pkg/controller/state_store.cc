@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 #include <random>
+#include <ranges>
 #include <utility>
 
 #include "pkg/base/utf8.h"
@@ -22,8 +23,7 @@ constexpr std::string_view kStateVersion = "1";
 constexpr size_t kPageBytes = 900'000;  // A ConfigMap holds 1 MiB.
 
 std::string TextOf(const kube::ConfigMap::Data& data, std::string_view key) {
-  const auto entry = data.find(key);
-  return entry == data.end() ? "" : entry->second;
+  return std::string(http::Find(data, key));
 }
 
 std::vector<std::string> ReadNames(json::Value names) {
@@ -49,7 +49,7 @@ Result<std::optional<UsageState>> StateStore::Read() {
     state = std::move(*decoded);
   } else {
     months_.clear();
-    in_use_.clear();
+    SetNamedPages({});
   }
   version_ = *head ? (*head)->version : "";
   has_read_ = true;
@@ -90,9 +90,8 @@ Result<UsageState> StateStore::Decode(const kube::ConfigMap::Data& head) {
   }
   months_ = std::move(months);
   // Whoever stopped using a page has deleted it. What is left was made here in vain.
-  std::erase_if(pages_, [&](const std::string& name) { return in_use_.contains(name); });
-  pages_.insert(pages.begin(), pages.end());
-  in_use_ = std::move(pages);
+  std::erase_if(pages_, [](const auto& page) { return page.second.is_named; });
+  SetNamedPages(pages);
   return state;
 }
 
@@ -112,7 +111,7 @@ Result<UsageState> StateStore::ReadPages(std::string start, const PageNames& nam
 Result<StateStore::Written> StateStore::Write(const UsageState& state) {
   if (!has_read_) return Written::kOvertaken;
   CheckNextPage();
-  last_written_.clear();
+  for (Page& page : std::views::values(pages_)) page.is_pending = false;
   const Result<Written> written = WriteAll(state);
   if (written == Written::kOvertaken) return written;
   if (!written) {
@@ -121,23 +120,21 @@ Result<StateStore::Written> StateStore::Write(const UsageState& state) {
     if (!head) return written;
     if (*head) {
       const std::string named = TextOf((*head)->data, "pages");
-      in_use_ = pages_;
-      std::erase_if(in_use_, [&](const std::string& page) { return !named.contains(page); });
+      for (auto& [name, page] : pages_) page.is_named = named.contains(name);
     }
   }
-  // A failed write may yet land, so its pages stay until the next.
-  std::set<std::string> kept = in_use_;
-  if (!written) kept.merge(last_written_);
-  DeletePagesBut(kept);
+  DeleteUnusedPages();
   return written;
 }
 
 // A page that someone has deleted or changed can be written again only while its days are in
 // memory.
 void StateStore::CheckNextPage() {
-  if (in_use_.empty()) return;
-  const auto next = in_use_.upper_bound(last_checked_);
-  last_checked_ = next == in_use_.end() ? *in_use_.begin() : *next;
+  const auto is_named = [](const auto& page) { return page.second.is_named; };
+  auto next = std::ranges::find_if(pages_.upper_bound(last_checked_), pages_.end(), is_named);
+  if (next == pages_.end()) next = std::ranges::find_if(pages_, is_named);
+  if (next == pages_.end()) return;
+  last_checked_ = next->first;
   const auto page = config_maps_.Get(last_checked_);
   if (!page || (*page && NameOfPage(TextOf((*page)->data, "usage")) == last_checked_)) return;
   if (!config_maps_.Delete(last_checked_)) return;
@@ -171,7 +168,7 @@ Result<StateStore::Written> StateStore::WriteAll(const UsageState& state) {
        {"usage", std::string(start)}});
   if (!written || *written != Written::kYes) return written;
   months_ = std::move(*months);
-  in_use_ = std::move(pages);
+  SetNamedPages(pages);
   return written;
 }
 
@@ -196,8 +193,7 @@ Result<StateStore::PageNames> StateStore::WritePages(std::string_view text) {
   while (!text.empty()) {
     const std::string_view page = Truncate(text, kPageBytes);
     text.remove_prefix(page.size());
-    pages_.insert(names.emplace_back(NameOfPage(page)));
-    last_written_.insert(names.back());
+    pages_[names.emplace_back(NameOfPage(page))].is_pending = true;
     const auto made = config_maps_.Create(names.back(), {{"usage", std::string(page)}});
     if (!made && made.error().kind != Kind::kConflict) return Fail("{}", made.error().message);
   }
@@ -232,9 +228,16 @@ Result<StateStore::Written> StateStore::WriteHead(const kube::ConfigMap::Data& d
   return Fail("{}", version.error().message);
 }
 
-void StateStore::DeletePagesBut(const std::set<std::string>& kept) {
-  std::erase_if(pages_, [&](const std::string& name) {
-    return !kept.contains(name) && config_maps_.Delete(name).has_value();
+// After a read or a write of the head that has succeeded.
+void StateStore::SetNamedPages(const std::set<std::string>& names) {
+  for (Page& page : std::views::values(pages_)) page = {};
+  for (const std::string& name : names) pages_[name].is_named = true;
+}
+
+void StateStore::DeleteUnusedPages() {
+  std::erase_if(pages_, [&](const auto& entry) {
+    const auto& [name, page] = entry;
+    return !page.is_named && !page.is_pending && config_maps_.Delete(name).has_value();
   });
 }
 

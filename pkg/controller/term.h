@@ -29,8 +29,8 @@ struct ApiAccess {
                                                             kube::ClientOptions options,
                                                             metrics::Metrics& metrics);
 
-// One spell as the active replica. Every write goes through the term's own clients, so none that is
-// queued, rate-limited or due for a retry outlives it. Thread-safe.
+// The time from becoming the active replica to standing by. Every write goes through the term's own
+// clients, so none that is queued, rate-limited or due for a retry outlives it. Thread-safe.
 class Term {
  public:
   // Each kind of traffic has its own connections and rate limit, so that none queues behind

@@ -64,7 +64,7 @@ Result<std::string> FullName(const Applications& apps, const UpdateOptions& opti
 }
 
 // One that is surely Fairlead's, and likely to last.
-const PodInfo& Messenger(const std::vector<PodInfo>& pods) {
+const PodInfo& PodForRequest(const std::vector<PodInfo>& pods) {
   return *std::ranges::max_element(pods, {}, [](const PodInfo& pod) {
     return std::tuple(pod.charge || pod.gated, pod.scheduler_name != "default-scheduler",
                       !pod.terminating, pod.master, pod.created);
@@ -81,7 +81,7 @@ class Update {
       const Result<std::string> name =
           apps.and_then([&](const Applications& all) { return FullName(all, options_); });
       if (!name) return name;
-      const PodInfo& pod = Messenger(apps->at(*name));
+      const PodInfo& pod = PodForRequest(apps->at(*name));
       const Result<std::optional<UpdateAnswer>> reply = Ask(pod);
       if (!reply) return std::unexpected(reply.error());
       if (!*reply) continue;

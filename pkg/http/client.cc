@@ -19,6 +19,7 @@
 
 #include "pkg/http/channel_stream.h"
 #include "pkg/http/tls_connector.h"
+#include "pkg/http/unescape.h"
 
 namespace fairlead::http {
 namespace {
@@ -109,6 +110,10 @@ class RequestStream : public ChannelStream {
 
 std::string Escape(std::string_view text) {
   return httplib::encode_uri_component(std::string(text));
+}
+
+std::string Unescape(std::string_view text) {
+  return httplib::decode_uri_component(std::string(text));
 }
 
 // httplib connects and speaks HTTP, but a Channel does the reading and writing. httplib's own TLS

@@ -22,8 +22,7 @@ void AddWatches(Families& families, std::span<const WatchHealth> watches) {
                                "Time since the watch last heard from the API server.");
   for (const WatchHealth& watch : watches) {
     if (!watch.available) continue;  // Its silence has a known cause, and an alert of its own.
-    Add(staleness, {{"kind", std::string(watch.kind)}},
-        std::chrono::duration<double>(watch.staleness).count());
+    Add(staleness, {{"kind", std::string(watch.kind)}}, InSeconds(watch.staleness));
   }
 }
 

@@ -9,7 +9,7 @@ namespace fairlead::metrics {
 
 void WaitHistograms::Observe(std::string_view queue, Duration waited) {
   // The API server's clock may be ahead of ours.
-  const double seconds = std::max(0.0, std::chrono::duration<double>(waited).count());
+  const double seconds = std::max(0.0, InSeconds(waited));
   const std::scoped_lock lock(mutex_);
   Series& series = by_queue_[std::string(queue)];
   series.waits.Observe(seconds);

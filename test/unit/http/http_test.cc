@@ -9,6 +9,7 @@
 
 #include "pkg/http/client.h"
 #include "pkg/http/server.h"
+#include "pkg/http/unescape.h"
 #include "pkg/log/fatal.h"
 #include "test/harness/support/eventually.h"
 #include "test/harness/support/streaming_server.h"
@@ -41,6 +42,11 @@ TEST(Url, Parses) {
        {"a:80", "ftp://a", "http://", "http://u:p@a", "http://a?x", "http://a:0"}) {
     EXPECT_FALSE(Url::Parse(text)) << text;
   }
+}
+
+TEST(Unescape, UndoesEscapeAndLeavesTheRest) {
+  EXPECT_EQ(Unescape(Escape("a.io/k +é%41/")), "a.io/k +é%41/");
+  EXPECT_EQ(Unescape("%2f+%u0041%zz%4"), "/+%u0041%zz%4");
 }
 
 class Http : public testing::Test {
