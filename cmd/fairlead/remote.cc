@@ -8,13 +8,12 @@
 #include "pkg/api/paths.h"
 #include "pkg/base/wording.h"
 #include "pkg/controller/active_replica.h"
+#include "pkg/http/status.h"
 #include "pkg/kube/connection.h"
 #include "pkg/kube/port_forward.h"
 
 namespace fairlead::cmd {
 namespace {
-
-constexpr int kForbidden = 403;
 
 // A port-forward whose pod has gone takes the connection, and then drops it.
 bool Answers(const http::Url& server) {
@@ -29,7 +28,7 @@ uint16_t ApiPortOf(json::Value pod) {
 }
 
 // Whoever can create a pod chooses some of its words.
-Error Harmless(const Error& error) { return {Printable(error.message)}; }
+Error PrintableError(const Error& error) { return {Printable(error.message)}; }
 
 }  // namespace
 
@@ -58,7 +57,8 @@ Result<> Remote::FindInstall() {
   if (!connection) return std::unexpected(connection.error());
   auto client = kube::Client::Create(*connection);
   if (!client) return std::unexpected(client.error());
-  const auto lease = controller::FindInstall(**client, options_.install).transform_error(Harmless);
+  const auto lease =
+      controller::FindInstall(**client, options_.install).transform_error(PrintableError);
   if (!lease) {
     return Fail("in the cluster at {}: {}", connection->server.ToString(), lease.error().message);
   }
@@ -68,14 +68,14 @@ Result<> Remote::FindInstall() {
 }
 
 Result<json::Document> Remote::FetchFromActiveReplica(std::string_view path) {
-  const auto pod = controller::FindActivePod(*cluster_, lease_).transform_error(Harmless);
+  const auto pod = controller::FindActivePod(*cluster_, lease_).transform_error(PrintableError);
   if (!pod) return std::unexpected(pod.error());
   const kube::PodPort port{.ns = lease_.ns,
                            .pod = pod->root()["metadata"]["name"].Text(),
                            .port = ApiPortOf(pod->root())};
   const std::string name = std::format("pod {}/{}", port.ns, port.pod);
   const auto explain = [&](const kube::ApiError& error) {
-    if (error.status != kForbidden) {
+    if (error.status != http::kForbidden) {
       return Error{std::format("no answer from {}: {}", name, error.message)};
     }
     return Error{std::format(

@@ -4,8 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "pkg/base/number.h"
 #include "pkg/base/text.h"
+#include "pkg/http/status.h"
+#include "pkg/http/unescape.h"
 #include "pkg/json/reader.h"
 #include "pkg/log/log.h"
 
@@ -28,17 +29,6 @@ Result<Names> ListAt(const kube::ConfigMap::Data& data, std::string_view key) {
   Names names;
   for (const json::Value name : list->root().Items()) names.push_back(name.Text());
   return list->root().Checked(std::move(names));
-}
-
-std::string Unescaped(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    const bool escaped = text.size() >= 3 && text.front() == '%';
-    const auto byte = escaped ? ParseNumber<uint8_t>(text.substr(1, 2), 16) : std::nullopt;
-    plain += byte ? static_cast<char>(*byte) : text.front();
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return plain;
 }
 
 // The values of the headers of those names, in the order of the names.
@@ -85,11 +75,12 @@ struct FrontProxy::Settings {
   [[nodiscard]] Answer<User> UserOf(const http::Request& request) const {
     const Result<std::string> caller = request.client.VerifiedName(ca_pem);
     if (!caller) {
-      return Refuse(kUnauthorized, "only the API server may call: {}", caller.error().message);
+      return Refuse(http::kUnauthorized, "only the API server may call: {}",
+                    caller.error().message);
     }
     if (!allowed_names.empty() && !std::ranges::contains(allowed_names, *caller)) {
-      return Refuse(kUnauthorized, "only the API server may call: \"{}\" is not an allowed name",
-                    *caller);
+      return Refuse(http::kUnauthorized,
+                    "only the API server may call: \"{}\" is not an allowed name", *caller);
     }
     User user{.name = FirstOf(ValuesOf(request, user_headers)),
               .uid = FirstOf(ValuesOf(request, uid_headers)),
@@ -98,7 +89,7 @@ struct FrontProxy::Settings {
       for (const auto& [name, value] : request.header_lines) {
         const std::string lower = Lowercase(name);
         if (!lower.starts_with(Lowercase(prefix))) continue;
-        user.extra[Unescaped(lower.substr(prefix.size()))].emplace_back(value);
+        user.extra[http::Unescape(lower.substr(prefix.size()))].emplace_back(value);
       }
     }
     return user;
@@ -112,7 +103,7 @@ Answer<User> FrontProxy::Authenticate(const http::Request& request) {
   const auto by_settings_of = [&](Clock::duration age) -> Answer<User> {
     const auto settings = Current(age);
     if (settings) return (*settings)->UserOf(request);
-    return Refuse(api::kUnavailable, "cannot check the caller by the ConfigMap kube-system/{}: {}",
+    return Refuse(http::kUnavailable, "cannot check the caller by the ConfigMap kube-system/{}: {}",
                   kConfigMap, settings.error().message);
   };
   return by_settings_of(kTrustedAge).or_else([&](const api::Problem&) {

@@ -107,7 +107,7 @@ Selector Parameters::LabelSelector(std::string_view name) {
 }
 
 Day Parameters::Date(std::string_view name, std::string_view if_absent, TimePoint now) {
-  std::string text(Trim(Text(name)));
+  std::string text = Text(name);
   if (text.empty()) text = if_absent;
   if (const Result<Day> day = kube::ParseDay(text)) return *day;
   if (const Result<Duration> ago = config::ParseDuration(text)) return DayOf(now - *ago);
@@ -140,7 +140,7 @@ std::optional<std::vector<std::string>> Parameters::Continue(std::string_view li
   return std::nullopt;
 }
 
-std::expected<void, Problem> Parameters::Check() const {
+Answer<> Parameters::Check() const {
   for (const std::string& name : std::views::keys(query_)) {
     if (std::ranges::contains(known_, name)) continue;
     return std::unexpected(Problem{

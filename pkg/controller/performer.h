@@ -7,6 +7,7 @@
 #include "pkg/controller/shared_scheduler.h"
 #include "pkg/core/decisions.h"
 #include "pkg/kube/client.h"
+#include "pkg/kube/events.h"
 #include "pkg/kube/requests.h"
 
 namespace fairlead::controller {
@@ -22,6 +23,7 @@ class Performer {
   Progress operator()(const Action& action, int attempt) const;
 
  private:
+  [[nodiscard]] bool ShouldPostpone(const Action& action) const;  // After a refusal.
   // Gives the version that it left the pod at; zero if the reply does not say.
   [[nodiscard]] kube::ApiResult<kube::Version> Call(const Action& action) const;
   [[nodiscard]] kube::ApiResult<> Verify(const PodRef& pod) const;

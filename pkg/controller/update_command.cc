@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "pkg/base/text.h"
+#include "pkg/http/status.h"
 #include "pkg/kube/application_updates.h"
 #include "pkg/kube/decode.h"
 
@@ -63,7 +64,7 @@ Result<std::string> FullName(const Applications& apps, const UpdateOptions& opti
 }
 
 // One that is surely Fairlead's, and likely to last.
-const PodInfo& Messenger(const std::vector<PodInfo>& pods) {
+const PodInfo& PodForRequest(const std::vector<PodInfo>& pods) {
   return *std::ranges::max_element(pods, {}, [](const PodInfo& pod) {
     return std::tuple(pod.charge || pod.gated, pod.scheduler_name != "default-scheduler",
                       !pod.terminating, pod.master, pod.created);
@@ -80,7 +81,7 @@ class Update {
       const Result<std::string> name =
           apps.and_then([&](const Applications& all) { return FullName(all, options_); });
       if (!name) return name;
-      const PodInfo& pod = Messenger(apps->at(*name));
+      const PodInfo& pod = PodForRequest(apps->at(*name));
       const Result<std::optional<UpdateAnswer>> reply = Ask(pod);
       if (!reply) return std::unexpected(reply.error());
       if (!*reply) continue;
@@ -101,7 +102,7 @@ class Update {
   kube::ApiResult<kube::Version> Put(const PodRef& pod) {
     request_.by_administrator = true;
     kube::ApiResult<kube::Version> put = kube::PutUpdateRequest(client_, pod, request_);
-    if (put || put.error().status != 403) return put;
+    if (put || put.error().status != http::kForbidden) return put;
     request_.by_administrator = false;
     return kube::PutUpdateRequest(client_, pod, request_);
   }
