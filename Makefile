@@ -74,7 +74,7 @@ screenshot: ## Take docs/images/web-page.png again
 conformance: ## Check the YARN cases in CASES=DIR
 	@hack/conformance.sh "$(CASES)"
 
-bench: ## Run the benchmarks, or ONLY=core, gangs, uneven, simulator, packing, throughput, spread, anti-affinity, utilization, quota, full, backlog, filter or start-up
+bench: ## Run the benchmarks, or ONLY=core, gangs, uneven, simulator, packing, throughput, spread, anti-affinity, volumes, gpus, placement, utilization, quota, full, backlog, filter or start-up
 	@hack/bench.sh $(ONLY)
 
 soak: ## Check that memory and series stay flat under churn, for MINUTES=20

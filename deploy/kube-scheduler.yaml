@@ -17,7 +17,7 @@ leaderElection:
   resourceName: fairlead
 # Before Kubernetes 1.33, a pod that Fairlead wakes first sits out its backoff.
 podMaxBackoffSeconds: 1
-# Tuning.
+# Tuning. Fairlead plans among all nodes, so the smallest sample will do, which is 100 nodes.
 percentageOfNodesToScore: 1
 extenders:
   - urlPrefix: http://127.0.0.1:8888

@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # usage: hack/bench.sh [PART...]
-# ROUNDS=N sets how often the schedulers take turns in the parts that time bursts.
+# ROUNDS=N sets how often the schedulers take turns in the parts that compare them.
 # TRACE=FOLDER has the CSV files of Alibaba's GPU trace, which the part `packing` needs.
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-parts=(core gangs uneven simulator throughput spread anti-affinity utilization quota full backlog filter start-up)
+rounds=${ROUNDS:-5}
+parts=(core gangs uneven simulator throughput spread anti-affinity volumes gpus placement
+  utilization quota full backlog filter start-up)
 (($#)) || set -- "${parts[@]}" ${TRACE:+packing}
 parts+=(packing)
 for part; do
@@ -24,7 +26,10 @@ for part; do
     build/bin/simulator_bench
   elif [[ $part == packing ]]; then
     build/bin/packing_bench "${TRACE:?name the folder of the GPU trace of Alibaba}"
+  elif [[ $part == throughput || $part == filter ]]; then
+    last_release=$(hack/last-release.sh)
+    build/bin/cluster_bench "$part" "$rounds" "$last_release"
   else
-    build/bin/cluster_bench "$part" ${ROUNDS:+"$ROUNDS"}
+    build/bin/cluster_bench "$part" "$rounds"
   fi
 done

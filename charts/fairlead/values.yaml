@@ -35,6 +35,7 @@ kubeScheduler:
     tag: ""  # The cluster's version.
   qps: 1000
   burst: 2000
+  percentageOfNodesToScore: 1  # It samples at least 100 nodes. 0 is its own default.
   extraArgs: []
   resources:
     requests: {cpu: 250m, memory: 256Mi}

@@ -151,6 +151,14 @@ struct PodAffinityTerm {
   friend auto operator<=>(const PodAffinityTerm&, const PodAffinityTerm&) = default;
 };
 
+// A term of preferred node affinity, or of preferred pod affinity if it has `pods`.
+struct PreferredTerm {
+  int64_t weight = 1;
+  NodeSelectorTerm nodes;
+  std::optional<PodAffinityTerm> pods;
+  friend bool operator==(const PreferredTerm&, const PreferredTerm&) = default;
+};
+
 // A topology spread constraint with DoNotSchedule. It counts pods of its own pod's namespace.
 struct SpreadConstraint {
   std::optional<Selector> labels;  // With its matchLabelKeys. None matches no pod.
@@ -254,6 +262,7 @@ struct SchedulingSpec {
   TopologyRequest topology;
   std::vector<PodAffinityTerm> affinity;
   std::vector<SpreadConstraint> spread;
+  std::vector<PreferredTerm> preferred;
   std::vector<std::string> volume_claims;  // Their names, with those of ephemeral volumes.
   // Has preferred affinities or ScheduleAnyway spread constraints, which kube-scheduler scores.
   bool has_soft_preferences = false;

@@ -19,12 +19,6 @@ bool Tolerates(std::span<const Toleration> tolerations, const Taint& taint) {
          });
 }
 
-bool MatchesTerm(const NodeSelectorTerm& term, const NodeInfo& node) {
-  return !(term.labels.empty() && term.name.empty()) && Matches(term.labels, node.labels) &&
-         std::ranges::all_of(term.name,
-                             [&](const Requirement& field) { return field.Accepts(&node.name); });
-}
-
 bool MatchesAny(std::span<const NodeSelectorTerm> terms, const NodeInfo& node) {
   return terms.empty() || std::ranges::any_of(terms, [&](const NodeSelectorTerm& term) {
            return MatchesTerm(term, node);
@@ -46,6 +40,12 @@ bool IsInZone(const Labels& labels, const Requirement& zone) {
 }
 
 }  // namespace
+
+bool MatchesTerm(const NodeSelectorTerm& term, const NodeInfo& node) {
+  return !(term.labels.empty() && term.name.empty()) && Matches(term.labels, node.labels) &&
+         std::ranges::all_of(term.name,
+                             [&](const Requirement& field) { return field.Accepts(&node.name); });
+}
 
 bool VolumeReach::Includes(const NodeInfo& node) const {
   const auto has = [&](const auto& keys) {

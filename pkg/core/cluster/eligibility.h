@@ -47,6 +47,7 @@ struct Eligibility {
 };
 
 [[nodiscard]] bool Matches(const QueueSelectors& selectors, const Labels& labels);
+[[nodiscard]] bool MatchesTerm(const NodeSelectorTerm& term, const NodeInfo& node);
 [[nodiscard]] bool MatchesAffinity(const NodeInfo& node, const NodeConstraints& constraints);
 [[nodiscard]] bool ToleratesTaints(const NodeInfo& node, const NodeConstraints& constraints);
 

@@ -26,6 +26,7 @@ class NodeSet {
 
   [[nodiscard]] uint64_t id() const { return id_; }
   [[nodiscard]] const Eligibility& eligibility() const { return eligibility_; }
+  [[nodiscard]] NodePolicy policy() const { return policy_; }
   [[nodiscard]] size_t size() const { return size_; }
   [[nodiscard]] bool Contains(const Node& node) const { return HasSlot(node.slot); }
   [[nodiscard]] const NodeSetMember* MemberFor(const Node& node) const {  // Or null.

@@ -58,6 +58,11 @@ class Handoff {
   void ClearNomination(Pod& pod);
   void Announce();  // Asks for the writes that new grants need.
   void Announced(Pod& pod, TimePoint now);
+  // The first grant that `accept` takes, of those that kube-scheduler is about to ask for.
+  Pod* FindUpcoming(auto&& accept) const {
+    Pod* quiet = revocable_.Find(accept);
+    return quiet != nullptr ? quiet : announced_.Find(accept);
+  }
   // Grants that have cost a write and have not passed filter.
   [[nodiscard]] size_t InFlight() const { return to_announce_.size() + announced_.size(); }
 

@@ -77,7 +77,7 @@ class Pod {
   // The same, but for one that is stuck terminating on an unreachable node.
   [[nodiscard]] bool IsCharged() const { return HoldsQuota() && !lost_; }
   // It holds quota, and is neither terminating nor evicted.
-  [[nodiscard]] bool IsStaying() const { return HoldsQuota() && !gone_by_; }
+  [[nodiscard]] bool IsStaying() const { return HoldsQuota() && !gone_by(); }
   // Unlike a grant, its node and its charge cannot be taken back.
   [[nodiscard]] bool IsBindingOrRunning() const {
     return state_ == State::kBinding || state_ == State::kRunning;

@@ -14,11 +14,19 @@ constexpr int kSiblingsTried = 16;
 bool IsLoose(const Pod& pod) {
   if (pod.state() != Pod::State::kGranted) return false;
   const HandoffState& handoff = pod.pending->handoff;
-  return handoff.phase != HandoffPhase::kPassed && handoff.nominated.empty();
+  const bool awaits_preferred_node =
+      handoff.phase == HandoffPhase::kNominating && !pod.pending->info.spec.preferred.empty();
+  return handoff.phase != HandoffPhase::kPassed && handoff.nominated.empty() &&
+         !awaits_preferred_node;
 }
 
 bool IsPlannedWithOthers(const Pod& pod) {
   return pod.gang_member() || pod.topology() != nullptr || !pod.app()->deferred.empty();
+}
+
+bool HasPodOfOurs(const Node& node, const Pod& but) {
+  return std::ranges::any_of(node.pods(),
+                             [&](const Pod* pod) { return pod != &but && !pod->IsForeign(); });
 }
 
 // Its turn, and its limits but for the maxima, were judged in the planned pool. So another will do
@@ -98,6 +106,48 @@ std::optional<Plan> MovePlanner::PlanExchange(std::span<Node* const> offered) {
     return plan || ++tried == kSiblingsTried;
   });
   return plan;
+}
+
+bool MovePlanner::PacksAsWellOn(const Node& node) const {
+  const NodeSet& set = *pod_.shape().node_set;
+  const Node& planned = *pod_.node();
+  const Resources& request = pod_.request();
+  if (set.policy() == NodePolicy::kPack) {  // What counts is how many nodes are in use.
+    return HasPodOfOurs(node, pod_) || !HasPodOfOurs(planned, pod_) ||
+           set.OrderOf(node) <= set.OrderOf(planned, planned.room() + request);
+  }
+  if (node.accelerators.empty() && planned.accelerators.empty()) return true;
+  const Resources before = planned.room() + request;
+  return set.OrderOf(node).PacksAsWellAs(set.OrderOf(planned, before)) &&
+         set.Strands(request, node, node.room()) <= set.Strands(request, planned, before);
+}
+
+std::optional<Plan> MovePlanner::PlanRelocation(const Node& planned,
+                                                std::span<Node* const> offered) {
+  Plan plan;
+  Resources emptied = planned.room();
+  for (Pod* pod : planned.pods()) {
+    if (pod->IsForeign()) continue;
+    if (!IsLoose(*pod) || IsPlannedWithOthers(*pod)) return std::nullopt;
+    plan.push_back({pod});
+    emptied += pod->request();
+  }
+  const auto twin = std::ranges::find_if(offered, [&](const Node* node) {
+    return node->room() == emptied && node->info.allocatable == planned.info.allocatable;
+  });
+  if (twin == offered.end()) return std::nullopt;
+
+  const size_t start = trial_.Checkpoint();
+  trial_.Restore(pod_);
+  const bool fits = std::ranges::all_of(plan, [&](Assignment& move) {
+    move.node = *twin;
+    trial_.Remove(*move.pod);
+    if (!Fits(*move.pod, planned, **twin)) return false;
+    trial_.Add(*move.pod, **twin);
+    return true;
+  });
+  trial_.RollBack(start);
+  return fits ? std::optional(std::move(plan)) : std::nullopt;
 }
 
 bool MovePlanner::Fits(const Pod& pod, const Node& from, const Node& to) const {

@@ -23,6 +23,13 @@ class MovePlanner {
   // another, the pod needs the domain that is planned for one of its siblings.
   [[nodiscard]] std::optional<Plan> PlanExchange(std::span<Node* const> offered);
 
+  // Whether the policy packs as well with the pod there as on its planned node.
+  [[nodiscard]] bool PacksAsWellOn(const Node& node) const;
+  // Pods that are packed are planned on few nodes, and a sample seldom has one. If nothing of ours
+  // has started on `planned`, this moves all its grants to an offered node that is just like it.
+  [[nodiscard]] std::optional<Plan> PlanRelocation(const Node& planned,
+                                                   std::span<Node* const> offered);
+
  private:
   // `from` is the node whose part in the gang's affinity or spread the pod takes over.
   [[nodiscard]] bool Fits(const Pod& pod, const Node& from, const Node& to) const;

@@ -1,9 +1,12 @@
 #include "pkg/core/verbs/filter.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
+
+#include "pkg/core/plan/preferred_nodes.h"
 
 namespace fairlead {
 namespace {
@@ -42,14 +45,15 @@ std::vector<std::vector<std::string>> Lacking(const Pod& pod,
   return lacking;
 }
 
-bool PacksAsWell(const Pod& granted, const Node& node) {
-  const NodeSet& set = *granted.shape().node_set;
-  const Node& planned = *granted.node();
-  if (node.accelerators.empty() && planned.accelerators.empty()) return true;
-  const Resources& request = granted.request();
-  const Resources before = planned.room() + request;
-  return set.OrderOf(node).PacksAsWellAs(set.OrderOf(planned, before)) &&
-         set.Strands(request, node, node.room()) <= set.Strands(request, planned, before);
+// kube-scheduler scores these. A gang's plan holds only if each member keeps to it.
+bool WantsChoice(const Pod& pod) {
+  return pod.pending->info.spec.has_soft_preferences && !pod.gang_member() &&
+         pod.topology() == nullptr;
+}
+
+// The lower, the better the node is for the pod.
+std::pair<Locality, PolicyOrder> OrderFor(const Pod& pod, const Node& node) {
+  return {LocalityOf(pod.pending->preference, node), pod.shape().node_set->OrderOf(node)};
 }
 
 }  // namespace
@@ -70,7 +74,11 @@ FilterAnswer FilterVerb::Filter(Pod& pod, const std::string& nominated_node,
     return {.refusal =
                 Refusal{Cause::kGranted, "other pods of its application must be bound first"}};
   }
-  if (std::vector<size_t> passed = Pass(pod, nominated_node, offered); !passed.empty()) {
+  // With one node kube-scheduler skips scoring, which is faster.
+  const bool may_nominate = Handoff::MayNominate(pod, nominated_node);
+  std::vector<size_t> passed = WantsChoice(pod) ? PassSeveral(pod, may_nominate, offered)
+                                                : PassOne(pod, may_nominate, offered);
+  if (!passed.empty()) {
     handoff_.Passed(pod, now);
     return {.passed = std::move(passed)};
   }
@@ -79,61 +87,122 @@ FilterAnswer FilterVerb::Filter(Pod& pod, const std::string& nominated_node,
                              "none of these nodes suits it; it will be tried on another"}};
 }
 
-std::vector<size_t> FilterVerb::Pass(Pod& pod, const std::string& nominated_node,
-                                     std::span<const std::string_view> offered) {
-  // With one node kube-scheduler skips scoring, which is faster, so more are passed only where its
-  // scores matter. A gang's plan holds only if each member keeps to it.
-  const bool wants_choice = pod.pending->info.spec.has_soft_preferences && !pod.gang_member() &&
-                            pod.topology() == nullptr;
-  const size_t planned = PositionOf(*pod.node(), offered);
-  const bool planned_is_offered = planned < offered.size();
-  if (planned_is_offered && !wants_choice) return {planned};
-
-  // To keep accelerators packed is worth a nomination, but not the pod's turn if that fails.
-  const bool may_nominate = !wants_choice && Handoff::MayNominate(pod, nominated_node);
-  const auto may_take = [&](const Node& node) { return !may_nominate || PacksAsWell(pod, node); };
-  MovePlanner moves(pod, fit_);
-  std::vector<size_t> passed;
-  const NodeSet& set = *pod.shape().node_set;
-  size_t best = 0;
-  Node* best_node = nullptr;
-  const auto order = [&](const Node& node) {
-    return std::pair(LocalityOf(pod.pending->preference, node), set.OrderOf(node));
-  };
-  for (size_t i = 0; i < offered.size(); ++i) {
-    Node* node = nodes_.Find(offered[i]);
-    if (node == nullptr) continue;
-    const bool is_best = best_node == nullptr || order(*node) < order(*best_node);
-    if (!is_best && !wants_choice) continue;
-    if (i != planned && (!may_take(*node) || !moves.MayMoveTo(*node))) continue;
-    passed.push_back(i);
-    if (!is_best) continue;
-    best = i;
-    best_node = node;
-    // The planned node was the best of all. Reading hundreds of nodes, to gain less than one
-    // pod's load on it, would be most of the cost of the call.
-    if (!wants_choice && order(*node) < order(*pod.node())) break;
+std::vector<size_t> FilterVerb::PassOne(Pod& pod, bool may_nominate,
+                                        std::span<const std::string_view> offered) {
+  if (const size_t planned = PositionOf(*pod.node(), offered); planned < offered.size()) {
+    return {planned};
   }
-  if (best_node == nullptr) return MoveOthers(moves, offered, may_take);
-  if (!planned_is_offered) {
-    ledger_.Grant(pod, *best_node);
-    pod.pending->handoff.nominations = 0;
+  // To keep pods packed is worth a nomination, but not the pod's turn if that fails.
+  const Quality quality = may_nominate ? Quality::kAsPlanned : Quality::kAny;
+  const Node* node = Move(pod, quality, offered);
+  if (node == nullptr && may_nominate && Relocate(pod, Known(offered, nodes_))) {
+    node = std::ranges::contains(offered, std::string_view(pod.node()->name()))
+               ? pod.node()
+               : Move(pod, quality, offered);
   }
-  return wants_choice ? passed : std::vector{best};
+  if (node == nullptr) return {};
+  return {PositionOf(*node, offered)};
 }
 
-// Otherwise the pod would lose its turn, although there is a plan that suits all.
-std::vector<size_t> FilterVerb::MoveOthers(MovePlanner& moves,
-                                           std::span<const std::string_view> offered,
-                                           const std::function<bool(const Node&)>& may_take) {
+std::vector<size_t> FilterVerb::PassSeveral(Pod& pod, bool may_nominate,
+                                            std::span<const std::string_view> offered) {
+  MovePlanner moves(pod, fit_);
+  std::vector<size_t> passed;
+  std::vector<Node*> nodes;
+  for (size_t i = 0; i < offered.size(); ++i) {
+    Node* node = nodes_.Find(offered[i]);
+    if (node == nullptr || (node != pod.node() && !moves.MayMoveTo(*node))) continue;
+    passed.push_back(i);
+    nodes.push_back(node);
+  }
+  if (nodes.empty()) return PassOne(pod, /*may_nominate=*/false, offered);
+  if (Node* better = may_nominate ? BetterThan(nodes, pod, moves) : nullptr) {
+    ledger_.Grant(pod, *better);
+    return {};
+  }
+  if (!std::ranges::contains(nodes, pod.node())) {
+    Regrant(pod, *std::ranges::min(nodes, {}, [&](const Node* to) { return OrderFor(pod, *to); }));
+  }
+  return passed;
+}
+
+Node* FilterVerb::BetterThan(std::span<Node* const> nodes, const Pod& pod,
+                             const MovePlanner& moves) {
+  const PreferredNodes preferred(pod, counts_);
+  int64_t weight = 0;
+  for (const Node* node : nodes) weight = std::max(weight, preferred.WeightOf(*node));
+  if (Node* heavier = preferred.HeavierThan(weight, moves)) return heavier;
+  const auto packs = [&](const Node* node) {
+    return node == pod.node() || moves.PacksAsWellOn(*node);
+  };
+  const bool only_planned_packs = !pod.pending->info.spec.prefers_apart &&
+                                  preferred.WeightOf(*pod.node()) >= weight &&
+                                  std::ranges::none_of(nodes, packs);
+  return only_planned_packs ? pod.node() : nullptr;
+}
+
+Node* FilterVerb::Move(Pod& pod, Quality quality, std::span<const std::string_view> offered) {
+  MovePlanner moves(pod, fit_);
+  const auto will_do = [&](const Node* node) {
+    return quality == Quality::kAny || moves.PacksAsWellOn(*node);
+  };
+  const auto planned = OrderFor(pod, *pod.node());
+  Node* best = nullptr;
+  auto best_order = planned;
+  for (const std::string_view name : offered) {
+    Node* node = nodes_.Find(name);
+    if (node == nullptr) continue;
+    const auto order = OrderFor(pod, *node);
+    if ((best != nullptr && order >= best_order) || !will_do(node) || !moves.MayMoveTo(*node))
+      continue;
+    best = node;
+    best_order = order;
+    // The planned node was the best of all. Reading hundreds of nodes, to gain less than one
+    // pod's load on it, would be most of the cost of the call.
+    if (order < planned) break;
+  }
+  if (best != nullptr) {
+    Regrant(pod, *best);
+    return best;
+  }
+
+  // Otherwise the pod would lose its turn, although there is a plan that suits all.
   std::vector<Node*> nodes = Known(offered, nodes_);
-  std::erase_if(nodes, [&](const Node* node) { return !may_take(*node); });
+  std::erase_if(nodes, std::not_fn(will_do));
   std::optional<Plan> plan = moves.PlanExchange(nodes);
   for (auto node = nodes.begin(); !plan && node != nodes.end(); ++node)
     plan = moves.PlanSwap(**node);
-  if (!plan) return {};
-  for (const Assignment& assignment : *plan) ledger_.Grant(*assignment.pod, *assignment.node);
-  return {PositionOf(*plan->front().node, offered)};
+  if (!plan) return nullptr;
+  CarryOut(*plan);
+  return pod.node();
+}
+
+bool FilterVerb::Relocate(Pod& pod, std::span<Node* const> offered) {
+  constexpr int kGrantsTried = 64;
+  MovePlanner moves(pod, fit_);
+  if (std::ranges::all_of(offered, [&](const Node* node) { return moves.PacksAsWellOn(*node); })) {
+    return false;  // Packing is not what keeps it off them.
+  }
+  std::optional<Plan> plan = moves.PlanRelocation(*pod.node(), offered);
+  int tried = 0;
+  handoff_.FindUpcoming([&](const Pod& other) {
+    if (plan || ++tried > kGrantsTried) return true;
+    if (other.shape().node_set == pod.shape().node_set && moves.PacksAsWellOn(*other.node())) {
+      plan = moves.PlanRelocation(*other.node(), offered);
+    }
+    return false;
+  });
+  if (plan) CarryOut(*plan);
+  return plan.has_value();
+}
+
+void FilterVerb::Regrant(Pod& pod, Node& node) {
+  ledger_.Grant(pod, node);
+  pod.pending->handoff.nominations = 0;
+}
+
+void FilterVerb::CarryOut(const Plan& plan) {
+  for (const Assignment& assignment : plan) ledger_.Grant(*assignment.pod, *assignment.node);
 }
 
 }  // namespace fairlead

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -13,12 +13,14 @@
 namespace fairlead {
 
 // The filter verb. Only a granted pod passes, and its plan is soft: it moves to an offered node
-// that does as well.
+// that does as well. If there is none the planned node is nominated, so that the size of
+// kube-scheduler's sample does not decide where a pod goes.
 class FilterVerb {
  public:
-  FilterVerb(const NodeTable& nodes, const Fit& fit, const Diagnoser& diagnoser, Ledger& ledger,
-             Handoff& handoff, Allocator& allocator)
+  FilterVerb(const NodeTable& nodes, PodCounts& counts, const Fit& fit, const Diagnoser& diagnoser,
+             Ledger& ledger, Handoff& handoff, Allocator& allocator)
       : nodes_(nodes),
+        counts_(counts),
         fit_(fit),
         diagnoser_(diagnoser),
         ledger_(ledger),
@@ -30,14 +32,26 @@ class FilterVerb {
                                     std::span<const std::string_view> offered, TimePoint now);
 
  private:
-  // Both give none if none of the offered nodes will do.
-  [[nodiscard]] std::vector<size_t> Pass(Pod& pod, const std::string& nominated_node,
-                                         std::span<const std::string_view> offered);
-  [[nodiscard]] std::vector<size_t> MoveOthers(MovePlanner& moves,
-                                               std::span<const std::string_view> offered,
-                                               const std::function<bool(const Node&)>& may_take);
+  enum class Quality : uint8_t { kAsPlanned, kAny };  // Of the packing on an offered node.
+
+  // Both give none if no offered node will do. The planned node is then the one to nominate.
+  [[nodiscard]] std::vector<size_t> PassOne(Pod& pod, bool may_nominate,
+                                            std::span<const std::string_view> offered);
+  [[nodiscard]] std::vector<size_t> PassSeveral(Pod& pod, bool may_nominate,
+                                                std::span<const std::string_view> offered);
+  // A node that suits a pod with soft preferences better than any of `nodes` does, or null.
+  [[nodiscard]] Node* BetterThan(std::span<Node* const> nodes, const Pod& pod,
+                                 const MovePlanner& moves);
+
+  // Plans the pod on an offered node, if need be in trade with other grants. Null if it cannot.
+  [[nodiscard]] Node* Move(Pod& pod, Quality quality, std::span<const std::string_view> offered);
+  // Brings a node's worth of packed grants into the sample, so that the pod can trade with them.
+  [[nodiscard]] bool Relocate(Pod& pod, std::span<Node* const> offered);
+  void Regrant(Pod& pod, Node& node);
+  void CarryOut(const Plan& plan);
 
   const NodeTable& nodes_;
+  PodCounts& counts_;
   const Fit& fit_;
   const Diagnoser& diagnoser_;
   Ledger& ledger_;

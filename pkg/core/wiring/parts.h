@@ -110,7 +110,7 @@ struct Scheduler::Parts {
                              ledger,   runtime_limits,     outbox};
   Listings listings{cluster, tree, quota, app_limits, ledger.holders(), pods, explainer};
 
-  FilterVerb filter{nodes, fit, diagnoser, ledger, handoff, allocator};
+  FilterVerb filter{nodes, cluster.counts, fit, diagnoser, ledger, handoff, allocator};
   BindVerb bind{nodes, fit, diagnoser, ledger, handoff, pods};
   Admission admission{nodes,  cluster.unassigned,  tree,  app_limits, fit,
                       intake, cluster.label_table, shapes};

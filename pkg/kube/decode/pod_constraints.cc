@@ -66,6 +66,20 @@ int64_t ReadAtLeastOne(json::Value count) {
   return value;
 }
 
+PodAffinityTerm ReadAffinityTerm(json::Value term, const PodInfo& pod, PodOrigin origin) {
+  PodSelector pods{.labels = ReadLabelSelector(term["labelSelector"]),
+                   .namespaces = ReadStrings(term["namespaces"]),
+                   .namespace_labels = ReadLabelSelector(term["namespaceSelector"])};
+  if (pods.namespaces.empty() && !pods.namespace_labels) pods.namespaces = {pod.ref.ns};
+  // The API server writes these into the selector when it stores a new pod, which is after the
+  // webhooks. From then on the selector alone counts, even if the pod's labels change.
+  if (origin == PodOrigin::kAdmission) {
+    MergeLabelKeys(term["matchLabelKeys"], Operator::kIn, pod.labels, pods.labels);
+    MergeLabelKeys(term["mismatchLabelKeys"], Operator::kNotIn, pod.labels, pods.labels);
+  }
+  return {.pods = std::move(pods), .topology_key = term["topologyKey"].Text()};
+}
+
 }  // namespace
 
 NodeConstraints ReadNodeConstraints(json::Value spec) {
@@ -87,17 +101,21 @@ std::vector<PodAffinityTerm> ReadAffinityTerms(json::Value affinity, const PodIn
                                                PodOrigin origin) {
   std::vector<PodAffinityTerm> terms;
   for (const json::Value term : affinity[kRequiredAffinity].Items()) {
-    PodSelector pods{.labels = ReadLabelSelector(term["labelSelector"]),
-                     .namespaces = ReadStrings(term["namespaces"]),
-                     .namespace_labels = ReadLabelSelector(term["namespaceSelector"])};
-    if (pods.namespaces.empty() && !pods.namespace_labels) pods.namespaces = {pod.ref.ns};
-    // The API server writes these into the selector when it stores a new pod, which is after the
-    // webhooks. From then on the selector alone counts, even if the pod's labels change.
-    if (origin == PodOrigin::kAdmission) {
-      MergeLabelKeys(term["matchLabelKeys"], Operator::kIn, pod.labels, pods.labels);
-      MergeLabelKeys(term["mismatchLabelKeys"], Operator::kNotIn, pod.labels, pods.labels);
-    }
-    terms.push_back({.pods = std::move(pods), .topology_key = term["topologyKey"].Text()});
+    terms.push_back(ReadAffinityTerm(term, pod, origin));
+  }
+  return terms;
+}
+
+std::vector<PreferredTerm> ReadPreferredTerms(json::Value affinity, const PodInfo& pod,
+                                              PodOrigin origin) {
+  std::vector<PreferredTerm> terms;
+  for (const json::Value term : affinity["nodeAffinity"][kPreferredAffinity].Items()) {
+    terms.push_back({.weight = ReadAtLeastOne(term["weight"]),
+                     .nodes = ReadNodeSelectorTerm(term["preference"])});
+  }
+  for (const json::Value term : affinity["podAffinity"][kPreferredAffinity].Items()) {
+    terms.push_back({.weight = ReadAtLeastOne(term["weight"]),
+                     .pods = ReadAffinityTerm(term["podAffinityTerm"], pod, origin)});
   }
   return terms;
 }

@@ -18,6 +18,9 @@ namespace fairlead::kube {
 // The required terms of a podAffinity or a podAntiAffinity.
 [[nodiscard]] std::vector<PodAffinityTerm> ReadAffinityTerms(json::Value affinity,
                                                              const PodInfo& pod, PodOrigin origin);
+// Those of the nodeAffinity and the podAffinity in `affinity`.
+[[nodiscard]] std::vector<PreferredTerm> ReadPreferredTerms(json::Value affinity,
+                                                            const PodInfo& pod, PodOrigin origin);
 
 [[nodiscard]] std::vector<SpreadConstraint> ReadSpread(json::Value spec, const PodInfo& pod);
 [[nodiscard]] std::vector<std::string> ReadVolumeClaims(json::Value spec, const PodInfo& pod);

@@ -14,7 +14,6 @@
 namespace fairlead::kube {
 namespace {
 
-constexpr std::string_view kPreferred = "preferredDuringSchedulingIgnoredDuringExecution";
 constexpr int64_t kMostVcores = 65'536;
 
 // Node names and rack label values.
@@ -36,7 +35,7 @@ LocalitySpec ReadLocality(json::Value spec, PodKeys& pod) {
   LocalitySpec locality{.nodes = ReadNames(pod, keys::kPreferredNodes),
                         .racks = ReadNames(pod, keys::kPreferredRacks),
                         .relax = pod.Flag(keys::kRelaxLocality, true)};
-  for (const json::Value term : spec["affinity"]["nodeAffinity"][kPreferred].Items()) {
+  for (const json::Value term : spec["affinity"]["nodeAffinity"][kPreferredAffinity].Items()) {
     for (Requirement& wish : ReadExpressions(term["preference"]["matchExpressions"])) {
       if (wish.op != Requirement::Operator::kIn) continue;
       locality.labels.push_back({std::move(wish.key), std::move(wish.values)});
@@ -46,7 +45,7 @@ LocalitySpec ReadLocality(json::Value spec, PodKeys& pod) {
 }
 
 bool Prefers(json::Value spec, std::string_view affinity) {
-  return !spec["affinity"][affinity][kPreferred].Items().empty();
+  return !spec["affinity"][affinity][kPreferredAffinity].Items().empty();
 }
 
 bool PrefersApart(json::Value spec) {
@@ -113,6 +112,7 @@ SchedulingSpec ReadSchedulingSpec(json::Value spec, const PodInfo& pod, PodOrigi
                       .locality = ReadLocality(spec, pod_keys),
                       .affinity = ReadAffinityTerms(spec["affinity"]["podAffinity"], pod, origin),
                       .spread = ReadSpread(spec, pod),
+                      .preferred = ReadPreferredTerms(spec["affinity"], pod, origin),
                       .volume_claims = ReadVolumeClaims(spec, pod),
                       .has_soft_preferences = HasSoftPreferences(spec),
                       .prefers_apart = PrefersApart(spec)};

@@ -57,11 +57,15 @@ std::optional<Selector> ReadLabelSelector(json::Value selector) {
   return requirements;
 }
 
+NodeSelectorTerm ReadNodeSelectorTerm(json::Value term) {
+  return {.labels = ReadExpressions(term["matchExpressions"]),
+          .name = ReadExpressions(term["matchFields"])};
+}
+
 std::vector<NodeSelectorTerm> ReadNodeSelector(json::Value selector) {
   std::vector<NodeSelectorTerm> terms;
   for (const json::Value term : selector["nodeSelectorTerms"].Items()) {
-    terms.push_back({.labels = ReadExpressions(term["matchExpressions"]),
-                     .name = ReadExpressions(term["matchFields"])});
+    terms.push_back(ReadNodeSelectorTerm(term));
   }
   return terms;
 }

@@ -14,6 +14,8 @@ namespace fairlead::kube {
 // The member of each kind of affinity that kube-scheduler filters by.
 inline constexpr std::string_view kRequiredAffinity =
     "requiredDuringSchedulingIgnoredDuringExecution";
+inline constexpr std::string_view kPreferredAffinity =
+    "preferredDuringSchedulingIgnoredDuringExecution";
 
 [[nodiscard]] Selector ReadExpressions(json::Value expressions);
 [[nodiscard]] Selector ReadEqualities(json::Value labels);
@@ -21,6 +23,7 @@ inline constexpr std::string_view kRequiredAffinity =
 // None if it is absent, which selects nothing. An empty one selects everything.
 [[nodiscard]] std::optional<Selector> ReadLabelSelector(json::Value selector);
 
+[[nodiscard]] NodeSelectorTerm ReadNodeSelectorTerm(json::Value term);
 [[nodiscard]] std::vector<NodeSelectorTerm> ReadNodeSelector(json::Value selector);
 
 }  // namespace fairlead::kube

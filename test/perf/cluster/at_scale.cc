@@ -3,6 +3,7 @@
 #include <format>
 #include <future>
 #include <list>
+#include <optional>
 #include <print>
 #include <string>
 #include <string_view>
@@ -43,22 +44,26 @@ constexpr std::string_view kTeamRules =
     "budget: {period: month, hours: {vcores: 1000000}}, pools: {gpu: {max: {nvidia.com/gpu: 64}}}";
 
 // Each team is at its maximum, which is why its other pods wait.
-std::string Config(int open_weight) {
-  std::string config = std::format("{}queues:\n- {{name: {}, weight: {}}}\n", kFeatures,
-                                   StandIn::kEmptyNamespace, open_weight);
+std::string Config(int open_weight, bool with_features) {
+  std::string config =
+      std::format("{}queues:\n- {{name: {}, weight: {}}}\n", with_features ? kFeatures : "",
+                  StandIn::kEmptyNamespace, open_weight);
   for (int team = 0; team < StandIn::kTeams; ++team) {
     config += std::format("- {{name: {}, max: {{vcores: {}}}, {}}}\n", TeamName(team),
-                          StandIn::kRunningPerTeam, kTeamRules);
+                          StandIn::kRunningPerTeam, with_features ? kTeamRules : "");
   }
   return config;
 }
 
 struct LargeCluster {
-  void Configure(int open_weight) const { files.Write("queues.yaml", Config(open_weight)); }
+  void Configure(int open_weight) const {
+    files.Write("queues.yaml", Config(open_weight, /*with_features=*/!last_release));
+  }
 
   void Serve() {
     fairlead.Serve(
-        {"--kubeconfig=" + files.PathOf("kubeconfig"), "--config=" + files.PathOf("queues.yaml")});
+        {"--kubeconfig=" + files.PathOf("kubeconfig"), "--config=" + files.PathOf("queues.yaml")},
+        last_release);
   }
 
   void CheckAccounts() const {
@@ -74,6 +79,7 @@ struct LargeCluster {
     return static_cast<double>(fairlead.process().MemoryUse().peak_resident_kib) / 1'024;
   }
 
+  std::optional<std::string> last_release;  // A program to run in place of the built one.
   Workspace files;
   StandIn api{files};
   Fairlead fairlead{files};
@@ -182,7 +188,8 @@ Samples ScrapeAndReload(const LargeCluster& cluster) {
   return scrape_ms;
 }
 
-void MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
+// Gives the p99 of filter, in milliseconds.
+double MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
   cluster.fairlead.Kill();
   cluster.Configure(/*open_weight=*/1);
   cluster.Serve();
@@ -203,13 +210,12 @@ void MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
   const double slowest_ms =
       std::max({filter.Max(), scrape_ms, caller.bind_seconds().Max() * 1'000});
   const int calls = cluster.api.other_calls() - calls_before;
-  std::println("  With {} {}: {} calls, beside a median of {} binds", kOffered,
+  std::println("  {}, with {} {}: {} calls, beside a median of {} binds",
+               cluster.last_release ? "The last release" : "Fairlead", kOffered,
                whole_nodes ? "whole nodes" : "names", filter.size(),
                caller.binds_under_way().Median());
-  std::println(
-      "    filter: median {:.2f} ms, p99 {:.2f} ms{}", filter.Median(), filter.Percentile(99),
-      whole_nodes ? ""
-                  : std::format(" (target under 1 ms: {})", Verdict(filter.Percentile(99) < 1)));
+  std::println("    filter: median {:.2f} ms, p99 {:.2f} ms", filter.Median(),
+               filter.Percentile(99));
   std::println(
       "    slowest: filter {:.0f} ms, scrape {:.0f} ms, bind {:.2f} s (target under {}: {})",
       filter.Max(), scrape_ms, caller.bind_seconds().Max(), kExtenderTimeout,
@@ -219,6 +225,7 @@ void MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
   std::println("    pods woken: {}", cluster.api.wakes() - wakes_before);
   std::println("    API calls other than bindings, wakes and Events: {} (target 0: {})", calls,
                Verdict(calls == 0));
+  return filter.Percentile(99);
 }
 
 std::string Describe(const StandIn& api) {
@@ -261,13 +268,23 @@ void MeasureStartUp() {
                peak_mib.Median(), peak_mib.Min(), peak_mib.Max(), Verdict(peak_mib.Median() < 260));
 }
 
-void MeasureFilter() {
+void MeasureFilter(size_t rounds, const std::string& last_release) {
   LargeCluster cluster;
   std::println("Filter over HTTP with {}", Describe(cluster.api));
   std::println("  For {}, with binds that take {}, a scrape each second and a reload", kLoadTime,
                StandIn::kWriteTime);
-  MeasureFilterWith(cluster, /*whole_nodes=*/false);
+  Samples ours;
+  Samples last;
+  for (size_t round = 0; round < rounds; ++round) {
+    cluster.last_release = last_release;
+    last.Add(MeasureFilterWith(cluster, /*whole_nodes=*/false));
+    cluster.last_release.reset();
+    ours.Add(MeasureFilterWith(cluster, /*whole_nodes=*/false));
+  }
   MeasureFilterWith(cluster, /*whole_nodes=*/true);
+  std::println(
+      "  p99 with names, median of {}: {:.2f} ms; the last release {:.2f} ms (target no more: {})",
+      rounds, ours.Median(), last.Median(), Verdict(ours.Median() <= last.Median()));
 }
 
 }  // namespace fairlead::rig

@@ -53,7 +53,8 @@ int Run(std::string_view part, size_t rounds, const std::string& last_release) {
   if (part == "quota") return RunOnCluster(MeasureQuota);
   if (part == "full") return RunOnCluster(MeasureFullCluster);
   if (part == "backlog") return RunOnCluster(MeasureBacklog);
-  if (part == "filter" && !last_release.empty()) return RunAlone([&] { MeasureFilter(); });
+  if (part == "filter" && !last_release.empty())
+    return RunAlone([&] { MeasureFilter(rounds, last_release); });
   if (part == "start-up") return RunAlone(MeasureStartUp);
   std::println(stderr, "usage: cluster_bench PART ROUNDS [LAST_RELEASE]; see hack/bench.sh");
   return 2;

@@ -386,6 +386,19 @@ TEST(Wishes, ReadsNodeConstraintsAndPreferences) {
   EXPECT_FALSE(spec.prefers_apart);
 }
 
+TEST(Wishes, PreferredAffinitiesKeepTheirWeights) {
+  const PodInfo pod = Pod(R"({"spec":{"affinity":{
+    "nodeAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[
+      {"weight":70,"preference":{"matchExpressions":[{"key":"spot","operator":"Exists"}]}}]},
+    "podAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":[
+      {"weight":5,"podAffinityTerm":{"topologyKey":"rack","namespaces":["db"],
+                                     "labelSelector":{"matchLabels":{"app":"cache"}}}}]}}}})");
+  const PodAffinityTerm near_cache{{Selector{{"app", Op::kIn, {"cache"}}}, {"db"}}, "rack"};
+  EXPECT_THAT(pod.spec.preferred,
+              ElementsAre(PreferredTerm{70, {.labels = {{"spot", Op::kExists, {}}}}},
+                          PreferredTerm{.weight = 5, .pods = near_cache}));
+}
+
 TEST(Wishes, NoticesSoftSpreadAndClaims) {
   const auto spec = [](const std::string& members) {
     return Pod(R"({"spec":{)" + members + "}}").spec;
