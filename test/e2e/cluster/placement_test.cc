@@ -44,6 +44,26 @@ TEST_F(Placement, ASoftPreferenceIsLeftForKubeSchedulerToScore) {
   EXPECT_GE(Calls("prioritize"), 1);
 }
 
+TEST_F(Placement, PreferencesAndPackingHoldAmongMoreNodesThanKubeSchedulerSamples) {
+  Add(Node("n", 4), 400);
+  Submit(Pod("a/cache").Foreign().Cpu("0").Label("app", "cache").On("n-277"));
+  Start({.config = "nodePolicy: pack"});
+  const Array near_cache{
+      Object{{"weight", 1}, {"podAffinityTerm", PodTerm({{"app", "cache"}}, kHostKey)}}};
+  const Object affinity{
+      {"podAffinity", Object{{"preferredDuringSchedulingIgnoredDuringExecution", near_cache}}}};
+  const auto run_in_turn = [&](const Pod& pod, int count) {
+    for (int i = 0; i < count; ++i) {
+      Submit(Pod(pod).Name(pod.name() + std::to_string(i)));
+      AwaitPods("a/" + pod.name() + "*", Stage::kBound, i + 1);
+    }
+    return NodesOf("a/" + pod.name() + "*");
+  };
+  EXPECT_THAT(run_in_turn(Pod("a/web").Spec("affinity", affinity), 4), ElementsAre("n-277"));
+  EXPECT_THAT(run_in_turn(Pod("a/choosy").PreferNode("NotIn", "n-0", 1), 4), SizeIs(1));
+  EXPECT_THAT(run_in_turn(Pod("a/plain"), 8), SizeIs(2));
+}
+
 TEST_F(Placement, WorksWhenKubeSchedulerSendsWholeNodes) {
   Add(Node("slow", 4), 2);
   Add(Node("fast", 4).Speed("2"));
@@ -54,9 +74,9 @@ TEST_F(Placement, WorksWhenKubeSchedulerSendsWholeNodes) {
   EXPECT_EQ(pods().Count("a/*", Stage::kRefused), 1);
 }
 
-// kube-scheduler offers 144 of 300 nodes at a time, and tries a pod once more after its first
-// refusal. It filters in parallel, so which 12 nodes both samples miss is chance: pods are added
-// until one has reached the fast node by nomination, which about one in twelve needs.
+// kube-scheduler offers 100 of 300 nodes at a time, and tries a pod once more after its first
+// refusal. It filters in parallel, so which nodes both samples miss is chance: pods are added until
+// one has reached the fast node by nomination.
 TEST_F(Placement, TheOnlyFastNodeAmongHundredsIsFound) {
   Add(Node("slow", 4), 299);
   constexpr int kMostPods = 240;
