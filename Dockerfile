@@ -1,4 +1,4 @@
-# docker build --tag REGISTRY/fairlead:0.1.0 .
+# docker build --tag REGISTRY/fairlead:0.2.0 .
 FROM mambaorg/micromamba:2 AS build
 USER root
 WORKDIR /src

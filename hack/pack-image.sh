@@ -7,7 +7,7 @@ source "$(dirname "$0")/lib.sh"
 
 name=$1 root=$2 config=$3 file=$4
 [[ $name =~ ^[a-z0-9][a-z0-9._:/-]*:[A-Za-z0-9_][A-Za-z0-9._-]*$ ]] ||
-  die "The image needs a name with a tag, such as example.com/fairlead:0.1.0, not '$name'"
+  die "The image needs a name with a tag, such as example.com/fairlead:0.2.0, not '$name'"
 case $(uname -m) in
   x86_64) architecture=amd64 ;;
   aarch64) architecture=arm64 ;;

@@ -250,7 +250,7 @@ spec:
                     app.kubernetes.io/component: scheduler
       containers:
         - name: fairlead
-          image: "fairlead:0.1.0"
+          image: "fairlead:0.2.0"
           imagePullPolicy: IfNotPresent
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
