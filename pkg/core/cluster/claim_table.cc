@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "pkg/core/model/application.h"
+#include "pkg/core/model/node.h"
 
 namespace fairlead {
 namespace {
@@ -32,9 +33,10 @@ const Pod* ClaimUsers::FirstInGangOf(const Pod& pod) const {
 void ClaimTable::Change(const std::string& key, std::optional<ResourceClaimInfo> claim) {
   if (const ResourceClaimInfo* known = claims.Find(key); known != nullptr && known->allocation) {
     for (const AllocatedDevice& device : known->allocation->devices) {
-      // A list can show a device's next claim before the end of this one.
-      const auto entry = claim_of_device_.find(DeviceId(device.pool, device.name));
-      if (entry != claim_of_device_.end() && entry->second == key) claim_of_device_.erase(entry);
+      const std::string id = DeviceId(device.pool, device.name);
+      std::vector<std::string>& keys = claims_of_device_[id];
+      std::erase(keys, key);
+      if (keys.empty()) claims_of_device_.erase(id);
     }
   }
   if (!claim) {
@@ -43,7 +45,7 @@ void ClaimTable::Change(const std::string& key, std::optional<ResourceClaimInfo>
   }
   if (claim->allocation) {
     for (const AllocatedDevice& device : claim->allocation->devices) {
-      claim_of_device_[DeviceId(device.pool, device.name)] = key;
+      claims_of_device_[DeviceId(device.pool, device.name)].push_back(key);
     }
   }
   claims.Upsert(key, std::move(*claim));
@@ -55,14 +57,19 @@ const ClaimUsers& ClaimTable::UsersOf(std::string_view key) const {
   return users == users_.end() ? kNone : users->second;
 }
 
-const std::string* ClaimTable::ClaimOn(const Device& device) const {
-  const auto claim = claim_of_device_.find(device.id);
-  return claim == claim_of_device_.end() || device.info->is_shareable ? nullptr : &claim->second;
+std::span<const std::string> ClaimTable::ClaimsOn(const Device& device) const {
+  const auto keys = claims_of_device_.find(device.id);
+  if (keys == claims_of_device_.end() || device.info->is_shareable) return {};
+  return keys->second;
 }
 
 const Pod* ClaimTable::PayerFor(const Device& device) const {
-  const std::string* claim = ClaimOn(device);
-  return claim == nullptr ? nullptr : UsersOf(*claim).payer;
+  for (const std::string& key : ClaimsOn(device)) {
+    const Pod* payer = UsersOf(key).payer;
+    const Node* node = payer == nullptr ? nullptr : payer->node();
+    if (node != nullptr && node->name() == device.info->node) return payer;
+  }
+  return nullptr;
 }
 
 std::vector<Pod*> ClaimTable::SharersWith(const Pod& payer) const {

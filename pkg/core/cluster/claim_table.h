@@ -37,8 +37,10 @@ class ClaimTable {
   void Change(const std::string& key, std::optional<ResourceClaimInfo> claim);
 
   [[nodiscard]] const ClaimUsers& UsersOf(std::string_view key) const;
-  [[nodiscard]] const std::string* ClaimOn(const Device& device) const;  // Null if it is free.
-  [[nodiscard]] const Pod* PayerFor(const Device& device) const;         // Or null.
+  // None if it is free. A list or a repeated event can show two claims on it for a while, and
+  // nothing tells which is the newer, so it is taken until both have let it go.
+  [[nodiscard]] std::span<const std::string> ClaimsOn(const Device& device) const;
+  [[nodiscard]] const Pod* PayerFor(const Device& device) const;  // On its node; or null.
   // The other pods of the claims that it pays for. Its devices stay taken until they go too.
   [[nodiscard]] std::vector<Pod*> SharersWith(const Pod& payer) const;
 
@@ -54,7 +56,7 @@ class ClaimTable {
   void DropIfUnused(const std::string& key);
 
   StringMap<ClaimUsers> users_;
-  StringMap<std::string> claim_of_device_;
+  StringMap<std::vector<std::string>> claims_of_device_;
 };
 
 }  // namespace fairlead

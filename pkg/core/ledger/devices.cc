@@ -141,9 +141,11 @@ DeviceUse Ledger::UseOfPlaced(const Pod& pod, const Footprint& before) const {
   DeviceUse use =
       demand.needs.UseOn(node, (was_here ? node.room() + before.request : node.room()).others);
   use.Add({demand.plain, demand.plain});
+  const auto is_paid = [&](const std::string& claim) {
+    return std::ranges::contains(demand.paid_claims, claim);
+  };
   for (const Device& device : node.devices) {
-    const std::string* claim = cluster_.claims.ClaimOn(device);
-    if (claim == nullptr || !std::ranges::contains(demand.paid_claims, *claim)) continue;
+    if (std::ranges::none_of(cluster_.claims.ClaimsOn(device), is_paid)) continue;
     for (const std::string& resource : device.resources) AddOthers(use.room, {{resource, 1}}, 1);
   }
   // Devices that it had are not given back for want of news of their claim.
@@ -184,8 +186,7 @@ void Ledger::SettleDevicesOn(Node& node) {
 void Ledger::CountUnusedDevices(Node& node) {
   Resources unused;
   for (const Device& device : node.devices) {
-    const Pod* payer = cluster_.claims.PayerFor(device);
-    if (cluster_.claims.ClaimOn(device) == nullptr || (payer != nullptr && payer->node_ == &node))
+    if (cluster_.claims.ClaimsOn(device).empty() || cluster_.claims.PayerFor(device) != nullptr)
       continue;
     for (const std::string& resource : device.resources)
       AddOthers(unused.others, {{resource, 1}}, 1);

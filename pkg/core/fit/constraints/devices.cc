@@ -136,9 +136,9 @@ class FreeDevices final : public Constraint {
   }
 
   bool IsFree(const Device& device, const Node& node, const Trial& trial) const {
-    if (claims_.ClaimOn(device) == nullptr) return true;
+    if (claims_.ClaimsOn(device).empty()) return true;
     const Pod* payer = claims_.PayerFor(device);
-    if (payer == nullptr || payer->node() != &node) return trial.FreesUnusedDevices(node);
+    if (payer == nullptr) return trial.FreesUnusedDevices(node);
     return trial.IsRemoved(*payer);
   }
 

@@ -206,6 +206,32 @@ TEST_F(Claims, OfOthersTakeRoomWithOrWithoutAPod) {
   EXPECT_EQ(cluster_.NodeOf("p-2"), "n1");
 }
 
+TEST_F(Claims, OldNewsOfAnotherDoesNotFreeTheDeviceOfOne) {
+  for (const std::string node : {"used", "unused"}) devices_.AddNode(node, {"a100"});
+  devices_.AddClaim("idle", {{Devices(1)}});
+  devices_.Allocate("idle", "unused");
+  devices_.AddJob("p", "", 1, {Devices(1)});
+  cluster_.RunFor(1s);
+  ASSERT_EQ(cluster_.NodeOf("p-0"), "used");
+  const auto taken_on = [&](const std::string& name) {
+    const auto nodes = cluster_.core().Nodes({}).items;
+    const NodeView& node = *std::ranges::find(nodes, name, &NodeView::name);
+    return node.used.Get(kDevice) + node.foreign.Get(kDevice);
+  };
+  for (const std::string node : {"used", "unused"}) {
+    const DeviceAllocation same_device{.devices = {{node, "0", kDeviceClass}}};
+    cluster_.core().UpsertResourceClaim({.ns = "default", .name = "old", .allocation = same_device},
+                                        cluster_.now());
+    EXPECT_EQ(taken_on(node), 1) << node;
+    // Has every pod's devices counted again meanwhile.
+    devices_.AddClass({.name = "for-" + node, .selector = {.tests = {{"model", {}, {"t4"}}}}});
+    cluster_.core().RemoveResourceClaim("default/old", cluster_.now());
+    EXPECT_EQ(taken_on(node), 1) << node;
+  }
+  cluster_.Finish("p-0");
+  EXPECT_EQ(taken_on("used") + taken_on("unused"), 0);
+}
+
 TEST_F(Claims, ThatAreAllocatedAlreadyAreChargedAndKeepTheirPodThere) {
   WithMaximum(4);
   devices_.AddClaim("left", {{Devices(2)}});
