@@ -190,6 +190,13 @@ void Handoff::Revoke(Pod& pod) {
   ledger_.Reindex(app);
 }
 
+void Handoff::RevokeFollowersOf(const Pod& master) {
+  const Application& app = *master.app();
+  for (Pod* pod : app.deferred.Items()) {
+    if (pod->state() == Pod::State::kGranted && app.FollowsMaster(*pod)) Revoke(*pod);
+  }
+}
+
 void Handoff::Park(Pod& pod, TimePoint now) {
   Application& app = *pod.app();
   const bool with_gang = IsInUnboundGang(pod);

@@ -33,6 +33,8 @@ class Handoff {
   void GrantTogether(const Plan& plan, TimePoint now);
   // Back to pending, with the rest of its gang if none of that has been bound.
   void Revoke(Pod& pod);
+  // Before a master goes that left its lane during its bind, and so has no grant to revoke.
+  void RevokeFollowersOf(const Pod& master);
   void Park(Pod& pod, TimePoint now);
   void RevokeOvercommit(Node& node);  // Revokes grants there until what is bound fits.
   // It is being bound, so there is nothing more to wait for.

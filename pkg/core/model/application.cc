@@ -244,9 +244,12 @@ bool Application::MasterCannotStart() const {
 
 bool Application::FollowsMaster(const Pod& pod) const {
   const auto goes_first = [&](const Pod* master) {
-    return master->state() != Pod::State::kRunning && master->pod_set() != nullptr &&
-           master->pending->handoff.phase != HandoffPhase::kDeferred &&
-           !master->shape().needs_other_pods && !(master->gang_member() && pod.gang_member());
+    if (master->state() == Pod::State::kRunning || (master->gang_member() && pod.gang_member()))
+      return false;
+    // It has no pod set if a move or a reload came during its bind.
+    return master->pod_set() == nullptr ||
+           (master->pending->handoff.phase != HandoffPhase::kDeferred &&
+            !master->shape().needs_other_pods);
   };
   return !pod.master() && !masters.empty() && std::ranges::all_of(masters, goes_first);
 }

@@ -472,6 +472,7 @@ void PodTable::Detach(Pod& pod, TimePoint now) {
   const bool has_grant =
       pod.state() == kGranted || (pod.state() == kBinding && pod.pod_set() != nullptr);
   if (has_grant) handoff_.Revoke(pod);
+  if (pod.state() == kBinding && pod.master()) handoff_.RevokeFollowersOf(pod);
   if (pod.pending) Handoff::Conclude(pod);
   pod.runtime_limit.reset();
   if (pod.state() == kUnassigned) {

@@ -147,6 +147,41 @@ TEST(MasterFirst, WorkersKeepTheirTurnWhileItIsOnItsWay) {
   EXPECT_THAT(cluster.Bound(), ElementsAre("job-0", "job-1", "job-2", "master"));
 }
 
+TEST(MasterFirst, WorkersAwaitItsBindThroughAMoveOrAReload) {
+  const Settings settings = WithQueues({Leaf("q"), Leaf("other")});
+  const std::vector<std::function<void(ModelCluster&)>> changes = {
+      [](ModelCluster& cluster) {
+        EXPECT_TRUE(cluster.Request("master", {"1", UpdateRequest::Move{"other"}}).accepted);
+      },
+      [](ModelCluster& cluster) {
+        EXPECT_TRUE(cluster.Request("master", {"1", UpdateRequest::SetPriority{-1}}).accepted);
+      },
+      [&](ModelCluster& cluster) { cluster.Reconfigure(OfKind(ReloadKind::kNewQueue, settings)); },
+      [&](ModelCluster& cluster) {
+        cluster.Reconfigure(OfKind(ReloadKind::kReshaping, settings));
+      }};
+  for (size_t i = 0; i < changes.size(); ++i) {
+    for (const BindOutcome outcome : {BindOutcome::kBound, BindOutcome::kRejected}) {
+      SCOPED_TRACE(i);
+      ModelCluster cluster(settings);
+      cluster.AddNodes(1, "cpu=4");
+      cluster.scheduler_is_up = false;
+      cluster.Add(Master()).hidden_check = [](const NodeInfo&) { return false; };
+      cluster.AddJob("job", "q", 2);
+      cluster.Settle();
+      ASSERT_TRUE(cluster.core().BeginBind("master", "n0", cluster.now()));
+      changes[i](cluster);
+      cluster.scheduler_is_up = true;
+      cluster.RunFor(1s);
+      EXPECT_THAT(cluster.Bound("job"), IsEmpty());
+
+      cluster.core().FinishBind("master", outcome, cluster.now());
+      cluster.RunFor(10s);
+      EXPECT_THAT(cluster.Bound("job"), SizeIs(outcome == BindOutcome::kBound ? 2 : 0));
+    }
+  }
+}
+
 TEST(MasterFirst, AWorkerGivesUpItsReservationToOneThatComesLater) {
   ModelCluster cluster(WithQueues({Leaf("q"), Leaf("other")}));
   cluster.AddNodes(1, "cpu=4");
