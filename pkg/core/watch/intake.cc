@@ -31,15 +31,20 @@ std::expected<Intake::Choice, Refusal> Intake::Choose(const PodInfo& pod) const 
 }
 
 // A pod follows its application's move unless it has a queue that the application was never in.
-std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod, Submitter submitter) const {
-  std::expected<std::string, Refusal> path = ChooseQueue(submitter, tree_, settings_);
+const Overrides* Intake::MoveFor(const PodInfo& pod, const Submitter& submitter) const {
   const Overrides* overrides = overrides_.For(pod);
-  if (overrides == nullptr || overrides->queue.empty()) return path;
+  if (overrides == nullptr || overrides->queue.empty()) return nullptr;
+  const std::expected<std::string, Refusal> path = ChooseQueue(submitter, tree_, settings_);
   const std::string_view of_master = master_queues_.QueueFor(pod);
   const auto was_left = [&](const std::string& former) {
     return former == *path || Names(of_master.empty() ? submitter.queue : of_master, former);
   };
-  if (path && std::ranges::none_of(overrides->former_queues, was_left)) return path;
+  return path && std::ranges::none_of(overrides->former_queues, was_left) ? nullptr : overrides;
+}
+
+std::expected<std::string, Refusal> Intake::PathFor(const PodInfo& pod, Submitter submitter) const {
+  const Overrides* overrides = MoveFor(pod, submitter);
+  if (overrides == nullptr) return ChooseQueue(submitter, tree_, settings_);
   submitter.queue = overrides->queue;
   return ChooseNamedQueue(submitter, overrides->moved_by_administrator, tree_, settings_)
       .transform_error([&](Refusal refusal) {
@@ -87,6 +92,13 @@ Ledger::Membership Intake::MembershipForBound(const PodInfo& pod) {
     submitter.queue = wish;
     if (const auto path = PathFor(pod, submitter)) {
       membership.queue = &tree_.Create(*path);
+      return membership;
+    }
+    // The record of its move keeps it in a queue that is deleted, as a charge would.
+    const Overrides* move = MoveFor(pod, submitter);
+    const Queue* queue = move == nullptr ? nullptr : tree_.Find(move->queue);
+    if (move != nullptr && (queue == nullptr || queue->draining || !queue->leaf)) {
+      membership.queue = &tree_.KeepDraining(move->queue);
       return membership;
     }
   }

@@ -53,6 +53,7 @@ class Intake {
   void ReviewDraining();
 
  private:
+  [[nodiscard]] const Overrides* MoveFor(const PodInfo& pod, const Submitter& submitter) const;
   [[nodiscard]] std::expected<std::string, Refusal> PathFor(const PodInfo& pod,
                                                             Submitter submitter) const;
   [[nodiscard]] const NamespaceInfo& NamespaceOrBlank(std::string_view name) const;

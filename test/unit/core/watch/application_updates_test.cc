@@ -309,6 +309,18 @@ TEST_F(Moves, AreFollowedByWorkersThatFollowTheirMasterEvenIfItsQueueIsGone) {
   EXPECT_EQ(PodsIn("b"), 3);
 }
 
+TEST_F(Moves, KeepAPodWithNoChargeOnRecordInAQueueThatIsThenDeleted) {
+  Run("job", "a", 1, [](PodInfo& pod) { pod.node = "unknown"; });
+  ASSERT_THAT(cluster_.Request("job-0", MoveTo("b")), IsAccepted());
+  ASSERT_FALSE(cluster_.pod("job-0").info.charge);
+  cluster_.Reconfigure(WithQueues({Leaf("a"), Leaf("default")}));
+  for (int round = 0; round < 2; ++round) {
+    cluster_.RunFor(1s);
+    EXPECT_EQ(PodsIn("b"), 1);
+    cluster_.Restart();
+  }
+}
+
 TEST_F(Moves, CannotReachAnotherNamespacesOwnQueue) {
   cluster_.Reconfigure({});
   Run("job", "", 1);
