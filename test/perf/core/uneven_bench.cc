@@ -1,6 +1,6 @@
-// Takes the core through start-up, rest, churn, listings and reloads on inputs that are large in
-// two sizes at once, and times every call.
-// usage: uneven_bench [CASE...]    With cases named, it also shows each kind of call.
+// Takes the core through start-up, churn, rest, listings, moves and reloads on inputs that are
+// large in two sizes at once, and times every call. usage: uneven_bench [CASE...]    With cases
+// named, it also shows each kind of call.
 
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <format>
 #include <map>
+#include <memory>
 #include <optional>
 #include <print>
 #include <span>
@@ -41,16 +42,19 @@ class Run {
     Pass("rest", 10s);
     const double idle_share = (seconds_ - before) / 10;
     Read();
+    ChangeNodes();
+    ChangeOtherObjects();
+    UpdateApplication();
     Reload();
 
     const auto longest = std::ranges::max_element(
         steps_, {}, [](const auto& step) { return step.second.longest_seconds; });
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
-    std::println("  {:<16} {:>7.0f}  {:<16} {:>6.1f}% {:>6} {:>7.1f} {:>6} {:>15.0f}", input_.name,
+    std::println("  {:<16} {:>7.0f}  {:<16} {:>6.1f}% {:>6} {:>7.1f} {:>6}", input_.name,
                  longest->second.longest_seconds * 1e3, longest->first, idle_share * 100,
                  usage.ru_maxrss / 1'024,  // NOLINT(*-union-access): glibc's declaration.
-                 seconds_, binds_, SecondsToPlaceAllAnew() * 1e3);
+                 seconds_, binds_);
     if (!in_detail) return;
     for (const auto& [name, step] : steps_) {
       if (step.seconds < 0.02) continue;
@@ -139,12 +143,46 @@ class Run {
       Event("pod comes", [&] { core_.UpsertPod(WaitingPod(input_, input_.waiting + i), now_); });
       Pass("churn", 20ms);
     }
-    NodeInfo node = NodeOf(input_, input_.nodes - 1);
-    node.cordoned = true;
-    Event("node", [&] { core_.UpsertNode(node, now_); });
-    Event("node", [&] { core_.UpsertNode(NodeOf(input_, input_.nodes), now_); });
+  }
+
+  // Enough of them to change the capacity by 1%.
+  void ChangeNodes() {
+    for (int i = 0; i < input_.nodes / 100; ++i) {
+      NodeInfo node = NodeOf(input_, input_.nodes - 1 - i);
+      node.labels["upgrade"] = "due";
+      Event("node label", [&] { core_.UpsertNode(node, now_); });
+      node.cordoned = true;
+      Event("cordon", [&] { core_.UpsertNode(node, now_); });
+      Pass("cordon", 20ms);
+    }
+    Event("node goes", [&] { core_.RemoveNode(NodeOf(input_, input_.nodes - 1).name, now_); });
+    Event("node comes", [&] { core_.UpsertNode(NodeOf(input_, input_.nodes), now_); });
+    Pass("node comes", 1s);
+  }
+
+  void ChangeOtherObjects() {
     Event("namespace", [&] { core_.UpsertNamespace({.name = "new"}, now_); });
-    Pass("churn", 1s);
+    NamespaceInfo ns{.name = NamespaceName(0), .labels = {{"team", "a"}}};
+    Event("namespace label", [&] { core_.UpsertNamespace(ns, now_); });
+    Pass("namespace label", 1s);
+    ns.user = "another";
+    Event("namespace user", [&] { core_.UpsertNamespace(ns, now_); });
+    Pass("namespace user", 1s);
+    Event("storage class", [&] { core_.UpsertStorageClass({"local", true}, now_); });
+    Pass("storage class", 1s);
+    Event("device class", [&] { core_.UpsertDeviceClass({.name = "nic.example.com"}, now_); });
+    Pass("device class", 1s);
+  }
+
+  void UpdateApplication() {
+    const auto request = [&](std::string_view name, auto what) {
+      PodInfo pod = WaitingPod(input_, input_.waiting - 1);
+      pod.update_request = std::make_shared<const UpdateRequest>(std::string(name), what, true);
+      Event(name, [&] { core_.UpsertPod(pod, now_); });
+      Pass(name, 11s);  // The namespace's next request waits for up to 10 s.
+    };
+    request("move", UpdateRequest::Move{"other"});
+    request("set-priority", UpdateRequest::SetPriority{10});
   }
 
   void Read() {
@@ -162,20 +200,18 @@ class Run {
   }
 
   void Reload() {
+    const auto reload = [&](std::string_view name) {
+      Time(name, [&] { core_.Reconfigure(settings_, now_); });
+      Pass(name, 2s);
+    };
     ++settings_.root.children.front().rules.weight;
-    Time("new weight", [&] { core_.Reconfigure(settings_, now_); });
-    Pass("new weight", 2s);
+    reload("new weight");
     settings_.root.children.push_back({.name = "added"});
-    Time("new queue", [&] { core_.Reconfigure(settings_, now_); });
-    Pass("new queue", 2s);
-  }
-
-  // After a change to a setting outside the queues. It is shown apart, as it is not sliced.
-  double SecondsToPlaceAllAnew() {
+    reload("new queue");
     settings_.node_policy = NodePolicy::kPack;
-    const std::clock_t start = std::clock();
-    core_.Reconfigure(settings_, now_);
-    return SecondsSince(start);
+    reload("new node policy");
+    settings_.node_pools.push_back({"added", {{"block", Requirement::Operator::kIn, {"0"}}}});
+    reload("new pool");
   }
 
   const UnevenInput& input_;
@@ -211,8 +247,8 @@ bool MeasureAll(std::span<char*> names) {
     return false;
   }
   std::println("Uneven input (targets: the longest call under 100 ms, and under 2% at rest)");
-  std::println("  {:<16} {:>7}  {:<16} {:>7} {:>6} {:>7} {:>6} {:>15}", "Case", "Ms",
-               "Longest call", "At rest", "MiB", "CPU s", "Binds", "Full reload, ms");
+  std::println("  {:<16} {:>7}  {:<16} {:>7} {:>6} {:>7} {:>6}", "Case", "Ms", "Longest call",
+               "At rest", "MiB", "CPU s", "Binds");
   bool finished = true;
   for (const UnevenInput& input : UnevenInputs()) {
     if (!names.empty() && !std::ranges::contains(names, input.name)) continue;

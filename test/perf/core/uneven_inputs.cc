@@ -78,6 +78,26 @@ void AddDevices(const UnevenInput& input, Scheduler& core) {
   }
 }
 
+// A claim for each waiting pod. Every other one is bound to a disk of one node.
+void AddVolumes(const UnevenInput& input, Scheduler& core) {
+  for (int i = 0; i < 2 * input.waiting; ++i) {
+    VolumeClaimInfo claim{NamespaceName(0), std::format("claim-{}", i)};
+    claim.storage_class = "local";
+    if (i % 2 == 0) {
+      claim.volume = claim.name;
+      claim.bound = true;
+      const Selector host = {{std::string(kHost), kIn, {NodeName(i % input.nodes)}}};
+      core.UpsertVolume({claim.volume, {{host}}}, kNow);
+    }
+    core.UpsertVolumeClaim(std::move(claim), kNow);
+  }
+}
+
+void InGangOf(int size, PodInfo& pod, int index) {
+  pod.application = std::format("gang-{}", index / size);
+  pod.spec.gang_size = size;
+}
+
 std::vector<UnevenInput> ManyShapes() {
   return {
       {.name = "alike"},
@@ -116,6 +136,22 @@ std::vector<UnevenInput> ManyShapes() {
              pod.application = std::format("app-{}", index);
              pod.spec.spread = {{OwnApplication(pod), "block"}};
            }},
+      {.name = "team-affinity",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.application = std::format("app-{}", index);
+             const Selector team = {{"team", kExists}};
+             pod.anti_affinity = {{{OwnApplication(pod), {}, team}, std::string(kHost)}};
+           }},
+      {.name = "locality",
+       .change_waiting = [](PodInfo& pod,
+                            int index) { pod.spec.locality.nodes = {NodeName(index)}; }},
+      {.name = "volumes",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.spec.volume_claims = {std::format("claim-{}", index)};
+           },
+       .add_objects = AddVolumes},
       {.name = "claims",
        .nodes = 2'000,
        .change_waiting =
@@ -167,10 +203,30 @@ std::vector<UnevenInput> LargeApplications() {
            }},
       {.name = "gangs",
        .waiting = 20'000,
+       .change_waiting = [](PodInfo& pod, int index) { InGangOf(8, pod, index); }},
+      {.name = "near-gang",
+       .waiting = 4'096,
+       .is_full = false,
        .change_waiting =
            [](PodInfo& pod, int index) {
-             pod.application = std::format("gang-{}", index / 8);
-             pod.spec.gang_size = 8;
+             InGangOf(4'096, pod, index);
+             pod.spec.topology = {.preferred = "rack"};
+           }},
+      {.name = "block-gangs",
+       .waiting = 20'000,
+       .is_full = false,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             InGangOf(1'250, pod, index);
+             pod.spec.topology = {.required = "block", .preferred = "rack"};
+           }},
+      {.name = "rack-gangs",
+       .waiting = 20'000,
+       .is_full = false,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             InGangOf(25, pod, index);
+             pod.spec.topology = {.required = "rack"};
            }},
       {.name = "topology",
        .waiting = 2'000,
@@ -204,7 +260,7 @@ std::string NamespaceName(int index) { return std::format("ns-{}", index); }
 
 Settings SettingsFor(const UnevenInput& input) {
   Settings settings{.topology = {{"block", "rack"}}};
-  settings.root.children = {{"running"}, {"waiting"}};
+  settings.root.children = {{"running"}, {"waiting"}, {"other"}};
   if (input.change_settings != nullptr) input.change_settings(settings);
   return settings;
 }
