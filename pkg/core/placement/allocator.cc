@@ -19,23 +19,25 @@ constexpr size_t kMostPairs = 100'000;
 }  // namespace
 
 void Allocator::Run(Writes writes, TimePoint now) {
-  // A pod that ends wakes those at the head of the fair order. If they use up each slice and get
-  // nothing, the rest would never be reached, so then the slices grow until one gets through.
-  if (stalled_at_ != ledger_.pod_changes()) slices_at_once_ = stalled_at_ ? 2 * slices_at_once_ : 1;
-  ledger_.CatchUp(Ledger::Precision::kWithinDrift);
+  // Filter goes on to look at the pod, paused or not.
+  if (!paused_ || writes == Writes::kLater) ledger_.CatchUp(Ledger::Precision::kWithinDrift);
+  if (paused_) {
+    has_more_ = false;
+    return;
+  }
   Steps& steps = nodes_.steps();
   const int64_t start = steps.total();
-  const int64_t budget = slices_at_once_ * kStepsPerSlice;
   int64_t in_vain = 0;
+  sets_aside_ = false;
   do {
     const int64_t steps_before = steps.total();
     const int64_t grants_before = root_.accounts->granted_pods;
     has_more_ = ServeNext(now);
     if (root_.accounts->granted_pods <= grants_before) in_vain += steps.total() - steps_before;
+    sets_aside_ = stalled_ && in_vain > kStepsPerSlice / 2;
     if (writes == Writes::kAtOnce) handoff_.Announce();
-  } while (has_more_ && steps.total() - start < budget);
-  stalled_at_ =
-      has_more_ && in_vain > budget / 2 ? std::optional(ledger_.pod_changes()) : std::nullopt;
+  } while (has_more_ && steps.total() - start < kStepsPerSlice);
+  stalled_ = has_more_ && in_vain > kStepsPerSlice / 2;
 }
 
 bool Allocator::ServeNext(TimePoint now) {
@@ -46,8 +48,9 @@ bool Allocator::ServeNext(TimePoint now) {
   Lane* lane = NextLane();
   if (missing_.ServeBefore(lane == nullptr ? kNever : lane->head->ready.front().created, now))
     return true;
-  if (lane == nullptr) return backlog_.RejoinAll() || RetryMasters();
+  if (lane == nullptr) return backlog_.RejoinAll() || TakeUpSetAside() || RetryMasters();
   if (WindowIsFull()) {
+    TakeUpSetAside();
     // The pools take turns at the places that come free in it.
     const PoolSet pools = backlog_.PoolsWithLanes();
     const auto later = std::ranges::find_if(pools, [&](PoolId pool) { return pool > pool_; });
@@ -121,9 +124,15 @@ void Allocator::NoticeChanges(TimePoint now) {
 std::optional<PoolId> Allocator::Serve(Lane& lane, TimePoint now) {
   Shape& shape = *lane.shape;
   if (shape.full) {
-    backlog_.Block(lane, shape.blocked_lanes);
+    backlog_.Block(lane, sets_aside_ ? set_aside_ : shape.blocked_lanes);
     return std::nullopt;
   }
+  PodSet* first = FirstNotSetAside(lane);
+  if (first == nullptr) {
+    backlog_.Block(lane, set_aside_);
+    return std::nullopt;
+  }
+  PodSet& pod_set = *first;
   if (const std::optional<OverLimit> over = fit_.quota().Check(Ask::Of(lane))) {
     BlockForLimit(lane, *over);
     return std::nullopt;
@@ -136,17 +145,32 @@ std::optional<PoolId> Allocator::Serve(Lane& lane, TimePoint now) {
   const PoolSet turns = TurnsOf(lane);
   Awaited awaited;
   Node* best = BestNode(lane, turns, live, awaited);
-  PodSet& pod_set = *lane.head;
   if (best == nullptr) {
     BlockForNodes(lane, std::move(awaited), live);
     return std::nullopt;
   }
   if (pod_set.StartsGang() || pod_set.app->WaitsForMaster(pod_set)) {
-    return gangs_.AssignNodes(*pod_set.app, now, turns);
+    return ServeTogether(pod_set, turns, now);
   }
   if (!turns.Has(best->pool)) return best->pool;
   ServeAlone(pod_set, *best, live, now);
   return std::nullopt;
+}
+
+PodSet* Allocator::FirstNotSetAside(const Lane& lane) const {
+  if (gangs_set_aside_.empty()) return lane.head;
+  return lane.eligible.Find([&](const PodSet& pod_set) {
+    nodes_.steps().Add(1);
+    return !gangs_set_aside_.contains(pod_set.id);
+  });
+}
+
+bool Allocator::TakeUpSetAside() {
+  stalled_ = false;
+  if (!gangs_set_aside_.empty()) gangs_set_aside_.clear();
+  const bool any = !set_aside_.empty();
+  backlog_.Wake(set_aside_);
+  return any;
 }
 
 // The pools in which no other lane goes before it.
@@ -178,6 +202,16 @@ Node* Allocator::BestNode(const Lane& lane, PoolSet turns, const Trial& live,
     }
   }
   return nullptr;
+}
+
+std::optional<PoolId> Allocator::ServeTogether(const PodSet& pod_set, PoolSet turns,
+                                               TimePoint now) {
+  const uint64_t id = pod_set.id;
+  Application& app = *pod_set.app;
+  const std::optional<PoolId> wanted = gangs_.AssignNodes(app, now, turns);
+  if (sets_aside_ && (app.gang.IsBlocked() || app.workers_blocked.IsListed()))
+    gangs_set_aside_.insert(id);
+  return wanted;
 }
 
 void Allocator::ServeAlone(PodSet& pod_set, Node& best, const Trial& live, TimePoint now) {
@@ -226,11 +260,16 @@ void Allocator::BlockForNodes(Lane& lane, Awaited awaited, const Trial& live) {
     AwaitAnyChange(lane);
   } else {
     backlog_.SetFull(shape, true);
+    if (sets_aside_) backlog_.Block(lane, set_aside_);
   }
   shapes_.Await(shape, awaited);
 }
 
 void Allocator::AwaitAnyChange(Lane& lane) {
+  if (sets_aside_) {
+    backlog_.Block(lane, set_aside_);
+    return;
+  }
   backlog_.Block(lane, backlog_.retry_on_any_change());
   if (lane.key.master && !masters_blocked_at_) masters_blocked_at_ = ledger_.version();
   if (lane.leaf->rules.user_limits) lane.leaf->over_user_limit.Add(lane, lane.also_blocked);
@@ -239,7 +278,9 @@ void Allocator::AwaitAnyChange(Lane& lane) {
 void Allocator::BlockForLimit(Lane& lane, const OverLimit& over) {
   // In its other pools, other limits may be in the way.
   const bool is_only_limit = !over.part->scope || lane.shape->pools.size() == 1;
-  if (is_only_limit && over.cause == Cause::kQueueMax) {
+  if (sets_aside_) {
+    backlog_.Block(lane, set_aside_);
+  } else if (is_only_limit && over.cause == Cause::kQueueMax) {
     backlog_.Block(lane, over.part->queue->over_max);
   } else if (is_only_limit && over.cause == Cause::kUserLimit) {
     backlog_.Block(lane, lane.leaf->over_user_limit);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_set>
 
 #include "pkg/core/handoff/handoff.h"
 #include "pkg/core/handoff/parking.h"
@@ -17,6 +18,11 @@ namespace fairlead {
 //
 // Each pool has a fair order of its own. If the first lane of one would rather use another pool, in
 // which it is not first, that pool is served before it.
+//
+// Each pod that ends wakes those at the head of the order. If they use up every slice and get
+// nothing, the rest would never be reached. So after such a slice, only those that fail in the
+// first half of a slice can be woken again. The others are set aside until the backlog's end is
+// reached.
 class Allocator {
  public:
   // Whether to ask for each grant's write at once. Filter may yet move or revoke a grant.
@@ -44,6 +50,7 @@ class Allocator {
   // slice of steps is spent. After the last, it has more to do at once.
   void Run(Writes writes, TimePoint now);
   [[nodiscard]] bool has_more() const { return has_more_; }
+  void SetPaused(bool paused) { paused_ = paused; }  // Meanwhile Run grants nothing.
 
  private:
   bool ServeNext(TimePoint now);  // False if there was nothing to serve.
@@ -55,8 +62,12 @@ class Allocator {
   [[nodiscard]] Node* BestNode(const Lane& lane, PoolSet turns, const Trial& live,
                                Awaited& awaited) const;
   [[nodiscard]] Lane* NextLane();
+  [[nodiscard]] std::optional<PoolId> ServeTogether(const PodSet& pod_set, PoolSet turns,
+                                                    TimePoint now);
   void ServeAlone(PodSet& pod_set, Node& best, const Trial& live, TimePoint now);
   void BlockForNodes(Lane& lane, Awaited awaited, const Trial& live);
+  [[nodiscard]] PodSet* FirstNotSetAside(const Lane& lane) const;  // Or null.
+  bool TakeUpSetAside();  // Returns whether there was any lane.
   void AwaitAnyChange(Lane& lane);
   void BlockForLimit(Lane& lane, const OverLimit& over);
   [[nodiscard]] bool WindowIsFull() const;
@@ -75,11 +86,13 @@ class Allocator {
   Holds& holds_;
   DelayScheduler& delays_;
   bool has_more_ = false;
-  int64_t slices_at_once_ = 1;
-  // The ledger's count of changes, after a call that spent most of its steps on no grant.
-  std::optional<uint64_t> stalled_at_;
-  PoolId pool_ = 0;                             // That is being served.
-  std::optional<uint64_t> masters_blocked_at_;  // The ledger's version, when the first was.
+  bool paused_ = false;
+  bool stalled_ = false;     // The last slice spent most of its steps on no grant.
+  bool sets_aside_ = false;  // Those that fail, for the rest of this slice.
+  IntrusiveList<Lane> set_aside_;
+  std::unordered_set<uint64_t> gangs_set_aside_;  // The IDs of their pod sets.
+  PoolId pool_ = 0;                               // That is being served.
+  std::optional<uint64_t> masters_blocked_at_;    // The ledger's version, when the first was.
 };
 
 }  // namespace fairlead

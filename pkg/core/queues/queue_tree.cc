@@ -74,6 +74,11 @@ void QueueTree::Reshape() {
   });
 }
 
+void QueueTree::KeepCounters(bool on) {
+  keeps_counters_ = on;
+  kept_counters_.clear();
+}
+
 Queue* QueueTree::Find(std::string_view path) const {
   const auto queue = by_path_.find(path);
   return queue == by_path_.end() ? nullptr : queue->second;
@@ -179,6 +184,7 @@ void QueueTree::RemoveIfUnused(Queue& queue) {
   }
   queue.ForEachPart(
       [&](const QueuePart& part) { std::erase(parent.In(part.scope).keepers, &part); });
+  if (keeps_counters_) kept_counters_[queue.path] = queue.counters;
   by_path_.erase(queue.path);
   const auto namesakes = by_name_.find(queue.name);
   std::erase(namesakes->second, &queue);
@@ -215,6 +221,7 @@ Queue& QueueTree::Add(Queue* parent, std::string_view name) {
   queue.path = parent == nullptr ? queue.name : std::format("{}.{}", parent->path, name);
   queue.parent = parent;
   GiveParts(queue);
+  if (keeps_counters_) queue.counters = kept_counters_[queue.path];
   by_path_[queue.path] = &queue;
   by_name_[queue.name].push_back(&queue);
   needs_entitling_ = true;

@@ -26,6 +26,8 @@ class QueueTree {
   // After any other. A queue that is not declared drains, or goes if it is empty. A queue that has
   // lanes must stay a leaf.
   void Reshape();
+  // While this is on, a queue that goes and comes back has its counters again.
+  void KeepCounters(bool on);
 
   [[nodiscard]] Queue& root() const { return *root_; }
   [[nodiscard]] Queue* Find(std::string_view path) const;
@@ -99,6 +101,8 @@ class QueueTree {
   int64_t created_queues_ = 0;
   TimerQueue<Queue> idle_;
   IntrusiveList<Queue> new_leaves_;
+  bool keeps_counters_ = false;
+  StringMap<QueueCounters> kept_counters_;  // By path.
 
   NodeTotals totals_;
   uint64_t nodes_version_ = 0;

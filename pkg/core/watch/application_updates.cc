@@ -19,6 +19,7 @@ constexpr Duration kPauseBetweenAnswers = std::chrono::milliseconds(50);
 // A change costs a write for each pod, so a namespace's next request waits in proportion.
 constexpr Duration kPausePerPod = std::chrono::milliseconds(10);
 constexpr Duration kLongestPauseOfNamespace = std::chrono::seconds(10);
+constexpr int kRecordsPerSlice = 2'000;
 // These two bound the record that each pod gets.
 constexpr size_t kMostFormerQueues = 100;
 constexpr size_t kLongestQueueName = 253;
@@ -37,6 +38,7 @@ bool IsBound(const Pod* pod) {
 }  // namespace
 
 void ApplicationUpdates::Run(TimePoint now) {
+  if (pods_.IsReloading()) return;  // Its pods may be in no queue for now.
   table_.RunTimers(now);
   CatchUp(now);
   if (!outbox_.IsOpen() || now < next_answer_) return;
@@ -55,8 +57,8 @@ void ApplicationUpdates::Run(TimePoint now) {
 }
 
 TimePoint ApplicationUpdates::NextDeadline() const {
-  return std::min(table_.NextDeadline(),
-                  outbox_.IsOpen() ? std::max(next_answer_, table_.NextRequestDue()) : kNever);
+  return std::min({next_slice_, table_.NextDeadline(),
+                   outbox_.IsOpen() ? std::max(next_answer_, table_.NextRequestDue()) : kNever});
 }
 
 // Oldest first.
@@ -81,7 +83,9 @@ void ApplicationUpdates::Answer(Pod& pod, std::span<Pod* const> pods, const Upda
           ? Move(key, pods, move->queue, request.by_administrator, now)
           : SetPriority(key, pods, std::get<UpdateRequest::SetPriority>(request.what).priority,
                         request.by_administrator);
-  CatchUp(now);  // So that the pod has the record before it has the answer.
+  CatchUp(now);
+  // So that the pod has the record before it has the answer.
+  if (Member* member = table_.MemberFor(pod)) Record(*member);
   const std::string& text = done ? *done : done.error().message;
   outbox_.Send(pod, action::Answer{{request.id, done.has_value(), text, InForce(key).generation},
                                    request.by_administrator});
@@ -165,10 +169,14 @@ void ApplicationUpdates::CatchUp(TimePoint now) {
   for (const auto& [key, pods] : PodsOf(table_.TakeChanged())) {
     if (table_.Find(key) != nullptr) Apply(pods, now);
   }
-  while (Member* member = table_.PopUnchecked()) {
+  next_slice_ = kNever;
+  for (int i = 0; i < kRecordsPerSlice; ++i) {
+    Member* member = table_.PopUnchecked();
+    if (member == nullptr) return;
     if (IsBound(member->pod)) ApplyPriority(*member);
     Record(*member);
   }
+  next_slice_ = now;
 }
 
 // The bound pods go first, so that the others find their master and their gang running.
@@ -186,13 +194,15 @@ void ApplicationUpdates::Apply(std::span<Pod* const> pods, TimePoint now) {
     if (app != nullptr && seen.insert(app).second)
       pasts.emplace_back(member->pod, Ledger::TakePast(*app));
   }
+  std::vector<Pod*> displaced;
   for (const Member* member : members) {
     if (IsBound(member->pod)) {
       ApplyToBound(*member, now);
-    } else {
-      ApplyToUnbound(*member, now);
+    } else if (ApplyToUnbound(*member)) {
+      displaced.push_back(member->pod);
     }
   }
+  pods_.AssignQueues(displaced, now);
   for (const auto& [pod, past] : pasts) {
     if (pod->app() != nullptr) ledger_.Inherit(*pod->app(), past);
   }
@@ -210,13 +220,14 @@ void ApplicationUpdates::ApplyToBound(const Member& member, TimePoint now) {
   ledger_.Transfer(pod, intake_.MembershipOnRecord(pod.ref.ns, record), now);
 }
 
-void ApplicationUpdates::ApplyToUnbound(const Member& member, TimePoint now) {
+// Returns whether the pod needs another place in line.
+bool ApplicationUpdates::ApplyToUnbound(const Member& member) {
   Pod& pod = *member.pod;
   PodInfo& info = pod.pending->info;
   info.priority = member.entry->in_force->PriorityFor(member.own_priority);
+  if (pod.app() == nullptr || pod.priority() != info.priority) return true;
   const std::expected<Intake::Choice, Refusal> choice = intake_.Choose(info);
-  const bool stays = pod.app() != nullptr && choice && choice->queue == pod.app()->queue->path;
-  if (!stays || pod.priority() != info.priority) pods_.AssignQueue(pod, now);
+  return !choice || choice->queue != pod.app()->queue->path;
 }
 
 void ApplicationUpdates::ApplyPriority(const Member& member) {

@@ -15,7 +15,8 @@ namespace fairlead {
 
 // Carries out `fairlead move` and `fairlead set-priority`. The active replica judges a request, and
 // changes all of the application's pods in one step, so that no grant comes in between. It then
-// records the change on each. Other replicas make the same change as soon as they see one record.
+// records the change on each, in slices. Other replicas make the same change as soon as they see
+// one record.
 class ApplicationUpdates {
  public:
   ApplicationUpdates(const Settings& settings, const UnassignedPods& unassigned, QueueTree& tree,
@@ -52,7 +53,7 @@ class ApplicationUpdates {
   void CatchUp(TimePoint now);
   void Apply(std::span<Pod* const> pods, TimePoint now);
   void ApplyToBound(const Member& member, TimePoint now);
-  void ApplyToUnbound(const Member& member, TimePoint now);
+  [[nodiscard]] bool ApplyToUnbound(const Member& member);
   void ApplyPriority(const Member& member);
   void Record(Member& member);
 
@@ -67,6 +68,7 @@ class ApplicationUpdates {
   RuntimeLimits& runtime_limits_;
   Outbox& outbox_;
   TimePoint next_answer_;
+  TimePoint next_slice_ = kNever;  // Of the records.
 };
 
 }  // namespace fairlead

@@ -38,6 +38,11 @@ const Overrides* OverrideTable::For(const PodInfo& pod) const {
                                                                : nullptr;
 }
 
+OverrideTable::Member* OverrideTable::MemberFor(const Pod& pod) {
+  const auto member = members_.find(pod.ref);
+  return member == members_.end() ? nullptr : &member->second;
+}
+
 // Once its pods are gone, a pod of that name is the same job only if it has the same controller.
 bool OverrideTable::Covers(const Entry& entry, const PodInfo& pod) {
   return !entry.expiry.IsListed() ||
@@ -64,7 +69,8 @@ void OverrideTable::Observe(Pod& pod, PodInfo& info, TimePoint now) {
   if (entry == entries_.end()) return;
 
   const std::shared_ptr<const Overrides>& in_force = entry->second.in_force;
-  Member& member = Join(pod, entry->second);
+  Member& member = members_[pod.ref];
+  Join(member, pod, entry->second);
   member.own_priority = info.priority;
   member.controller_hash = info.controller_hash;
   member.recorded = info.overrides && *info.overrides == *in_force ? in_force : info.overrides;
@@ -118,9 +124,15 @@ void OverrideTable::Put(const Key& key, Overrides overrides) {
 }
 
 OverrideTable::Member& OverrideTable::Enlist(Pod& pod, TimePoint now) {
-  LeaveOther(pod, KeyOf(pod), now);
-  const bool is_new = !members_.contains(pod.ref);
-  Member& member = Join(pod, entries_.at(KeyOf(pod)));
+  Entry& entry = entries_.at(KeyOf(pod));
+  Member* known = &members_[pod.ref];
+  if (known->entry != nullptr && known->entry != &entry) {
+    Leave(pod, now);
+    known = &members_[pod.ref];
+  }
+  Member& member = *known;
+  const bool is_new = member.pod == nullptr;
+  Join(member, pod, entry);
   if (is_new) {
     member.own_priority = PriorityOf(pod);
     if (pod.pending) member.controller_hash = pod.pending->info.controller_hash;
@@ -159,14 +171,12 @@ void OverrideTable::RunTimers(TimePoint now) {
   while (const Entry* entry = without_members_.Pop(now)) entries_.erase(entries_.find(entry->key));
 }
 
-OverrideTable::Member& OverrideTable::Join(Pod& pod, Entry& entry) {
-  Member& member = members_[pod.ref];
+void OverrideTable::Join(Member& member, Pod& pod, Entry& entry) {
   if (member.pod == nullptr) ++entry.members;
   member.pod = &pod;
   member.entry = &entry;
   entry.expiry.Leave();
   unchecked_.Add(member, member.unchecked);
-  return member;
 }
 
 void OverrideTable::LeaveOther(const Pod& pod, const Key& key, TimePoint now) {

@@ -48,6 +48,8 @@ class OverrideTable {
   [[nodiscard]] const Overrides* Find(const Key& key) const;
   [[nodiscard]] const Overrides* For(const PodInfo& pod) const;
 
+  [[nodiscard]] Member* MemberFor(const Pod& pod);  // Or null.
+
   // Takes in news of a pod of ours, and gives `info` the priority and the charge that are in force.
   void Observe(Pod& pod, PodInfo& info, TimePoint now);
   void Forget(const Pod& pod, TimePoint now);
@@ -76,7 +78,7 @@ class OverrideTable {
   [[nodiscard]] static bool Covers(const Entry& entry, const PodInfo& pod);
   void NoteRequest(Pod& pod, const PodInfo& info);
   void Learn(const Key& key, const std::shared_ptr<const Overrides>& seen);
-  Member& Join(Pod& pod, Entry& entry);
+  void Join(Member& member, Pod& pod, Entry& entry);
   void LeaveOther(const Pod& pod, const Key& key, TimePoint now);
   void Leave(const Pod& pod, TimePoint now);
 

@@ -16,14 +16,6 @@ using enum Pod::State;
 constexpr Duration kWatchPatience = std::chrono::seconds(10);
 constexpr Duration kVerifyAgainAfter = std::chrono::seconds(3);
 
-// A refusal can take a look at every queue, for its list of candidates.
-constexpr int kRefusedPerSlice = 200;
-
-bool FoundNoQueue(const Pod& pod) {
-  return pod.state() == kUnassigned && pod.pending->unassigned &&
-         pod.pending->unassigned->cause == Cause::kNoQueue;
-}
-
 ApplicationRecord RecordOfEnded(const Application& app, TimePoint now) {
   const History& history = app.history;
   return {app.ns,
@@ -114,7 +106,9 @@ void PodTable::End(Pod& pod, TimePoint now) {
       app->history.Complete(pod, now);
       app->queue->Count(&QueueCounters::completed_pods);
     }
-    if (app->pods.size() == 1 && app->history.completed_pods > 0) {
+    if (HasPodsWithheld(*app)) {
+      Carry(pod, now);
+    } else if (app->pods.size() == 1 && app->history.completed_pods > 0) {
       app->queue->Count(&QueueCounters::completed_apps);
       if (outbox_.IsOpen()) outbox_.Log(RecordOfEnded(*app, now));
     }
@@ -177,94 +171,8 @@ void PodTable::ExpectGrowth(Pod& pod, const Resources& request, TimePoint now) {
   VerifyAt(pod, now + kVerifyAgainAfter);
 }
 
-void PodTable::Reassign(const std::vector<Pod*>& pods, TimePoint now) {
-  const Ledger::Batch batch(ledger_);
-  for (Pod* pod : pods) {
-    if (!pod->HoldsQuota()) AssignQueue(*pod, now);
-  }
-}
-
-void PodTable::ReassignUnassigned(TimePoint now) {
-  const Ledger::Batch batch(ledger_);
-  int refused = 0;
-  for (Pod* pod : unassigned_.Items()) {
-    if (!FoundNoQueue(*pod) || ++refused <= kRefusedPerSlice) {
-      AssignQueue(*pod, now);
-    } else if (!pod->pending->refused.IsListed()) {
-      refused_.Add(*pod, pod->pending->refused);
-    }
-  }
-}
-
-void PodTable::RetryRefused(TimePoint now) {
-  const Ledger::Batch batch(ledger_);
-  for (int i = 0; i < kRefusedPerSlice && !refused_.empty(); ++i) {
-    if (Pod* pod = refused_.Pop(); FoundNoQueue(*pod)) AssignQueue(*pod, now);
-  }
-}
-
 void PodTable::ReassignUnrecorded(TimePoint now) {
   for (Pod* pod : unrecorded_.Items()) ChargeUnrecorded(*pod, pod->metered_until(), now);
-}
-
-void PodTable::ReassignUnbound(const std::function<bool(Pod&)>& which, TimePoint now) {
-  const Ledger::Batch batch(ledger_);
-  for (Pod* pod : with_pending_state_.Items()) {
-    const bool unbound = pod->state() != kBinding && pod->state() != kRunning;
-    if (unbound && which(*pod)) AssignQueue(*pod, now);
-  }
-}
-
-void PodTable::RecheckUnbound(TimePoint now) {
-  ReassignUnbound([&](const Pod& pod) { return !IsInItsPlace(pod, now) && !FoundNoQueue(pod); },
-                  now);
-}
-
-void PodTable::RestartUnbound(TimePoint now) {
-  ReassignUnbound(
-      [&](Pod& pod) {
-        ledger_.SetGated(pod, pod.pending->info.gated);
-        handoff_.ClearNomination(pod);
-        if (!IsInItsPlace(pod, now)) return !FoundNoQueue(pod);
-        owner_checks_.Note(pod.pending->info, pod.app()->queue, now);
-        Arrived(pod, now);
-        return false;
-      },
-      now);
-}
-
-// The ledger keeps a queued pod's shape up to date, but not what is read of its gang or its
-// preferred nodes.
-bool PodTable::IsInItsPlace(const Pod& pod, TimePoint now) {
-  const PodInfo& info = pod.pending->info;
-  if (pod.state() != kPending || pod.hold().kind != NodeHold::Kind::kNone ||
-      HasGangToRead(info, *pod.app()->queue) || info.spec.locality != LocalitySpec{} ||
-      (pod.gang_member() && pod.app()->gang.size() < pod.gang_size())) {
-    return false;
-  }
-  const std::expected<Ledger::Membership, Refusal> membership = intake_.MembershipFor(info, now);
-  return membership && membership->queue == pod.app()->queue &&
-         membership->user == pod.app()->user->name;
-}
-
-void PodTable::RevokeGrants() {
-  const Ledger::Batch batch(ledger_);
-  for (Pod* pod : with_pending_state_.Items()) {
-    if (pod->state() == kGranted) handoff_.Revoke(*pod);
-  }
-}
-
-// A refused pod stays on record as such, since it may be tried again only in a later slice.
-void PodTable::EmptyLanes(const std::function<bool(const Queue&)>& of, TimePoint now) {
-  const Ledger::Batch batch(ledger_);
-  for (Pod* pod : with_pending_state_.Items()) {
-    if (pod->state() == kBinding) {
-      ledger_.Unqueue(*pod);
-    } else if (pod->state() == kPending ? of(*pod->app()->queue)
-                                        : pod->state() == kParked || pod->state() == kGranted) {
-      Detach(*pod, now);
-    }
-  }
 }
 
 void PodTable::UngateForeign() {
@@ -384,6 +292,7 @@ void PodTable::NoteEnd(Pod& pod, const PodInfo& info, TimePoint now) {
 }
 
 void PodTable::AssignQueue(Pod& pod, TimePoint now) {
+  if (withholds_ && pod.app() != nullptr) Carry(pod, now);
   Detach(pod, now);
   PendingState& pending = *pod.pending;
   const PodInfo& info = pending.info;
@@ -392,6 +301,10 @@ void PodTable::AssignQueue(Pod& pod, TimePoint now) {
     Refuse(pod, {Cause::kHeldElsewhere,
                  info.terminating ? "it is being deleted" : "it has another scheduling gate"});
     pending.retry.Leave();
+    return;
+  }
+  if (withholds_) {
+    Refuse(pod, {Cause::kNotActive, "the configuration is being reloaded"});
     return;
   }
   std::expected<Ledger::Membership, Refusal> membership = intake_.MembershipFor(info, now);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <set>
 #include <string>
@@ -60,26 +61,34 @@ class PodTable {
 
   void ExpectGrowth(Pod& pod, const Resources& request, TimePoint now);
 
-  // These assign pods to queues again, after a change to what that depends on.
   void AssignQueue(Pod& pod, TimePoint now);  // One that is not bound. It loses any grant.
-  void Reassign(const std::vector<Pod*>& pods, TimePoint now);  // Those that hold no quota.
-  // Of those that found no queue, it tries a slice. RetryRefused tries the next.
-  void ReassignUnassigned(TimePoint now);
-  void RetryRefused(TimePoint now);
-  [[nodiscard]] bool HasRefusedToRetry() const { return !refused_.empty(); }
   void ReassignUnrecorded(TimePoint now);
-  void ReassignUnbound(const std::function<bool(Pod&)>& which, TimePoint now);
-  // The same for all, but these spare a pod that would come back to the same place in line, and
-  // leave those that found no queue to ReassignUnassigned. The second also starts each pod's
-  // dealings with kube-scheduler afresh, for when this replica becomes or ceases to be active.
-  void RecheckUnbound(TimePoint now);
-  void RestartUnbound(TimePoint now);
 
-  // Before a change of settings.
+  // In reassignment.cc. These assign unbound pods to queues again, after a change to what that
+  // depends on.
+  void AssignQueues(const std::vector<Pod*>& pods, TimePoint now);
+  void Reassign(const std::vector<Pod*>& pods, TimePoint now);  // Those that hold no quota.
+  // These two make a slice of the work. RetryRefused makes the next, of any work that is left.
+  void ReassignUnassigned(TimePoint now);
+  void ReassignUnbound(const std::function<bool(Pod&)>& which, TimePoint now);
+  void RetryRefused(TimePoint now);
+  [[nodiscard]] bool HasRefusedToRetry() const { return !refused_.empty() || HasSlicesLeft(); }
+  // Starts each pod's dealings with kube-scheduler afresh, for when this replica becomes or ceases
+  // to be active. It spares a pod that would come back to the same place in line, and leaves those
+  // that found no queue to ReassignUnassigned.
+  void RestartUnbound(TimePoint now);
   void RevokeGrants();
-  // Of the leaves that `of` takes; in the others, only pending pods stay. Binds go on. For the
-  // rest, RecheckUnbound must follow.
-  void EmptyLanes(const std::function<bool(const Queue&)>& of, TimePoint now);
+
+  // Runs a reload's stages in turn, after those of any earlier one. A stage may leave work by one
+  // of the two functions below. That goes in slices, and the next stage waits for it.
+  using Stage = std::function<void(TimePoint now)>;
+  void Reload(std::vector<Stage> stages, TimePoint now);
+  [[nodiscard]] bool IsReloading() const { return !stages_.empty(); }
+  // Of the leaves that `of` takes; in the others, only pending pods stay. Binds go on. Until
+  // RefillLanes, no unbound pod joins a queue.
+  void EmptyLanes(const std::function<bool(const Queue&)>& of);
+  // Every pod that is not in its place goes there, and applications get back their past.
+  void RefillLanes();
 
   // Takes our gate off other schedulers' pods. A later webhook can change the scheduler of a pod
   // that ours has gated, and nothing else would let it go.
@@ -93,12 +102,18 @@ class PodTable {
   }
 
  private:
+  // Of an application whose pods a reload has taken out of their queue.
+  struct Carried {
+    UnassignedPods::Name name;
+    std::string queue;
+    Ledger::Past past;
+  };
+
   void UpdateUnbound(Pod& pod, PodInfo info, TimePoint now);
   void UpdateForeign(Pod& pod, const PodInfo& info, TimePoint now);
   void UpdateBound(Pod& pod, PodInfo info, TimePoint now);
   void NoteEnd(Pod& pod, const PodInfo& info, TimePoint now);
   void FollowMaster(const std::vector<Pod*>& workers, TimePoint now);
-  [[nodiscard]] bool IsInItsPlace(const Pod& pod, TimePoint now);
   void Arrived(Pod& pod, TimePoint now);
   void Refuse(Pod& pod, Refusal refusal);
   void ChargeUnrecorded(Pod& pod, TimePoint since, TimePoint now);
@@ -106,6 +121,15 @@ class PodTable {
   void SetPendingState(Pod& pod, PodInfo info);
   void End(Pod& pod, TimePoint now);  // Counts it as completed, and erases it.
   void Erase(Pod& pod, TimePoint now);
+
+  // In reassignment.cc.
+  [[nodiscard]] bool IsInItsPlace(const Pod& pod, TimePoint now);
+  [[nodiscard]] bool HasSlicesLeft() const;
+  void RunSlice(TimePoint now);
+  bool ReassignNext(TimePoint now);                                  // False if there is none.
+  [[nodiscard]] bool HasPodsWithheld(const Application& app) const;  // By a reload.
+  void Carry(const Pod& leaving, TimePoint now);
+  void Inherit(const Carried& carried);
 
   Cluster& cluster_;
   Intake& intake_;
@@ -127,6 +151,13 @@ class PodTable {
   TimerQueue<Pod> unrecorded_;  // Ours and bound, with no charge on record yet.
   TimerQueue<Pod> verifications_;
   std::set<std::string> foreign_gated_;  // UIDs, until the watch shows the gate gone.
+
+  // The work that is left for later slices, in this order.
+  IntrusiveList<Pod> to_reassign_;
+  IntrusiveList<Pod> to_recheck_;  // These are reassigned only if they are not in their place.
+  std::deque<Carried> carried_;
+  std::deque<Stage> stages_;
+  bool withholds_ = false;  // From EmptyLanes until RefillLanes.
 };
 
 }  // namespace fairlead

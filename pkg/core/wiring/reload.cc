@@ -1,6 +1,8 @@
 // A change of settings. Bound pods are never touched, and waiting ones only if they could move.
 
+#include <chrono>
 #include <map>
+#include <memory>
 #include <string>
 #include <unordered_set>
 #include <utility>
@@ -10,6 +12,8 @@
 
 namespace fairlead {
 namespace {
+
+constexpr int64_t kStepsToReviveQueue = 50;
 
 // Clears what decides only who goes next and how much each may have.
 void ClearTuning(QueueRules& rules) {
@@ -69,74 +73,50 @@ void FindUnchanged(Queue& queue, QueueSettings before, QueueSettings after,
   }
 }
 
-// Takes what would be lost with the queues and applications that are empty while their pods move.
-class CarriedState {
+// Those of leaves, which stop while no pod waits there.
+class CarriedClocks {
  public:
-  explicit CarriedState(const QueueTree& tree) {
-    tree.root().Walk([&](Queue& queue) {
-      OfQueue& kept = queues_.emplace_back(queue.path, queue.counters);
+  void Take(const QueueTree& tree) {
+    tree.root().Walk([&](const Queue& queue) {
       queue.ForEachPart([&](const QueuePart& part) {
-        if (part.clocks.IsStarved()) kept.clocks[part.pool] = part.clocks;
+        if (part.clocks.IsStarved()) by_queue_[queue.path][part.pool] = part.clocks;
       });
-      for (auto& [key, app] : queue.apps) {
-        if (app.pod_sets.empty()) continue;
-        const Pod* bound = app.pods.Find(IsBound);
-        apps_.push_back({bound != nullptr ? bound : app.pods.First(),
-                         std::exchange(app.history, {}), app.starved_since});
-      }
     });
   }
 
-  // A clock goes on only for one that still has pending pods.
+  // A clock goes on only for a leaf that still has pending pods.
   void Restore(const QueueTree& tree) const {
-    for (const OfQueue& kept : queues_) {
-      Queue* queue = tree.Find(kept.path);
-      if (queue == nullptr) continue;
-      queue->counters = kept.counters;
+    for (const auto& [path, by_pool] : by_queue_) {
+      Queue* queue = tree.Find(path);
+      if (queue == nullptr || !queue->leaf) continue;
       queue->ForEachPart([&](QueuePart& part) {
-        const auto clocks = kept.clocks.find(part.pool);
-        if (clocks == kept.clocks.end() || part.accounts->pending.pods == 0 || !queue->leaf) return;
-        part.clocks = clocks->second;
+        const auto clocks = by_pool.find(part.pool);
+        if (clocks != by_pool.end() && part.accounts->pending.pods > 0)
+          part.clocks = clocks->second;
       });
-    }
-    for (const OfApplication& kept : apps_) {
-      Application* app = kept.member->app();
-      if (app == nullptr) continue;
-      // Two applications can have become one.
-      app->history.Merge(kept.history);
-      if (app->accounts->pending.pods > 0) app->starved_since = kept.starved_since;
     }
   }
 
  private:
-  struct OfQueue {
-    std::string path;
-    QueueCounters counters;
-    std::map<std::string, StarvationClocks> clocks;  // By pool.
-  };
-  struct OfApplication {
-    const Pod* member = nullptr;  // A bound one, if there is any.
-    History history;
-    TimePoint starved_since;
-  };
+  std::map<std::string, std::map<std::string, StarvationClocks>> by_queue_;
+};
 
-  static bool IsBound(const Pod& pod) {
-    return pod.state() == Pod::State::kBinding || pod.state() == Pod::State::kRunning;
-  }
-
-  std::vector<OfQueue> queues_;
-  std::vector<OfApplication> apps_;
+// What the stages of a reload share.
+struct ReloadState {
+  Settings next;
+  bool only_queues_change = false;
+  CarriedClocks clocks;
+  TimePoint last_tick;
 };
 
 }  // namespace
 
-void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
-  queue_inputs_changed = true;
-  rest = {};
-  At(now).usage.Collect();  // At the old half-life, and into the old queues.
-  Settings before = WithoutTuning(settings);
-  Settings after = WithoutTuning(next);
-  if (before == after) {
+// Nothing is granted or reviewed from the first stage to the last, as the backlog is not whole.
+void Scheduler::Parts::Reconfigure(Settings next, TimePoint asked_at) {
+  if (!pods.IsReloading() && WithoutTuning(settings) == WithoutTuning(next)) {
+    queue_inputs_changed = true;
+    rest = {};
+    At(asked_at).usage.Collect();  // At the old half-life.
     pods.RevokeGrants();
     settings = std::move(next);
     tree.Retune();
@@ -144,33 +124,57 @@ void Scheduler::Parts::Reconfigure(Settings next, TimePoint now) {
     gangs.Unblock();
     return;
   }
-  QueueSettings old_root = std::exchange(before.root, {});
-  QueueSettings new_root = std::exchange(after.root, {});
-  const bool only_queues_change = before == after;
-  std::unordered_set<const Queue*> unchanged;
-  if (only_queues_change)
-    FindUnchanged(tree.root(), std::move(old_root), std::move(new_root), unchanged);
+  const auto reload = std::make_shared<ReloadState>(std::move(next));
 
-  const CarriedState carried(tree);
-  pods.EmptyLanes([&](const Queue& leaf) { return !unchanged.contains(&leaf); }, now);
-  const bool pools_change = next.node_pools != settings.node_pools;
-  const bool classes_change = next.device_classes != settings.device_classes;
-  settings = std::move(next);
-  if (!only_queues_change) nodes.Rerate();
-  if (pools_change) {
-    ledger.ResetPools();
-    usage.Reprice();
-  }
-  tree.Reshape();
-  if (classes_change) DeviceClassesChanged(now);
-  intake.ReviewDraining();
-  pods.EmptyLanes(&Queue::draining, now);
-  ledger.Reassess();
-  pods.RecheckUnbound(now);
-  pods.ReassignUnassigned(now);
-  gangs.Unblock();
-  carried.Restore(tree);
-  runtime_limits.FollowAll(cluster.pods, /*warn_again=*/false, now);
+  const auto empty_lanes = [this, reload](TimePoint now) {
+    allocator.SetPaused(true);
+    reload->last_tick = std::exchange(last_tick, now + std::chrono::days(1));
+    reload->clocks.Take(tree);
+    tree.KeepCounters(true);
+    Settings before = WithoutTuning(settings);
+    Settings after = WithoutTuning(reload->next);
+    QueueSettings old_root = std::exchange(before.root, {});
+    QueueSettings new_root = std::exchange(after.root, {});
+    reload->only_queues_change = before == after;
+    std::unordered_set<const Queue*> unchanged;
+    if (reload->only_queues_change)
+      FindUnchanged(tree.root(), std::move(old_root), std::move(new_root), unchanged);
+    pods.EmptyLanes([&](const Queue& leaf) { return !unchanged.contains(&leaf); });
+  };
+  const auto take_effect = [this, reload](TimePoint now) {
+    At(now).usage.Collect();  // At the old half-life, and into the old queues.
+    const bool pools_change = reload->next.node_pools != settings.node_pools;
+    const bool classes_change = reload->next.device_classes != settings.device_classes;
+    settings = std::move(reload->next);
+    if (!reload->only_queues_change) nodes.Rerate();
+    if (pools_change) {
+      ledger.ResetPools();
+      usage.Reprice();
+    }
+    tree.Reshape();
+    if (classes_change) DeviceClassesChanged(now);
+    intake.ReviewDraining();
+    nodes.steps().Add(kStepsToReviveQueue * tree.created_queues());
+    pods.EmptyLanes(&Queue::draining);
+  };
+  const auto refill_lanes = [this](TimePoint /*now*/) {
+    ledger.Reassess();
+    pods.RefillLanes();
+  };
+  const auto entitle_new_queues = [this](TimePoint /*now*/) { CaughtUp(); };
+  const auto resume = [this, reload](TimePoint now) {
+    pods.ReassignUnassigned(now);
+    gangs.Unblock();
+    reload->clocks.Restore(tree);
+    tree.KeepCounters(false);
+    runtime_limits.FollowAll(cluster.pods, /*warn_again=*/false, now);
+    queue_inputs_changed = true;
+    rest = {};
+    last_tick = reload->last_tick;
+    allocator.SetPaused(false);
+  };
+  At(asked_at).pods.Reload({empty_lanes, take_effect, refill_lanes, entitle_new_queues, resume},
+                           asked_at);
 }
 
 }  // namespace fairlead

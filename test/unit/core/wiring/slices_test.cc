@@ -1,8 +1,10 @@
 // Long work is spread over several calls, and comes to the same as if it were not.
 
 #include <format>
+#include <memory>
 #include <ranges>
 #include <set>
+#include <variant>
 
 #include <gmock/gmock.h>
 
@@ -13,10 +15,14 @@ namespace fairlead {
 namespace {
 
 using namespace std::chrono_literals;
+using testing::AllOf;
+using testing::Contains;
 using testing::Each;
 using testing::Gt;
+using testing::Le;
 using testing::Lt;
 using testing::SizeIs;
+using testing::StartsWith;
 
 class Slices : public testing::Test {
  protected:
@@ -55,6 +61,11 @@ class Slices : public testing::Test {
       }
     } while (core_.NextDeadline() <= kStart);
     return calls;
+  }
+
+  QueueView Queue(const std::string& path) {
+    const std::vector<QueueView> queues = core_.View().queues;
+    return queues.at(std::ranges::find(queues, path, &QueueView::path) - queues.begin());
   }
 
   Scheduler core_{WithQueues({Leaf("q"), Leaf("other")})};
@@ -102,6 +113,96 @@ TEST_F(Slices, EveryRefusedPodFindsTheQueueThatAReloadAdds) {
   EXPECT_EQ(core_.View().queues.front().pending_pods, 1'000);
 }
 
+// The pods of "late" are the last to come back to their queue.
+TEST_F(Slices, AReloadOfALargeBacklogGrantsNothingUntilAllAreBack) {
+  AddJob("early", "q", 5'000, "cpu=1");
+  AddJob("late", "other", 100, "cpu=1", [](PodInfo& pod, int) { pod.created += 1s; });
+  core_.Reconfigure(OfKind(ReloadKind::kReshaping, core_.settings()), kStart);
+  EXPECT_THAT(core_.View().unplaced_pods, AllOf(Gt(0), Le(2'000)));
+  AddNodes(1, "cpu=100");
+  const auto calls = Grants();
+  EXPECT_THAT(calls, SizeIs(Gt(4)));
+  const auto all = std::ranges::to<std::vector>(calls | std::views::join);
+  EXPECT_THAT(all, SizeIs(100));
+  EXPECT_THAT(all, Contains(StartsWith("late")).Times(50));
+  EXPECT_EQ(core_.View().unplaced_pods, 0);
+}
+
+TEST_F(Slices, AReloadThatAddsAQueueLooksAtALargeBacklogOverSeveralCalls) {
+  AddJob("stays", "q", 5'000, "cpu=1");
+  core_.Reconfigure(OfKind(ReloadKind::kNewQueue, core_.settings()), kStart);
+  EXPECT_EQ(core_.View().unplaced_pods, 0);
+  EXPECT_THAT(Grants(), SizeIs(Gt(2)));
+  EXPECT_EQ(Queue("root.q").pending_pods, 5'000);
+}
+
+TEST_F(Slices, PodsAndFurtherReloadsComeWhileAReloadIsUnderWay) {
+  AddNodes(1, "cpu=0");
+  AddJob("job", "q", 5'000, "cpu=1");
+  Settings settings = core_.settings();
+  settings.node_pools = Pools({"x"});
+  core_.Reconfigure(settings, kStart);
+  settings.root.children.front().rules.weight = 2;
+  core_.Reconfigure(settings, kStart);
+  int calls = 0;
+  do {
+    core_.RemovePod(std::format("job-{:05}", 4'999 - calls), kStart);
+    AddJob(std::format("new-{}", calls++), "other", 1, "cpu=1");
+    std::ignore = core_.Advance(kStart);
+  } while (core_.NextDeadline() <= kStart);
+  EXPECT_GT(calls, 4);
+  EXPECT_TRUE(core_.settings() == settings);
+  EXPECT_EQ(Queue("root.q").pending_pods, 5'000 - calls);
+  EXPECT_EQ(Queue("root.other").pending_pods, calls);
+}
+
+TEST_F(Slices, AnApplicationWhoseLastBoundPodEndsDuringAReloadKeepsItsPast) {
+  AddNodes(1, "cpu=2");
+  AddJob("job", "", 3, "cpu=1", [](PodInfo& pod, int i) { pod.node = i < 2 ? "n0" : ""; });
+  AddJob("crowd", "q", 5'000, "cpu=9", [](PodInfo& pod, int) { pod.created += 1s; });
+  core_.RemovePod("job-00000", kStart);
+  core_.Reconfigure(OfKind(ReloadKind::kReshaping, core_.settings()), kStart);
+  ASSERT_EQ(core_.WhyWaiting("job-00002").value_or(Refusal{}).text,
+            "the configuration is being reloaded");
+  core_.RemovePod("job-00001", kStart);
+  std::ignore = Grants();
+  EXPECT_EQ(Queue("root.default").counters.completed_pods, 2);
+  EXPECT_EQ(Queue("root.default").counters.completed_apps, 0);
+  core_.RemovePod("job-00002", kStart);  // It counts only if some pod of it has run.
+  EXPECT_EQ(Queue("root.default").counters.completed_apps, 1);
+}
+
+TEST_F(Slices, ANamespaceTakesItsPodsToItsNewQueueOverSeveralCalls) {
+  core_.UpsertNamespace({.name = "default", .queue = "q"}, kStart);
+  AddJob("job", "", 5'000, "cpu=1");
+  core_.UpsertNamespace({.name = "default", .queue = "other"}, kStart);
+  EXPECT_THAT(Queue("root.other").pending_pods, AllOf(Gt(0), Le(2'000)));
+  std::ignore = Grants();
+  EXPECT_EQ(Queue("root.other").pending_pods, 5'000);
+}
+
+TEST_F(Slices, AMoveTakesOneCallAndItsRecordsSeveral) {
+  AddJob("job", "q", 5'000, "cpu=1", [](PodInfo& pod, int i) {
+    if (i < 4'999) return;
+    pod.update_request = std::make_shared<const UpdateRequest>("id", UpdateRequest::Move{"other"});
+  });
+  std::set<std::string> recorded;
+  int calls = 0;
+  do {
+    for (const Action& action : core_.Advance(kStart)) {
+      if (std::holds_alternative<action::RecordOverrides>(action.what)) {
+        EXPECT_TRUE(recorded.insert(action.pod.name).second);
+      } else if (std::holds_alternative<action::Answer>(action.what)) {
+        EXPECT_THAT(recorded, Contains(action.pod.name));
+      }
+    }
+    ++calls;
+    EXPECT_EQ(Queue("root.other").pending_pods, 5'000);
+  } while (core_.NextDeadline() <= kStart);
+  EXPECT_EQ(calls, 3);  // Of 2,000 records.
+  EXPECT_THAT(recorded, SizeIs(5'000));
+}
+
 TEST_F(Slices, ShapesOpenAgainWhenManyNodesGainRoomAtOnce) {
   AddNodes(400, "cpu=1");
   AddJob("old", "other", 400, "cpu=1",
@@ -144,29 +245,55 @@ TEST_F(Slices, ARefusedMasterHoldsItsWorkersUntilItIsTriedAgain) {
   EXPECT_THAT(Grants(), Each(SizeIs(0)));
 }
 
-TEST_F(Slices, ReachAPodBehindGangsThatEachChangeWakesInVain) {
-  constexpr int kNodes = 3'000;
-  for (int i = 0; i < kNodes; ++i) {
-    const std::string name = std::format("n{}", i);
-    core_.UpsertNode(MakeNode(name, "cpu=2", 1, {{"rack", name}}), kStart);
+// Each gang takes a look at every node, and fits in no rack.
+class SlicesInVain : public Slices {
+ protected:
+  void AddGangs(int count) {
+    for (int i = 0; i < 3'000; ++i) {
+      const std::string name = std::format("n{}", i);
+      core_.UpsertNode(MakeNode(name, "cpu=2", 1, {{"rack", name}}), kStart);
+    }
+    for (int gang = 0; gang < count; ++gang) {
+      AddJob(std::format("gang-{:03}", gang), "", 2, "cpu=2", [](PodInfo& pod, int) {
+        pod.spec.gang_size = 2;
+        pod.spec.topology.required = "rack";
+      });
+    }
   }
-  for (int gang = 0; gang < 200; ++gang) {
-    AddJob(std::format("gang-{}", gang), "", 2, "cpu=2", [](PodInfo& pod, int) {
-      pod.spec.gang_size = 2;
-      pod.spec.topology.required = "rack";
-    });
-  }
-  AddJob("small", "", 1, "cpu=1", [](PodInfo& pod, int) { pod.created = kStart + 1s; });
-  int calls = 0;
-  for (; calls < 20 && !core_.PlannedNode("small-00000"); ++calls) {
-    PodInfo other = MakePod(std::format("other-{}", calls), "");
+
+  void WakeGangsAndAdvance() {
+    PodInfo other = MakePod(std::format("other-{}", calls_++), "");
     other.scheduler_name = "another";
     other.node = "n0";
     core_.UpsertPod(other, kStart);
     core_.RemovePod(other.ref.uid, kStart);
     std::ignore = core_.Advance(kStart);
   }
-  EXPECT_THAT(calls, testing::AllOf(Gt(1), Lt(20)));
+
+  int calls_ = 0;
+};
+
+TEST_F(SlicesInVain, ReachAPodBehindGangsThatEachChangeWakesAndDoNotGrow) {
+  AddGangs(400);
+  AddJob("small", "", 1, "cpu=1", [](PodInfo& pod, int) { pod.created = kStart + 1s; });
+  while (calls_ < 100 && !core_.PlannedNode("small-00000")) WakeGangsAndAdvance();
+  EXPECT_THAT(calls_, AllOf(Gt(6), Lt(100)));  // 400 x 3,000 steps are 6 slices.
+}
+
+TEST_F(SlicesInVain, LeaveTheFirstInLineTheFirstPickOfNewRoom) {
+  AddGangs(400);
+  for (int i = 0; i < 4; ++i) WakeGangsAndAdvance();
+  core_.UpsertNode(MakeNode("more", "cpu=2", 1, {{"rack", "n1"}}), kStart);
+  WakeGangsAndAdvance();
+  EXPECT_TRUE(core_.PlannedNode("gang-000-00000"));
+}
+
+TEST_F(SlicesInVain, ComeBackToThoseThatWereSetAside) {
+  AddGangs(100);
+  for (int i = 0; i < 3; ++i) WakeGangsAndAdvance();
+  core_.UpsertNode(MakeNode("large", "cpu=400,pods=200", 1, {{"rack", "large"}}), kStart);
+  std::ignore = Grants();
+  EXPECT_EQ(Queue("root").granted_pods, 200);
 }
 
 }  // namespace
