@@ -1,6 +1,5 @@
 #include "pkg/kube/formats.h"
 
-#include <algorithm>
 #include <cmath>
 #include <map>
 #include <spanstream>
@@ -22,28 +21,9 @@ std::optional<double> ParseScore(std::string_view text) {
   return score;
 }
 
-// The form that the API server writes. A pod has four, and std::chrono::parse is slow.
-std::optional<TimePoint> ParseWholeSecondsInUtc(std::string_view text) {
-  constexpr std::string_view kForm = "0000-00-00T00:00:00Z";
-  const auto fits = [](char given, char form) {
-    return form == '0' ? given >= '0' && given <= '9' : given == form;
-  };
-  if (!std::ranges::equal(text, kForm, fits)) return std::nullopt;
-  const auto two_digits = [&](size_t at) { return ((text[at] - '0') * 10) + (text[at + 1] - '0'); };
-  const std::chrono::year_month_day day =
-      std::chrono::year((two_digits(0) * 100) + two_digits(2)) / two_digits(5) / two_digits(8);
-  const std::chrono::hours hour(two_digits(11));
-  const std::chrono::minutes minute(two_digits(14));
-  const std::chrono::seconds second(two_digits(17));
-  if (!day.ok() || hour.count() > 23 || minute.count() > 59 || second.count() > 59)
-    return std::nullopt;
-  return std::chrono::sys_days(day) + hour + minute + second;
-}
-
 }  // namespace
 
 Result<TimePoint> ParseTime(std::string_view text) {
-  if (const std::optional<TimePoint> time = ParseWholeSecondsInUtc(text)) return *time;
   std::ispanstream stream(text);
   // In two parts, as a time in nanoseconds, which Go may write, ends in the year 2262.
   std::chrono::sys_time<std::chrono::minutes> minute;
