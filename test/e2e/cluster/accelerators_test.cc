@@ -49,8 +49,7 @@ TEST_F(Accelerators, APreferenceForSpreadOutranksPackingAndWhatThatStrandsIsShow
   Await("the GPUs to be stranded", [&] {
     return Metric("fairlead_cluster_stranded_accelerators", {R"(resource="nvidia.com/gpu")"}) == 9;
   });
-  EXPECT_THAT(fairlead().Run({"queues", "--server", fairlead().api_url()}).text,
-              HasSubstr("Stranded: 9 of the 9 free nvidia.com/gpu"));
+  EXPECT_THAT(Show({"queues"}), HasSubstr("Stranded: 9 of the 9 free nvidia.com/gpu"));
 }
 
 }  // namespace

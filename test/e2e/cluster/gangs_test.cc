@@ -125,7 +125,7 @@ TEST_P(TrainingGangs, TakeTheTightestRackAmongMoreNodesThanKubeSchedulerSamples)
   AwaitPods("a/eight-*", Stage::kBound, 8);
   EXPECT_THAT(RacksOf("a/eight-*"), ElementsAre("of8"));
   EXPECT_FALSE(api().Get(PodPath("a/eight-0")).root()["spec"]["affinity"].Exists());
-  EXPECT_THAT(fairlead().Run({"apps", "--server", fairlead().api_url()}).text,
+  EXPECT_THAT(Show({"apps"}),
               AllOf(HasSubstr("running:4/4"), HasSubstr("near/of4"), HasSubstr("waiting:0/9")));
   EXPECT_EQ(Metric("fairlead_queue_gangs", {R"(queue="root")", R"(state="running")"}), 2);
 }
@@ -363,9 +363,7 @@ TEST_P(TrainingGangs, AQueueThatOptsInInfersTheSizeFromTheWorkload) {
                                 {"parallelism", 6},
                                 {"completions", 6},
                                 {"template", Pod("a/indexed").ToJson()}}}});
-  Await("the Job's gang", [&] {
-    return fairlead().Run({"apps", "--server", fairlead().api_url()}).text.contains(":0/6");
-  });
+  Await("the Job's gang", [&] { return Show({"apps"}).contains(":0/6"); });
   Finish("a/leader");
   AwaitPods("a/indexed-*", Stage::kBound, 6);
 }

@@ -30,13 +30,8 @@ class Usage : public BothWays {
     return {.config = std::move(config), .flags = {"--state=state/kept"}};
   }
 
-  std::string Run(Command arguments) {
-    arguments.insert(arguments.end(), {"--server", fairlead().api_url()});
-    return fairlead().Run(arguments).text;
-  }
-
   double VcoreSeconds(std::string_view queue) {
-    const json::Document reply = Parse(Run({"usage", "-o", "json"}));
+    const json::Document reply = Parse(Show({"usage", "-o", "json"}));
     for (const json::Value row : reply.root()["rows"].Items()) {
       if (row["key"].View() == queue) return row["resourceSeconds"]["vcores"].Number();
     }
@@ -76,7 +71,7 @@ TEST_P(Usage, OutlastsAStopAndAKillAndItsRecordsCanBeReplayed) {
   RunAndEnd("b");
   const double of_b = VcoreSeconds("root.b");
   const steady_clock::time_point ended = steady_clock::now();
-  const std::string time = Parse(Run({"usage", "-o", "json"})).root()["time"].Text();
+  const std::string time = Parse(Show({"usage", "-o", "json"})).root()["time"].Text();
   Await("the next write", [&] { return Stored("time") > time; });
   EXPECT_LT(steady_clock::now() - ended, std::chrono::seconds(30));
   fairlead().Kill();
@@ -90,10 +85,10 @@ TEST_P(Usage, OutlastsAStopAndAKillAndItsRecordsCanBeReplayed) {
   EXPECT_GE(of_long, at_least - 0.5);
   EXPECT_LE(of_long, since(before_bind));
 
-  EXPECT_THAT(Run({"usage", "--by", "user", "--since", "1d", "-o", "csv"}),
+  EXPECT_THAT(Show({"usage", "--by", "user", "--since", "1d", "-o", "csv"}),
               StartsWith("user,vcore_seconds,memory_byte_seconds,pod_seconds\n\"a\","));
-  EXPECT_THAT(Run({"usage", "--by", "pool"}), HasSubstr("\ndefault  0.0"));
-  EXPECT_THAT(Run({"usage", "--since", "last week"}), HasSubstr("neither a date"));
+  EXPECT_THAT(Show({"usage", "--by", "pool"}), HasSubstr("\ndefault  0.0"));
+  EXPECT_THAT(Show({"usage", "--since", "last week"}, 1), HasSubstr("neither a date"));
   const Output replay =
       fairlead().Run({"simulate", "--trace-format", "log", "--trace",
                       files().PathOf("fairlead.log"), "--nodes", "1", "-o", "json"});
@@ -110,7 +105,7 @@ TEST_P(Usage, ASpentBudgetHoldsAcrossARestartButNotWithAStateThatCannotBeRead) {
   Submit(Pod("a/first").Cpu("2"));
   AwaitPods("a/first", Stage::kBound, 1);
   EXPECT_THAT(AwaitEvent("a/first", "BudgetSpent"), HasSubstr("new work waits"));
-  EXPECT_THAT(Run({"queues"}), HasSubstr("vcore-hours this month, so new work waits"));
+  EXPECT_THAT(Show({"queues"}), HasSubstr("vcore-hours this month, so new work waits"));
   Submit(Pod("a/second"));
   fairlead().Kill();
   StartFairlead(Keeping(std::string(kBudget)));

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "test/e2e/cluster/both_ways.h"
+#include "test/e2e/cluster/gpus.h"
 
 namespace fairlead::rig {
 namespace {
@@ -15,7 +16,6 @@ using testing::Not;
 using testing::StartsWith;
 
 const std::string kPartition = "fairlead.io/partition";
-const std::string kGpu = "nvidia.com/gpu";
 
 // The default partition has 8 CPUs, a100 has 4 GPUs, and t4 has 8. So batch is guaranteed 4 vcores
 // and no GPU; lab 4 vcores and 2 T4s, and at most 4 T4s; train 4 A100s; and serve 6 T4s.
@@ -68,7 +68,6 @@ class YarnLabels : public BothWays {
   [[nodiscard]] static Pod OnPartition(Pod pod, const std::string& label) {
     return pod.Spec("nodeSelector", json::Object{{kPartition, label}});
   }
-  [[nodiscard]] static Pod WithGpu(std::string_view key) { return Pod(key).Request(kGpu, "1"); }
 };
 FAIRLEAD_BOTH_WAYS(YarnLabels);
 
@@ -79,7 +78,7 @@ TEST_P(YarnLabels, APodWithNoSelectorStaysOnItsQueuesDefaultPartition) {
   AwaitRunning({{"batch/*", 6}});  // 75% of the 8 CPUs with no label.
   Submit(Pod("lab/p"), 4);
   Submit(Pod("serve/p"), 2);
-  Submit(WithGpu("train/p"), 4);
+  Submit(GpuPod("train/p"), 4);
   // One user of train is limited to half of its 4 A100s, and as in YARN one pod can overshoot.
   AwaitRunning({{"batch/*", 6}, {"lab/*", 2}, {"serve/*", 2}, {"train/*", 3}});
   EXPECT_THAT(NodesOf("batch/*"), Each(StartsWith("plain")));
@@ -95,20 +94,20 @@ TEST_P(YarnLabels, APodWithNoSelectorStaysOnItsQueuesDefaultPartition) {
 
 TEST_P(YarnLabels, AQueueStopsAtItsMaximumOfALabelAndGivesBackWhatItBorrowed) {
   StartWith("preemption: {enabled: true, warning: 200ms}\n");
-  Submit(OnPartition(WithGpu("lab/p"), "t4"), 6);
+  Submit(OnPartition(GpuPod("lab/p"), "t4"), 6);
   AwaitRunning({{"lab/*", 4}});
 
-  Submit(WithGpu("serve/p"), 8);
+  Submit(GpuPod("serve/p"), 8);
   AwaitRunning({{"lab/*", 2}, {"serve/*", 6}});
   EXPECT_EQ(Evictions(), 2);
 }
 
 TEST_P(YarnLabels, AQueueCannotSelectALabelThatItHasNoAccessTo) {
   StartWith();
-  const bool created = TrySubmit(OnPartition(Pod("batch/stray"), "t4")).has_value();
+  Submit(OnPartition(Pod("batch/stray"), "t4"));
   Submit(OnPartition(Pod("train/p"), "t4"));
   AwaitRunning({{"train/p", 1}, {"batch/*", 0}});
-  EXPECT_TRUE(created || GetParam()) << "only the webhook can refuse a pod";
+  AwaitExplanation("batch/stray", {"in pool t4, which it does not", "accessiblePools"});
 }
 
 TEST_P(YarnLabels, ANonExclusivePartitionTakesWhatTheDefaultOneCannot) {
