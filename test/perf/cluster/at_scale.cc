@@ -196,6 +196,7 @@ double MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
   cluster.CheckAccounts();
   const int calls_before = cluster.api.other_calls();
   const int wakes_before = cluster.api.wakes();
+  const int reads_before = cluster.api.owner_reads();
 
   Caller caller(cluster, whole_nodes);
   std::future<Samples> scrapes =
@@ -223,7 +224,9 @@ double MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
   std::println("    peak memory: {:.0f} MiB", cluster.PeakMib());
   // A reload takes back the grants in flight, and wakes their pods when it grants them again.
   std::println("    pods woken: {}", cluster.api.wakes() - wakes_before);
-  std::println("    API calls other than bindings, wakes and Events: {} (target 0: {})", calls,
+  std::println("    owners read for a misplaced queue label: {}",
+               cluster.api.owner_reads() - reads_before);
+  std::println("    API calls other than those, bindings and Events: {} (target 0: {})", calls,
                Verdict(calls == 0));
   return filter.Percentile(99);
 }

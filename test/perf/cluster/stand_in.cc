@@ -372,6 +372,8 @@ test::Answer StandIn::Handle(const http::Request& request) {
   const int binds = request.path.ends_with("/binding") ? 1 : 0;
   if (request.body.contains(kube::keys::kWokenAt)) {
     ++wakes_;
+  } else if (request.method == "GET" && request.path.starts_with("/apis/")) {
+    ++owner_reads_;
   } else if (binds == 0 && !request.path.ends_with("/events")) {
     ++other_calls_;
   }

@@ -67,7 +67,8 @@ class StandIn {
   [[nodiscard]] size_t ListedBytes(const std::string& path) const;
   [[nodiscard]] int binds_under_way() const { return binds_under_way_; }
   [[nodiscard]] int wakes() const { return wakes_; }
-  // Requests other than lists, watches, bindings, wakes and Events.
+  [[nodiscard]] int owner_reads() const { return owner_reads_; }  // Such as of a pod's Job.
+  // Requests other than those, lists, watches, bindings and Events.
   [[nodiscard]] int other_calls() const { return other_calls_; }
 
  private:
@@ -79,6 +80,7 @@ class StandIn {
   std::map<std::string, int> counts_;
   std::atomic<int> binds_under_way_ = 0;
   std::atomic<int> wakes_ = 0;
+  std::atomic<int> owner_reads_ = 0;
   std::atomic<int> other_calls_ = 0;
 
   std::mutex mutex_;
