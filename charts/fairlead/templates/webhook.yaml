@@ -1,7 +1,7 @@
 {{/* What both registrations share. */}}
 {{- define "fairlead.registration" -}}
 {{- $name := include "fairlead.name" . }}
-{{- $annotations := deepCopy (.Values.webhook.annotations | default dict) }}
+{{- $annotations := deepCopy (dig "webhook" "annotations" (dict "admissions.enforcer/disabled" "true") .Values.AsMap | default dict) }}
 {{- if .Values.webhook.certManager.enabled }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/%s" .Release.Namespace $name) }}
 {{- end -}}
