@@ -74,6 +74,7 @@ data:
       retryPeriod: 1s
     # Before Kubernetes 1.33, a pod that Fairlead wakes first sits out its backoff.
     podMaxBackoffSeconds: 1
+    percentageOfNodesToScore: 1
     extenders:
       - urlPrefix: http://127.0.0.1:8888
         filterVerb: filter
@@ -231,7 +232,7 @@ spec:
       annotations:
         kubectl.kubernetes.io/default-container: fairlead
         # kube-scheduler reads its file only once. Fairlead follows its own.
-        checksum/kube-scheduler: "3091e60c5a89b15df1f83945567ae063723809c8e565c329cb6886377c215d50"
+        checksum/kube-scheduler: "fd62c08e75dc764873633ea737b58b95535e3cce4fa1fd5e7c3ba2abac92599a"
     spec:
       serviceAccountName: fairlead
       priorityClassName: "fairlead"
