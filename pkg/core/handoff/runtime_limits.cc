@@ -26,6 +26,13 @@ std::optional<TimePoint> RuntimeEnds(const Pod& pod) {
          most;
 }
 
+// When preemption will evict it, if that has warned it. The two share one annotation.
+std::optional<TimePoint> PreemptedAt(const Pod& pod, const Settings& settings) {
+  const bool is_warned = pod.victim.time() != kNever && !pod.gone_by();
+  return is_warned && !settings.preemption.dry_run ? std::optional(pod.victim.time())
+                                                   : std::nullopt;
+}
+
 }  // namespace
 
 void RuntimeLimits::Follow(Pod& pod, TimePoint now) {
@@ -36,7 +43,7 @@ void RuntimeLimits::FollowAgain(Pod& pod, bool warn_again, TimePoint now) {
   if (pod.HasOverrun() && !warn_again) {
     const std::optional<TimePoint> ends = RuntimeEnds(pod);
     if (ends && *ends <= pod.runtime_limit->evict_at) return;
-    outbox_.Send(pod, action::Mark{});
+    outbox_.Send(pod, action::Mark{PreemptedAt(pod, settings_)});
   }
   pod.runtime_limit.reset();
   Follow(pod, now);
@@ -74,7 +81,8 @@ void RuntimeLimits::RunTimers(TimePoint now) {
       limit.stage = kWarned;
       limit.evict_at = std::max(limit.evict_at, now + settings_.preemption.warning);
       timers_.Add(*pod, limit.timer, limit.evict_at);
-      outbox_.Send(*pod, action::Mark{limit.evict_at});
+      outbox_.Send(*pod, action::Mark{std::min(limit.evict_at,
+                                               PreemptedAt(*pod, settings_).value_or(kNever))});
       outbox_.Send(
           *pod,
           action::Notify{

@@ -62,7 +62,7 @@ bool CouldHaveAnotherMaster(const Lane& masters) {
 void AutoscalerView::Reveal(LaneOrder& order) {
   if (settings_.autoscaler_visible_pods == 0) return;
   const std::span<Lane* const> lanes = order.All();
-  showing_gang_.clear();
+  leaves_with_visible_gang_.clear();
   visible_.clear();
   for (const Lane* lane : lanes) {
     if (lane->ungated_pods > 0) VisiblePods(*lane) += lane->ungated_pods;
@@ -139,23 +139,23 @@ void AutoscalerView::RevealPods(const PodSet& pod_set) {
 // Nodes for part of a gang would start nothing, so it is shown whole, even beyond the bound, but
 // only one for each queue.
 void AutoscalerView::RevealGang(Application& app) {
-  if (showing_gang_.contains(app.queue) || !CouldUseMoreNodes(app)) return;
+  if (leaves_with_visible_gang_.contains(app.queue) || !CouldUseMoreNodes(app)) return;
   std::vector<Pod*> members = app.FirstGangMembers();
   std::erase_if(members, [](const Pod* member) { return !member->gated(); });
   if (!CouldUse(*app.queue, LeastCharge(members), app.LeastGangCharge().pools)) return;
   for (Pod* member : members) Ungate(*member);
-  showing_gang_.insert(app.queue);
+  leaves_with_visible_gang_.insert(app.queue);
 }
 
 void AutoscalerView::NoteShownGang(const Lane& lane) {
   if (lane.ungated_pods == 0) return;
   const auto is_gated = [](const Pod* member) { return member->gated(); };
   for (const PodSet* pod_set : lane.pod_sets.Items(Reach())) {
-    if (showing_gang_.contains(lane.leaf)) return;
+    if (leaves_with_visible_gang_.contains(lane.leaf)) return;
     const Application& app = *pod_set->app;
     if (pod_set->StartsGang() && !pod_set->ready.empty() && !pod_set->ready.front().gated() &&
         CouldUseMoreNodes(app) && std::ranges::none_of(app.FirstGangMembers(), is_gated)) {
-      showing_gang_.insert(lane.leaf);
+      leaves_with_visible_gang_.insert(lane.leaf);
     }
   }
 }

@@ -37,7 +37,7 @@ class AutoscalerView {
   const AppLimits& app_limits_;
   const Quota& quota_;
   Handoff& handoff_;
-  std::unordered_set<const Queue*> showing_gang_;  // Leaves, found afresh in each call.
+  std::unordered_set<const Queue*> leaves_with_visible_gang_;         // Found afresh in each call.
   std::map<std::pair<const Queue*, const Shape*>, int64_t> visible_;  // Likewise.
 };
 

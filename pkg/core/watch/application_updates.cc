@@ -31,10 +31,6 @@ bool IsInPartlyBoundGang(const Pod* pod) {
   return gang.IsStarting() && gang.bound() + gang.binding() > 0;
 }
 
-bool IsBound(const Pod* pod) {
-  return pod->state() == Pod::State::kRunning || pod->state() == Pod::State::kBinding;
-}
-
 }  // namespace
 
 void ApplicationUpdates::Run(TimePoint now) {
@@ -173,7 +169,7 @@ void ApplicationUpdates::CatchUp(TimePoint now) {
   for (int i = 0; i < kRecordsPerSlice; ++i) {
     Member* member = table_.PopUnchecked();
     if (member == nullptr) return;
-    if (IsBound(member->pod)) ApplyPriority(*member);
+    if (member->pod->IsBindingOrRunning()) ApplyPriority(*member);
     Record(*member);
   }
   next_slice_ = now;
@@ -184,7 +180,7 @@ void ApplicationUpdates::Apply(std::span<Pod* const> pods, TimePoint now) {
   std::vector<const Member*> members;
   members.reserve(pods.size());
   for (Pod* pod : pods) members.push_back(&table_.Enlist(*pod, now));
-  std::ranges::stable_partition(members, IsBound, &Member::pod);
+  std::ranges::stable_partition(members, &Pod::IsBindingOrRunning, &Member::pod);
 
   const Ledger::Batch batch(ledger_);
   std::set<const Application*> seen;
@@ -196,7 +192,7 @@ void ApplicationUpdates::Apply(std::span<Pod* const> pods, TimePoint now) {
   }
   std::vector<Pod*> displaced;
   for (const Member* member : members) {
-    if (IsBound(member->pod)) {
+    if (member->pod->IsBindingOrRunning()) {
       ApplyToBound(*member, now);
     } else if (ApplyToUnbound(*member)) {
       displaced.push_back(member->pod);

@@ -137,8 +137,8 @@ OverrideTable::Member& OverrideTable::Enlist(Pod& pod, TimePoint now) {
     member.own_priority = PriorityOf(pod);
     if (pod.pending) member.controller_hash = pod.pending->info.controller_hash;
   }
-  const bool is_bound = pod.state() == Pod::State::kRunning || pod.state() == Pod::State::kBinding;
-  if (is_bound && member.charged_queue.empty()) member.charged_queue = pod.app()->queue->path;
+  if (pod.IsBindingOrRunning() && member.charged_queue.empty())
+    member.charged_queue = pod.app()->queue->path;
   return member;
 }
 

@@ -25,8 +25,6 @@ bool FoundNoQueue(const Pod& pod) {
          pod.pending->unassigned->cause == Cause::kNoQueue;
 }
 
-bool IsUnbound(const Pod& pod) { return pod.state() != kBinding && pod.state() != kRunning; }
-
 }  // namespace
 
 // All leave first. Otherwise each new pod set of a higher priority would be sorted past the old.
@@ -59,7 +57,7 @@ void PodTable::ReassignUnassigned(TimePoint now) {
 // Until its slice comes, a pod competes where it is, as if the news had come that much later.
 void PodTable::ReassignUnbound(const std::function<bool(Pod&)>& which, TimePoint now) {
   with_pending_state_.ForEach([&](Pod& pod) {
-    if (IsUnbound(pod) && which(pod)) to_reassign_.Add(pod, pod.pending->refused);
+    if (!pod.IsBindingOrRunning() && which(pod)) to_reassign_.Add(pod, pod.pending->refused);
   });
   RunSlice(now);
 }
@@ -78,7 +76,7 @@ void PodTable::RetryRefused(TimePoint now) {
 void PodTable::RestartUnbound(TimePoint now) {
   const Ledger::Batch batch(ledger_);
   for (Pod* pod : with_pending_state_.Items()) {
-    if (!IsUnbound(*pod)) continue;
+    if (pod->IsBindingOrRunning()) continue;
     ledger_.SetGated(*pod, pod->pending->info.gated);
     handoff_.ClearNomination(*pod);
     if (IsInItsPlace(*pod, now)) {
@@ -128,7 +126,7 @@ void PodTable::EmptyLanes(const std::function<bool(const Queue&)>& of) {
 void PodTable::RefillLanes() {
   withholds_ = false;
   with_pending_state_.ForEach([&](Pod& pod) {
-    if (IsUnbound(pod) && !FoundNoQueue(pod)) to_recheck_.Add(pod, pod.pending->refused);
+    if (!pod.IsBindingOrRunning() && !FoundNoQueue(pod)) to_recheck_.Add(pod, pod.pending->refused);
   });
 }
 
@@ -155,7 +153,7 @@ void PodTable::RunSlice(TimePoint now) {
 
 bool PodTable::ReassignNext(TimePoint now) {
   if (Pod* pod = to_reassign_.Pop()) {
-    if (IsUnbound(*pod)) {
+    if (!pod->IsBindingOrRunning()) {
       AssignQueue(*pod, now);
     } else if (withholds_ && pod->state() == kBinding) {
       ledger_.Unqueue(*pod);
@@ -163,7 +161,7 @@ bool PodTable::ReassignNext(TimePoint now) {
     return true;
   }
   if (Pod* pod = to_recheck_.Pop()) {
-    if (IsUnbound(*pod) && !IsInItsPlace(*pod, now)) AssignQueue(*pod, now);
+    if (!pod->IsBindingOrRunning() && !IsInItsPlace(*pod, now)) AssignQueue(*pod, now);
     return true;
   }
   if (withholds_ || carried_.empty()) return false;

@@ -285,6 +285,21 @@ TEST_F(MaxRuntime, WarnsAndThenEvictsThoughPreemptionIsOff) {
   EXPECT_EQ(cluster_.Queue("root.p").counters.overrun_pods, 1);
 }
 
+TEST(MaxRuntimeAndPreemption, TheWarningGivesTheEarlierEviction) {
+  ModelCluster cluster(
+      Preempting({Leaf("a", {.max_runtime = 10min}), Leaf("b", {.guaranteed = Spec("vcores=1")})}));
+  cluster.AddNodes(1, "cpu=1");
+  cluster.AddJob("p", "a", 1);
+  cluster.RunFor(10min - 32s);
+  cluster.AddJob("starved", "b", 1);
+  cluster.RunFor(14s);
+  const std::optional<TimePoint> preempted_at = cluster.pod("p-0").info.preempt_at;
+  ASSERT_TRUE(preempted_at);
+  cluster.RunFor(5s);
+  ASSERT_THAT(cluster.pod("p-0").events, HasEvent("MaxRuntimeWarning"));
+  EXPECT_EQ(cluster.pod("p-0").info.preempt_at, preempted_at);
+}
+
 TEST_F(MaxRuntime, EndsAGangWholeAndOutlastsARestart) {
   cluster_.AddJob("g", "a", 2, "cpu=1", InGangOf(2));
   cluster_.RunFor(5min);

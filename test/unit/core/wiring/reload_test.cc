@@ -192,5 +192,19 @@ INSTANTIATE_TEST_SUITE_P(Core, AnyReload, testing::ValuesIn(kReloadKinds), [](co
   return std::to_array({"Tuning", "NewQueue", "Reshaping"}).at(test.index);
 });
 
+TEST(Reload, AGangsTimeoutDoesNotStartOver) {
+  for (const ReloadKind kind : kReloadKinds) {
+    const Settings settings = WithQueues({Leaf("q")});
+    ModelCluster cluster(settings);
+    cluster.AddNodes(1, "cpu=8");
+    cluster.AddJob("g", "q", 1, "cpu=1", InGangOf(2));
+    cluster.RunFor(40s);
+    cluster.Reconfigure(OfKind(kind, settings));
+    cluster.RunFor(21s);
+    EXPECT_THAT(cluster.pod("g-0").events,
+                Contains(testing::Field(&action::Notify::reason, "GangTimedOut")));
+  }
+}
+
 }  // namespace
 }  // namespace fairlead
