@@ -11,9 +11,9 @@ PreferredNodes::PreferredNodes(const Pod& granted, PodCounts& counts) : pod_(gra
   for (const PreferredTerm& term : granted.pending->info.spec.preferred) {
     std::shared_ptr<const PodCounter> pods;
     if (term.pods) {
-      pods = counts.CounterFor({.selectors = {term.pods->pods},
-                                .topology = {term.pods->topology_key},
-                                .at_least = Presence::kBound});
+      // A counter of bound pods alone would pass for a required affinity's, and hinder their moves.
+      pods = counts.CounterFor(
+          {.selectors = {term.pods->pods}, .topology = {term.pods->topology_key}});
       if (pods->histogram().empty()) continue;
     }
     terms_.push_back({&term, std::move(pods)});
@@ -22,10 +22,14 @@ PreferredNodes::PreferredNodes(const Pod& granted, PodCounts& counts) : pod_(gra
 }
 
 int64_t PreferredNodes::WeightOf(const Node& node) const {
+  const auto is_bound = [](const Pod* pod) {
+    return WhereaboutsOf(*pod).presence == Presence::kBound;
+  };
   int64_t weight = 0;
   for (const auto& [term, pods] : terms_) {
-    const bool met = pods ? !pods->PodsIn(pods->topology().DomainOf(node)).empty()
-                          : MatchesTerm(term->nodes, node.info);
+    const bool met =
+        pods ? std::ranges::any_of(pods->PodsIn(pods->topology().DomainOf(node)), is_bound)
+             : MatchesTerm(term->nodes, node.info);
     if (met) weight += term->weight;
   }
   return weight;
@@ -34,7 +38,7 @@ int64_t PreferredNodes::WeightOf(const Node& node) const {
 Node* PreferredNodes::HeavierThan(int64_t weight, const MovePlanner& moves) const {
   Node* best = nullptr;
   const auto is_final = [&](Node& node) {
-    // A nominated node is not scored, so it must not undo a preference to keep apart.
+    // A nominated node is not scored, so this stands in for a preference to keep apart.
     const auto is_sibling = [&](const Pod* other) {
       return other != &pod_ && other->app() == pod_.app();
     };

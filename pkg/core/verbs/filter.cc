@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <utility>
 
 #include "pkg/core/plan/preferred_nodes.h"
@@ -75,9 +76,9 @@ FilterAnswer FilterVerb::Filter(Pod& pod, const std::string& nominated_node,
                 Refusal{Cause::kGranted, "other pods of its application must be bound first"}};
   }
   // With one node kube-scheduler skips scoring, which is faster.
-  const bool may_nominate = Handoff::MayNominate(pod, nominated_node);
-  std::vector<size_t> passed = WantsChoice(pod) ? PassSeveral(pod, may_nominate, offered)
-                                                : PassOne(pod, may_nominate, offered);
+  std::vector<size_t> passed =
+      WantsChoice(pod) ? PassSeveral(pod, nominated_node, offered)
+                       : PassOne(pod, Handoff::MayNominate(pod, nominated_node), offered);
   if (!passed.empty()) {
     handoff_.Passed(pod, now);
     return {.passed = std::move(passed)};
@@ -104,7 +105,7 @@ std::vector<size_t> FilterVerb::PassOne(Pod& pod, bool may_nominate,
   return {PositionOf(*node, offered)};
 }
 
-std::vector<size_t> FilterVerb::PassSeveral(Pod& pod, bool may_nominate,
+std::vector<size_t> FilterVerb::PassSeveral(Pod& pod, const std::string& nominated_node,
                                             std::span<const std::string_view> offered) {
   MovePlanner moves(pod, fit_);
   std::vector<size_t> passed;
@@ -115,11 +116,13 @@ std::vector<size_t> FilterVerb::PassSeveral(Pod& pod, bool may_nominate,
     passed.push_back(i);
     nodes.push_back(node);
   }
-  if (nodes.empty()) return PassOne(pod, /*may_nominate=*/false, offered);
-  if (Node* better = may_nominate ? BetterThan(nodes, pod, moves) : nullptr) {
+  Node* better =
+      Handoff::MayNominate(pod, nominated_node) ? BetterThan(nodes, pod, moves) : nullptr;
+  if (better != nullptr && better->name() != nominated_node) {
     ledger_.Grant(pod, *better);
     return {};
   }
+  if (nodes.empty()) return PassOne(pod, /*may_nominate=*/false, offered);
   if (!std::ranges::contains(nodes, pod.node())) {
     Regrant(pod, *std::ranges::min(nodes, {}, [&](const Node* to) { return OrderFor(pod, *to); }));
   }
@@ -135,7 +138,7 @@ Node* FilterVerb::BetterThan(std::span<Node* const> nodes, const Pod& pod,
   const auto packs = [&](const Node* node) {
     return node == pod.node() || moves.PacksAsWellOn(*node);
   };
-  const bool only_planned_packs = !pod.pending->info.spec.prefers_apart &&
+  const bool only_planned_packs = !nodes.empty() && !pod.pending->info.spec.prefers_apart &&
                                   preferred.WeightOf(*pod.node()) >= weight &&
                                   std::ranges::none_of(nodes, packs);
   return only_planned_packs ? pod.node() : nullptr;
@@ -178,16 +181,18 @@ Node* FilterVerb::Move(Pod& pod, Quality quality, std::span<const std::string_vi
 }
 
 bool FilterVerb::Relocate(Pod& pod, std::span<Node* const> offered) {
-  constexpr int kGrantsTried = 64;
+  constexpr int kGrantsTried = 256;
   MovePlanner moves(pod, fit_);
   if (std::ranges::all_of(offered, [&](const Node* node) { return moves.PacksAsWellOn(*node); })) {
     return false;  // Packing is not what keeps it off them.
   }
   std::optional<Plan> plan = moves.PlanRelocation(*pod.node(), offered);
+  std::unordered_set<const Node*> seen{pod.node()};
   int tried = 0;
   handoff_.FindUpcoming([&](const Pod& other) {
     if (plan || ++tried > kGrantsTried) return true;
-    if (other.shape().node_set == pod.shape().node_set && moves.PacksAsWellOn(*other.node())) {
+    if (other.shape().node_set == pod.shape().node_set && seen.insert(other.node()).second &&
+        moves.PacksAsWellOn(*other.node())) {
       plan = moves.PlanRelocation(*other.node(), offered);
     }
     return false;

@@ -37,7 +37,7 @@ class FilterVerb {
   // Both give none if no offered node will do. The planned node is then the one to nominate.
   [[nodiscard]] std::vector<size_t> PassOne(Pod& pod, bool may_nominate,
                                             std::span<const std::string_view> offered);
-  [[nodiscard]] std::vector<size_t> PassSeveral(Pod& pod, bool may_nominate,
+  [[nodiscard]] std::vector<size_t> PassSeveral(Pod& pod, const std::string& nominated_node,
                                                 std::span<const std::string_view> offered);
   // A node that suits a pod with soft preferences better than any of `nodes` does, or null.
   [[nodiscard]] Node* BetterThan(std::span<Node* const> nodes, const Pod& pod,

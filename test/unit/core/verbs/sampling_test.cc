@@ -125,6 +125,26 @@ TEST_F(Sampling, APodThatKubeSchedulerKeepsOffItsPreferredNodesStillStarts) {
   EXPECT_THAT(cluster_.NodeOf("picky"), StartsWith("plain"));
 }
 
+TEST_F(Sampling, APreferenceForAGangDoesNotHinderItsMembers) {
+  AddNodes("n", 40, "cpu=4");
+  Run("web", 1, "cpu=1", Preferring({{.pods = Term("trainer", kHost)}}));
+  Run("trainer", 8, "cpu=1", InGangOf(8));
+  EXPECT_EQ(PodsWrittenTo(), 0);
+}
+
+TEST_F(Sampling, APreferredNodeThatKubeSchedulerHasTriedIsGivenUp) {
+  AddNodes("plain", 2, "cpu=4");
+  AddNodes("spot", 1, "cpu=4");
+  cluster_.scheduler_is_up = false;
+  PodInfo pod = MakePod("p", "");
+  Preferring({NodesOfKind("spot", 1)})(pod);
+  cluster_.Add(pod);
+  cluster_.Settle();
+  pod.nominated_node = "spot0";
+  const std::vector<std::string_view> offered{"plain1"};
+  EXPECT_THAT(cluster_.core().Filter(pod, offered, cluster_.now()).passed, ElementsAre(0));
+}
+
 TEST(RandomSamples, PackAlikePodsOnTheFewestNodes) {
   for (unsigned seed = 0; seed < 200; ++seed) {
     std::mt19937 random(seed);
