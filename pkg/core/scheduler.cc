@@ -32,7 +32,9 @@ void Scheduler::Reconfigure(Settings settings, TimePoint now) {
   parts_->Reconfigure(std::move(settings), now);
 }
 
-const Settings& Scheduler::settings() const { return parts_->settings; }
+const Settings& Scheduler::settings() const {
+  return parts_->coming_settings ? *parts_->coming_settings : parts_->settings;
+}
 
 void Scheduler::SetActive(bool active, TimePoint now) { parts_->SetActive(active, now); }
 

@@ -48,12 +48,13 @@ std::expected<AdmissionVerdict, Refusal> Admission::Admit(const PodInfo& pod) {
   const std::vector<std::unique_ptr<Queue>> missing = tree_.Preview(choice->queue);
   const Queue& leaf = missing.empty() ? *tree_.Find(choice->queue) : *missing.back();
   std::optional<Refusal> refusal = Intake::WhyRefusedBy(leaf, pod);
-  if (!refusal && !leaf.apps.contains({pod.ref.ns, pod.application})) {
-    refusal = AppLimits::WhyRefused(leaf, choice->user);
-  }
+  const bool is_known =
+      leaf.apps.contains({pod.ref.ns, pod.application}) ||
+      (pods_.IsReloading() && unassigned_.FirstOf({pod.ref.ns, pod.application}) != nullptr);
+  if (!refusal && !is_known) refusal = AppLimits::WhyRefused(leaf, choice->user);
   if (refusal) return std::unexpected(std::move(*refusal));
   Shape& shape = shapes_.For({pod, labels_.Intern(pod.ref.ns, pod.labels)}, leaf).shape;
-  const bool waits = WouldWait(pod, leaf, choice->user, shape);
+  const bool waits = pods_.IsReassigning() || WouldWait(pod, leaf, choice->user, shape);
   refusal = OverLargestContainer(leaf, shape.key.devices);
   shapes_.Release(shape);
   if (refusal) return std::unexpected(std::move(*refusal));

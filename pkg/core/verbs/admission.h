@@ -7,6 +7,7 @@
 #include "pkg/core/fit/shape_table.h"
 #include "pkg/core/queues/app_limits.h"
 #include "pkg/core/watch/intake.h"
+#include "pkg/core/watch/pod_table.h"
 
 namespace fairlead {
 
@@ -17,14 +18,15 @@ class Admission {
  public:
   // It changes nothing but the caches in `labels` and `shapes`.
   Admission(const NodeTable& nodes, const UnassignedPods& unassigned, const QueueTree& tree,
-            const AppLimits& app_limits, const Fit& fit, const Intake& intake, LabelTable& labels,
-            ShapeTable& shapes)
+            const AppLimits& app_limits, const Fit& fit, const Intake& intake, const PodTable& pods,
+            LabelTable& labels, ShapeTable& shapes)
       : nodes_(nodes),
         unassigned_(unassigned),
         tree_(tree),
         app_limits_(app_limits),
         fit_(fit),
         intake_(intake),
+        pods_(pods),
         labels_(labels),
         shapes_(shapes) {}
 
@@ -41,6 +43,7 @@ class Admission {
   const AppLimits& app_limits_;
   const Fit& fit_;
   const Intake& intake_;
+  const PodTable& pods_;
   LabelTable& labels_;
   ShapeTable& shapes_;
 };

@@ -68,11 +68,13 @@ class PodTable {
   // depends on.
   void AssignQueues(const std::vector<Pod*>& pods, TimePoint now);
   void Reassign(const std::vector<Pod*>& pods, TimePoint now);  // Those that hold no quota.
-  // These two make a slice of the work. RetryRefused makes the next, of any work that is left.
+  // These two make a slice of the work. ReassignMore makes the next, of any work that is left.
   void ReassignUnassigned(TimePoint now);
   void ReassignUnbound(const std::function<bool(Pod&)>& which, TimePoint now);
-  void RetryRefused(TimePoint now);
-  [[nodiscard]] bool HasRefusedToRetry() const { return !refused_.empty() || HasSlicesLeft(); }
+  void ReassignMore(TimePoint now);
+  [[nodiscard]] bool HasMoreToReassign() const { return !refused_.empty() || IsReassigning(); }
+  // Meanwhile the backlog is not whole, and an application may be split between two queues.
+  [[nodiscard]] bool IsReassigning() const;
   // Starts each pod's dealings with kube-scheduler afresh, for when this replica becomes or ceases
   // to be active. It spares a pod that would come back to the same place in line, and leaves those
   // that found no queue to ReassignUnassigned.
@@ -124,7 +126,6 @@ class PodTable {
 
   // In reassignment.cc.
   [[nodiscard]] bool IsInItsPlace(const Pod& pod, TimePoint now);
-  [[nodiscard]] bool HasSlicesLeft() const;
   void RunSlice(TimePoint now);
   bool ReassignNext(TimePoint now);                                  // False if there is none.
   [[nodiscard]] bool HasPodsWithheld(const Application& app) const;  // By a reload.

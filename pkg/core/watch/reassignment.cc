@@ -28,9 +28,12 @@ bool FoundNoQueue(const Pod& pod) {
 }  // namespace
 
 // All leave first. Otherwise each new pod set of a higher priority would be sorted past the old.
+// But an application keeps one, as a stopped queue would not take it back.
 void PodTable::AssignQueues(const std::vector<Pod*>& pods, TimePoint now) {
   const Ledger::Batch batch(ledger_);
-  for (Pod* pod : pods) Detach(*pod, now);
+  for (Pod* pod : pods) {
+    if (pod->app() == nullptr || pod->app()->pods.size() > 1) Detach(*pod, now);
+  }
   for (Pod* pod : pods) AssignQueue(*pod, now);
 }
 
@@ -54,7 +57,6 @@ void PodTable::ReassignUnassigned(TimePoint now) {
   }
 }
 
-// Until its slice comes, a pod competes where it is, as if the news had come that much later.
 void PodTable::ReassignUnbound(const std::function<bool(Pod&)>& which, TimePoint now) {
   with_pending_state_.ForEach([&](Pod& pod) {
     if (!pod.IsBindingOrRunning() && which(pod)) to_reassign_.Add(pod, pod.pending->refused);
@@ -62,8 +64,8 @@ void PodTable::ReassignUnbound(const std::function<bool(Pod&)>& which, TimePoint
   RunSlice(now);
 }
 
-void PodTable::RetryRefused(TimePoint now) {
-  if (HasSlicesLeft()) {
+void PodTable::ReassignMore(TimePoint now) {
+  if (IsReassigning()) {
     RunSlice(now);
     return;
   }
@@ -130,7 +132,7 @@ void PodTable::RefillLanes() {
   });
 }
 
-bool PodTable::HasSlicesLeft() const { return IsReloading() || !to_reassign_.empty(); }
+bool PodTable::IsReassigning() const { return IsReloading() || !to_reassign_.empty(); }
 
 void PodTable::RunSlice(TimePoint now) {
   Steps& steps = cluster_.nodes.steps();

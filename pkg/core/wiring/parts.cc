@@ -14,6 +14,7 @@ constexpr Duration kReviewInterval = std::chrono::milliseconds(500);
 // While nothing changes, a review finds only what time has brought, so a long one is made less
 // often.
 constexpr Duration kRestPerLane = std::chrono::milliseconds(1);
+constexpr Duration kRestPerStep = std::chrono::microseconds(20);
 constexpr Duration kLongestRest = std::chrono::seconds(5);
 constexpr Duration kLongestPutOff = std::chrono::seconds(1);
 
@@ -49,13 +50,14 @@ std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
   const bool queues_go = tree.NextRemoval() <= now;
   tree.RemoveIdle(now);
   if (queue_inputs_changed || queues_go) ReassignQueues(now);
-  pods.RetryRefused(now);
+  pods.ReassignMore(now);
+  PauseWhileReassigning();
   updates.Run(now);
   lost_pods.RunTimers(now);
   if (now >= ledger.next_usage_review()) CaughtUp().ledger.ReviewUsage();
   ReportBudgets();
   if (!active()) return {};
-  runtime_limits.RunTimers(now);
+  if (!pods.IsReloading()) runtime_limits.RunTimers(now);  // Its last stage sets them anew.
 
   pods.RunTimers(now);
   handoff.RunTimers(now);
@@ -72,7 +74,7 @@ std::vector<Action> Scheduler::Parts::Advance(TimePoint now) {
 }
 
 TimePoint Scheduler::Parts::NextDeadline() const {
-  if (pods.HasRefusedToRetry() || (active() && allocator.has_more())) return latest;
+  if (pods.HasMoreToReassign() || (active() && allocator.has_more())) return latest;
   const TimePoint of_accounts = std::min(
       {tree.NextRemoval(), lost_pods.NextDeadline(), updates.NextDeadline(), NextUsageReview()});
   if (!active()) return of_accounts;
@@ -117,7 +119,11 @@ void Scheduler::Parts::Review(TimePoint now) {
   LaneOrder lanes(backlog, tree.root());
   int64_t looked_at = std::ssize(ledger.holders()) + std::ssize(lifecycle.all());
   for (const Shape& shape : shapes.all()) looked_at += std::ssize(shape.lanes);
-  rest = {Versions(), now + std::min(kRestPerLane * looked_at, kLongestRest)};
+  // With nothing changed, the steps since the last review are its own, and of those that it woke.
+  const int64_t steps = nodes.steps().total();
+  const int64_t in_vain = rest.versions == Versions() ? steps - rest.steps : 0;
+  const Duration length = std::max(kRestPerLane * looked_at, kRestPerStep * in_vain);
+  rest = {Versions(), steps, now + std::min(length, kLongestRest)};
   autoscaler_view.Reveal(lanes);
   holds.Backfill(lanes, now);
   reservations.Review(lanes, nodes.totals(), last_review, now);
@@ -150,7 +156,7 @@ TimePoint Scheduler::Parts::NextUsageReview() const {
 }
 
 bool Scheduler::Parts::NeedsReview() const {
-  return active() &&
+  return active() && !pods.IsReassigning() &&
          (tree.root().accounts->pending_pods > 0 || preemptor.HasWarnings() || ledger.IsBehind());
 }
 

@@ -56,6 +56,7 @@ struct Scheduler::Parts {
   }
 
   void ReassignQueues(TimePoint now);
+  void PauseWhileReassigning() { allocator.SetPaused(pods.IsReassigning()); }
   bool Allocate(TimePoint now);  // With a review, if one is due. Returns whether the clock ticked.
   void Review(TimePoint now);
   void ReportBudgets();
@@ -112,13 +113,15 @@ struct Scheduler::Parts {
 
   FilterVerb filter{nodes, cluster.counts, fit, diagnoser, ledger, handoff, allocator};
   BindVerb bind{nodes, fit, diagnoser, ledger, handoff, pods};
-  Admission admission{nodes,  cluster.unassigned,  tree,  app_limits, fit,
-                      intake, cluster.label_table, shapes};
+  Admission admission{nodes, cluster.unassigned,  tree,  app_limits, fit, intake,
+                      pods,  cluster.label_table, shapes};
 
-  std::map<Kind, ListSweep> lists;  // Those under way.
+  std::map<Kind, ListSweep> lists;                  // Those under way.
+  std::shared_ptr<const Settings> coming_settings;  // Of the last reload, until they take effect.
   bool queue_inputs_changed = false;
   struct {
     std::pair<uint64_t, uint64_t> versions;
+    int64_t steps = 0;  // The count when it began.
     TimePoint until;
   } rest;               // Of the reviews, for as long as the versions stay.
   TimePoint last_tick;  // When a review was last due, made or not.

@@ -1,6 +1,5 @@
 // A change of settings. Bound pods are never touched, and waiting ones only if they could move.
 
-#include <chrono>
 #include <map>
 #include <memory>
 #include <string>
@@ -103,10 +102,9 @@ class CarriedClocks {
 
 // What the stages of a reload share.
 struct ReloadState {
-  Settings next;
+  std::shared_ptr<const Settings> next;
   bool only_queues_change = false;
   CarriedClocks clocks;
-  TimePoint last_tick;
 };
 
 }  // namespace
@@ -124,15 +122,14 @@ void Scheduler::Parts::Reconfigure(Settings next, TimePoint asked_at) {
     gangs.Unblock();
     return;
   }
-  const auto reload = std::make_shared<ReloadState>(std::move(next));
+  coming_settings = std::make_shared<const Settings>(std::move(next));
+  const auto reload = std::make_shared<ReloadState>(coming_settings);
 
-  const auto empty_lanes = [this, reload](TimePoint now) {
-    allocator.SetPaused(true);
-    reload->last_tick = std::exchange(last_tick, now + std::chrono::days(1));
+  const auto empty_lanes = [this, reload](TimePoint /*now*/) {
     reload->clocks.Take(tree);
     tree.KeepCounters(true);
     Settings before = WithoutTuning(settings);
-    Settings after = WithoutTuning(reload->next);
+    Settings after = WithoutTuning(*reload->next);
     QueueSettings old_root = std::exchange(before.root, {});
     QueueSettings new_root = std::exchange(after.root, {});
     reload->only_queues_change = before == after;
@@ -143,9 +140,10 @@ void Scheduler::Parts::Reconfigure(Settings next, TimePoint asked_at) {
   };
   const auto take_effect = [this, reload](TimePoint now) {
     At(now).usage.Collect();  // At the old half-life, and into the old queues.
-    const bool pools_change = reload->next.node_pools != settings.node_pools;
-    const bool classes_change = reload->next.device_classes != settings.device_classes;
-    settings = std::move(reload->next);
+    const bool pools_change = reload->next->node_pools != settings.node_pools;
+    const bool classes_change = reload->next->device_classes != settings.device_classes;
+    settings = *reload->next;
+    if (coming_settings == reload->next) coming_settings.reset();
     if (!reload->only_queues_change) nodes.Rerate();
     if (pools_change) {
       ledger.ResetPools();
@@ -170,11 +168,10 @@ void Scheduler::Parts::Reconfigure(Settings next, TimePoint asked_at) {
     runtime_limits.FollowAll(cluster.pods, /*warn_again=*/false, now);
     queue_inputs_changed = true;
     rest = {};
-    last_tick = reload->last_tick;
-    allocator.SetPaused(false);
   };
   At(asked_at).pods.Reload({empty_lanes, take_effect, refill_lanes, entitle_new_queues, resume},
                            asked_at);
+  PauseWhileReassigning();
 }
 
 }  // namespace fairlead

@@ -239,6 +239,7 @@ void Scheduler::Parts::ChangeNamespace(const std::string& name, std::optional<Na
   if (info && (known == nullptr || known->problem != info->problem)) WarnOfProblem(*info);
   ledger.DescribeNamespace(name, std::move(info));
   if (moves_pods) pods.ReassignUnbound([&](const Pod& pod) { return pod.ref.ns == name; }, now);
+  PauseWhileReassigning();
 }
 
 }  // namespace fairlead

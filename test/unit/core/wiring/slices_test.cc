@@ -156,6 +156,51 @@ TEST_F(Slices, PodsAndFurtherReloadsComeWhileAReloadIsUnderWay) {
   EXPECT_EQ(Queue("root.other").pending_pods, calls);
 }
 
+TEST_F(Slices, AReloadThatIsUnderWayCountsAsMadeAndGatesNewPods) {
+  AddJob("job", "q", 5'000, "cpu=9");
+  AddNodes(1, "cpu=1");
+  const PodInfo small = MakePod("small", "other");
+  ASSERT_EQ(core_.Admit(small), AdmissionVerdict::kLetThrough);
+  const Settings next = OfKind(ReloadKind::kReshaping, core_.settings());
+  core_.Reconfigure(next, kStart);
+  EXPECT_TRUE(core_.settings() == next);
+  EXPECT_EQ(core_.Admit(small), AdmissionVerdict::kGate);
+  std::ignore = Grants();
+  EXPECT_EQ(core_.Admit(small), AdmissionVerdict::kLetThrough);
+}
+
+TEST_F(Slices, NoPodIsGrantedInTheQueueThatItsNamespaceHasLeft) {
+  core_.UpsertNamespace({.name = "default", .queue = "q"}, kStart);
+  AddJob("job", "", 7'000, "cpu=1");
+  core_.UpsertNamespace({.name = "default", .queue = "other"}, kStart);
+  AddNodes(1, "cpu=10");
+  EXPECT_THAT(core_.Advance(kStart), testing::IsEmpty());
+  EXPECT_THAT(std::ranges::to<std::vector>(Grants() | std::views::join), SizeIs(10));
+  EXPECT_EQ(Queue("root.other").granted_pods, 10);
+}
+
+TEST_F(Slices, AnApplicationInAStoppedQueueKeepsItsPlaceAtANewPriority) {
+  AddJob("job", "q", 3, "cpu=1");
+  Settings stopped = core_.settings();
+  stopped.root.children.front().rules.stopped = true;
+  AddNodes(1, "cpu=0");
+  AddJob("job", "q", 4, "cpu=1", [](PodInfo& pod, int i) { pod.node = i == 3 ? "n0" : ""; });
+  core_.Reconfigure(stopped, kStart);
+  core_.RemovePod("job-00003", kStart);
+  std::ignore = Grants();
+  ASSERT_EQ(Queue("root.q").pending_pods, 3);
+  AddJob("job", "q", 1, "cpu=1", [](PodInfo& pod, int) {
+    pod.update_request =
+        std::make_shared<const UpdateRequest>("id", UpdateRequest::SetPriority{-5});
+  });
+  const auto is_done = [](const Action& action) {
+    const auto* answer = std::get_if<action::Answer>(&action.what);
+    return answer != nullptr && answer->answer.accepted;
+  };
+  EXPECT_TRUE(std::ranges::any_of(core_.Advance(kStart), is_done));
+  EXPECT_EQ(Queue("root.q").pending_pods, 3);
+}
+
 TEST_F(Slices, AnApplicationWhoseLastBoundPodEndsDuringAReloadKeepsItsPast) {
   AddNodes(1, "cpu=2");
   AddJob("job", "", 3, "cpu=1", [](PodInfo& pod, int i) { pod.node = i < 2 ? "n0" : ""; });
