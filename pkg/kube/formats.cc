@@ -79,13 +79,16 @@ std::string FormatCharge(const ChargeRecord& charge) {
                       {"speed", charge.speed.Ratio()},
                       {"master", charge.master},
                       {"gang", charge.gang_member},
-                      {"applicationStart", FormatTime(charge.application_start)}};
+                      {"applicationStart", FormatTime(charge.application_start)},
+                      {"gangSize", charge.gang.size}};
   if (!charge.pool.empty()) stored.Add("pool", charge.pool);
-  if (charge.gang.size > 0) stored.Add("gangSize", charge.gang.size);
   if (!charge.gang.required_topology.empty())
     stored.Add("topologyRequired", charge.gang.required_topology);
   return stored.ToString();
 }
+
+// Inside a JSON string the quotes would be escaped, so no name can pass for the field.
+bool IsChargeOfFirstRelease(std::string_view text) { return !text.contains(R"("gangSize":)"); }
 
 Result<CpuScores> ParseCpuScores(std::string_view text) {
   const auto invalid = [&] {

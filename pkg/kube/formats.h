@@ -24,6 +24,8 @@ namespace fairlead::kube {
 // The annotation keys::kCharge. What is malformed, or of another version, reads as none.
 [[nodiscard]] std::optional<ChargeRecord> ParseCharge(std::string_view text);
 [[nodiscard]] std::string FormatCharge(const ChargeRecord& charge);
+// Whether release 0.1 wrote it. Only those lack `gangSize`.
+[[nodiscard]] bool IsChargeOfFirstRelease(std::string_view text);
 
 // The annotation keys::kCpuScores: "integer=N,float=N,memory=N".
 [[nodiscard]] Result<CpuScores> ParseCpuScores(std::string_view text);

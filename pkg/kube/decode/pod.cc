@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <functional>
 #include <utility>
 
@@ -61,6 +62,23 @@ void ReadUnbound(json::Value pod, PodOrigin origin, const Owner& owner, PodKeys&
   info.owner = owner.ToRef();
 }
 
+// Puts a pod that release 0.1 started in the application, role and gang that its job's later pods
+// will have. Keys that 0.1 knew change nothing, even if they were edited since.
+void UpgradeCharge(json::Value pod, const Owner& owner, PodKeys& pod_keys, const PodInfo& info,
+                   ChargeRecord& charge) {
+  if (charge.application ==
+      ReadApplication(pod_keys, owner, pod["metadata"], pod["spec"], Release::kFirst)) {
+    charge.application = info.application;
+  }
+  if (info.master && !ReadIsMaster(pod_keys, Release::kFirst)) charge.master = true;
+  if (!charge.gang_member && IsGangNewSinceFirstRelease(pod_keys, info.spec)) {
+    charge.gang_member = true;
+    // No PodGroup is read for a bound pod. Until a later member brings the size, 1 lets each pod be
+    // preempted alone, as it was started.
+    charge.gang.size = std::max<int64_t>(info.spec.gang_size, 1);
+  }
+}
+
 void ReadBound(json::Value pod, const Owner& owner, PodKeys& pod_keys, PodInfo& info) {
   info.spec.queue = ReadQueue(pod_keys);
   info.spec.cpu = ReadCpuNeeds(pod_keys);
@@ -70,7 +88,9 @@ void ReadBound(json::Value pod, const Owner& owner, PodKeys& pod_keys, PodInfo& 
   }
   const std::string_view charge = pod_keys.Annotation(keys::kCharge);
   if (!charge.empty()) info.charge = ParseCharge(charge);
-  if (info.charge && info.charge->gang_member) JoinReplicaSets(pod_keys, info.charge->application);
+  if (!info.charge) return;
+  if (IsChargeOfFirstRelease(charge)) UpgradeCharge(pod, owner, pod_keys, info, *info.charge);
+  if (info.charge->gang_member) JoinReplicaSets(pod_keys, info.charge->application);
 }
 
 std::optional<TimePoint> ReadPreemptAt(const PodKeys& pod) {

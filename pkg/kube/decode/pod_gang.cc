@@ -198,4 +198,10 @@ void ReadGang(json::Value pod_spec, const Owner& owner, PodKeys& pod_keys, Sched
   }
 }
 
+bool IsGangNewSinceFirstRelease(const PodKeys& pod, const SchedulingSpec& spec) {
+  if (spec.gang_source) return !spec.gang_source->is_inferred;
+  return spec.gang_size > 1 && pod.Annotation(keys::kGangSize).empty() &&
+         pod.LabelOrAnnotation(kKueueGroup).empty();
+}
+
 }  // namespace fairlead::kube

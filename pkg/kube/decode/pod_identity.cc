@@ -21,16 +21,16 @@ std::string_view NameFrom(PodKeys& pod, std::string_view key) {
   return {};
 }
 
-bool IsFlink(const PodKeys& pod) {
+bool IsFlink(const PodKeys& pod, Release release) {
   const std::string_view type = pod.Label("type");
-  return type == "flink-native-kubernetes" || type == "flink-standalone-kubernetes";
+  return type == "flink-native-kubernetes" ||
+         (release == Release::kThis && type == "flink-standalone-kubernetes");
 }
 
 // The Job that submits a RayJob must run beside its cluster, and has no label that names it.
 // KubeRay gives its first container the address of the cluster's Service, CLUSTER-head-svc.
-std::string_view RayCluster(const PodKeys& pod, json::Value spec) {
-  const std::string_view labelled = pod.Label("ray.io/cluster");
-  if (!labelled.empty() || pod.Label(kJobName).empty()) return labelled;
+std::string_view SubmittedRayCluster(const PodKeys& pod, json::Value spec) {
+  if (pod.Label(kJobName).empty()) return {};
   const json::Children containers = spec["containers"].Items();
   if (containers.empty()) return {};
   const json::Value variables = (*containers.begin())["env"];
@@ -47,15 +47,15 @@ std::string LeaderWorkerGroup(const PodKeys& pod) {
   return set.empty() || group.empty() ? "" : std::format("{}-{}", set, group);
 }
 
-bool IsFrameworkMaster(const PodKeys& pod) {
+bool IsFrameworkMaster(const PodKeys& pod, Release release) {
   const std::string kubeflow_role = Lowercase(pod.Label("training.kubeflow.org/job-role"));
   const bool leads_workers = pod.Label("leaderworkerset.sigs.k8s.io/worker-index") == "0" &&
                              pod.Annotation("leaderworkerset.sigs.k8s.io/size") != "1";
   return pod.Label("spark-role") == "driver" ||
-         (IsFlink(pod) && pod.Label("component") == "jobmanager") ||
+         (IsFlink(pod, release) && pod.Label("component") == "jobmanager") ||
          pod.Label("ray.io/node-type") == "head" ||
-         pod.Label("dask.org/component") == "scheduler" || kubeflow_role == "master" ||
-         kubeflow_role == "launcher" || leads_workers;
+         (release == Release::kThis && pod.Label("dask.org/component") == "scheduler") ||
+         kubeflow_role == "master" || kubeflow_role == "launcher" || leads_workers;
 }
 
 std::string NativePodGroup(json::Value spec) {
@@ -103,25 +103,28 @@ std::string ReadQueue(const PodKeys& pod) {
 }
 
 std::string ReadApplication(PodKeys& pod, const Owner& owner, json::Value metadata,
-                            json::Value spec) {
+                            json::Value spec, Release release) {
   if (const std::string_view app = pod.Label(keys::kApp); !app.empty()) return std::string(app);
 
   const std::string leader_worker_group = LeaderWorkerGroup(pod);
   const std::string native_group = NativePodGroup(spec);
+  const auto if_known = [&](std::string_view name) {
+    return release == Release::kThis ? name : std::string_view();
+  };
   // Job comes last, as the pods of several frameworks also belong to one.
   const auto names = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"podgroup", FirstGiven({NameFrom(pod, kKueueGroup), native_group})},
+      {"podgroup", FirstGiven({NameFrom(pod, kKueueGroup), if_known(native_group)})},
       {"yunikorn", FirstGiven({NameFrom(pod, kYuniKornApp), pod.Label("applicationId")})},
       {"spark", pod.Label("spark-app-selector")},
-      {"flink", IsFlink(pod) ? pod.Label("app") : ""},
+      {"flink", IsFlink(pod, release) ? pod.Label("app") : ""},
       {"kubeflow", pod.Label("training.kubeflow.org/job-name")},
-      {"ray", RayCluster(pod, spec)},
-      {"dask", pod.Label("dask.org/cluster-name")},
+      {"ray", FirstGiven({pod.Label("ray.io/cluster"), if_known(SubmittedRayCluster(pod, spec))})},
+      {"dask", if_known(pod.Label("dask.org/cluster-name"))},
       {"jobset", pod.Label("jobset.sigs.k8s.io/jobset-name")},
       {"leaderworkerset", leader_worker_group},
       {"workflow", pod.Label("workflows.argoproj.io/workflow")},
-      {"podgroup", FirstGiven({NameFrom(pod, kVolcanoGroup), pod.Label(kCoschedulingGroup),
-                               NameFrom(pod, kNewVolcanoGroup)})},
+      {"podgroup", if_known(FirstGiven({NameFrom(pod, kVolcanoGroup), pod.Label(kCoschedulingGroup),
+                                        NameFrom(pod, kNewVolcanoGroup)}))},
       {"job", pod.Label(kJobName)},
   });
   for (const auto& [kind, name] : names) {
@@ -134,13 +137,13 @@ std::string ReadApplication(PodKeys& pod, const Owner& owner, json::Value metada
                      FirstGiven({metadata["name"].View(), metadata["generateName"].View()}));
 }
 
-bool ReadIsMaster(PodKeys& pod) {
+bool ReadIsMaster(PodKeys& pod, Release release) {
   const std::string role = Lowercase(pod.Annotation(keys::kRole));
   if (role == "master" || role == "worker") return role == "master";
   if (!role.empty()) {
     pod.Complain(keys::kRole, pod.Annotation(keys::kRole), "unknown role; use master or worker");
   }
-  return IsFrameworkMaster(pod);
+  return IsFrameworkMaster(pod, release);
 }
 
 }  // namespace fairlead::kube

@@ -51,10 +51,13 @@ inline constexpr auto kQueueKeys = std::to_array<QueueKey>({
     {"volcano.sh/queue-name", &PodKeys::LabelOrAnnotation},
 });
 
+// Whose rules to read a pod by. Release 0.1 knew fewer frameworks.
+enum class Release : uint8_t { kFirst, kThis };
+
 [[nodiscard]] std::string ReadQueue(const PodKeys& pod);
 [[nodiscard]] std::string ReadApplication(PodKeys& pod, const Owner& owner, json::Value metadata,
-                                          json::Value spec);
-[[nodiscard]] bool ReadIsMaster(PodKeys& pod);
+                                          json::Value spec, Release release = Release::kThis);
+[[nodiscard]] bool ReadIsMaster(PodKeys& pod, Release release = Release::kThis);
 
 // For a gang member: renames a Deployment's ReplicaSet to the Deployment. The one new pod of a
 // rolling update then joins the running gang, where alone it would wait for ever.

@@ -169,6 +169,24 @@ TEST_F(LastReleaseOnACluster, AGangThatItStartedTakesALoneReplacement) {
   EXPECT_THAT(Show({"apps"}), HasSubstr("running:3/3"));
 }
 
+// It took them for no gang, and named their application after their Job.
+TEST_F(LastReleaseOnACluster, APodGroupThatItStartedTakesALoneReplacement) {
+  Add(Node("n", 16));
+  const auto member = [](std::string_view key) {
+    return Pod(key)
+        .Queue("a")
+        .Label("batch.kubernetes.io/job-name", "pg")
+        .Annotate("scheduling.k8s.io/group-name", "pg")
+        .Annotate("scheduling.volcano.sh/group-min-member", "3");
+  };
+  Submit(Charged(member("old/member"), "job/pg", /*master=*/false, /*gang=*/false), 2);
+  Start({.config = "queues: [{name: a}]"});
+  Submit(member("old/replacement"));
+  AwaitRunning({{"old/*", 3}});
+  EXPECT_EQ(UsedVcores("root.a"), 4);  // 2 × 1.5 + 1
+  EXPECT_THAT(Show({"apps", "--user=team"}), ContainsRegex("\nold +podgroup/pg .*running:3/3"));
+}
+
 TEST_F(LastReleaseOnACluster, ItsMetricsKeepTheirTypesAndLabels) {
   const Release release(plane(), kContended);
   const Replica replica(release, "one", {.behind_service = true});

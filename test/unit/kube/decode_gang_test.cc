@@ -1,3 +1,4 @@
+#include <format>
 #include <string>
 
 #include <gmock/gmock.h>
@@ -118,6 +119,95 @@ TEST(DecodeGang, OnlyAGangsReplicaSetsAreOneApplicationAlsoOnRecord) {
              R"({"nodeName":"n"})", "ReplicaSet", "web-abc");
   EXPECT_EQ(bound.application, "deployment/web");
   EXPECT_EQ(bound.charge.value_or(ChargeRecord{}).application, "deployment/web");
+}
+
+std::string FirstReleaseCharge(std::string_view application) {
+  return std::format(R"({{"version":1,"queue":"root.a","application":"{}","user":"team",)"
+                     R"("speed":1.5,"master":false,"gang":false,)"
+                     R"("applicationStart":"1970-01-01T00:00:00Z"}})",
+                     application);
+}
+
+// As it is read from a bound pod of the ReplicaSet web-abc.
+ChargeRecord ChargeRead(const std::string& stored, const Object& labels, Object annotations = {},
+                        std::string_view spec = R"({"nodeName":"n"})") {
+  annotations.Add("fairlead.io/charge", stored);
+  return Member(labels, annotations, spec, "ReplicaSet", "web-abc").charge.value_or(ChargeRecord{});
+}
+
+ChargeRecord Expected(std::string_view application, int64_t gang_size = 0, bool master = false) {
+  return {.queue = "root.a",
+          .application = std::string(application),
+          .user = "team",
+          .speed = {1'500},
+          .master = master,
+          .gang_member = gang_size > 0,
+          .gang = {gang_size}};
+}
+
+TEST(FirstReleaseCharge, APodGroupsPodJoinsItsApplicationAndGang) {
+  const std::string stored = FirstReleaseCharge("job/pg");
+  const Object::Member job{"batch.kubernetes.io/job-name", "pg"};
+  const Object::Member group{"scheduling.k8s.io/group-name", "g"};
+  EXPECT_EQ(ChargeRead(stored, {job}, {group, {"scheduling.volcano.sh/group-min-member", "3"}}),
+            Expected("podgroup/g", 3));
+  EXPECT_EQ(ChargeRead(stored, {job}, {group}), Expected("podgroup/g", 1));
+  EXPECT_EQ(ChargeRead(stored, {job}, {{"scheduling.volcano.sh/group-name", "g"}}),
+            Expected("podgroup/g", 1));
+  EXPECT_EQ(ChargeRead(stored, {job, {"scheduling.x-k8s.io/pod-group", "g"}}),
+            Expected("podgroup/g", 1));
+  EXPECT_EQ(
+      ChargeRead(stored, {job}, {}, R"({"nodeName":"n","schedulingGroup":{"podGroupName":"g"}})"),
+      Expected("podgroup/g", 1));
+  EXPECT_EQ(ChargeRead(stored, {job}, {},
+                       R"({"nodeName":"n","workloadRef":{"name":"w","podGroup":"g"}})"),
+            Expected("podgroup/w-g", 1));
+}
+
+TEST(FirstReleaseCharge, APodJoinsItsGangWhereItsApplicationHasAnotherSource) {
+  EXPECT_EQ(ChargeRead(FirstReleaseCharge("kubeflow/t"), {{"training.kubeflow.org/job-name", "t"}},
+                       {{"scheduling.k8s.io/group-name", "g"}}),
+            Expected("kubeflow/t", 1));
+  EXPECT_EQ(ChargeRead(FirstReleaseCharge("replicaset/web-abc"), {{"pod-template-hash", "abc"}},
+                       {{"scheduling.volcano.sh/group-min-member", "3"}}),
+            Expected("deployment/web", 3));
+}
+
+TEST(FirstReleaseCharge, APodOfANewlyKnownFrameworkJoinsItsCluster) {
+  const std::string stored = FirstReleaseCharge("replicaset/web-abc");
+  const Object::Member dask{"dask.org/cluster-name", "d"};
+  EXPECT_EQ(ChargeRead(stored, {dask, {"dask.org/component", "worker"}}), Expected("dask/d"));
+  EXPECT_EQ(ChargeRead(stored, {dask, {"dask.org/component", "scheduler"}}),
+            Expected("dask/d", 0, /*master=*/true));
+  EXPECT_EQ(ChargeRead(stored, {{"type", "flink-standalone-kubernetes"},
+                                {"app", "f"},
+                                {"component", "jobmanager"}}),
+            Expected("flink/f", 0, /*master=*/true));
+  EXPECT_EQ(ChargeRead(FirstReleaseCharge("job/j"), {{"batch.kubernetes.io/job-name", "j"}}, {},
+                       R"({"nodeName":"n","containers":[{"env":[
+                           {"name":"RAY_DASHBOARD_ADDRESS","value":"r-head-svc.ns.svc:8265"},
+                           {"name":"RAY_JOB_SUBMISSION_ID","value":"1"}]}]})"),
+            Expected("ray/r"));
+}
+
+TEST(FirstReleaseCharge, KeysThatItKnewChangeNothingOnceAPodRuns) {
+  EXPECT_EQ(ChargeRead(FirstReleaseCharge("replicaset/web-abc"), {{"fairlead.io/app", "other"}},
+                       {{"fairlead.io/role", "master"}, {"fairlead.io/gang-size", "3"}}),
+            Expected("replicaset/web-abc"));
+}
+
+TEST(FirstReleaseCharge, AnIndexedJobBecomesNoGang) {
+  EXPECT_EQ(
+      ChargeRead(FirstReleaseCharge("job/j"), {{"batch.kubernetes.io/job-name", "j"},
+                                               {"batch.kubernetes.io/job-completion-index", "0"}}),
+      Expected("job/j"));
+}
+
+TEST(DecodeGang, NoKeyChangesAChargeOfThisRelease) {
+  const ChargeRecord charge = Expected("replicaset/web-abc");
+  EXPECT_EQ(ChargeRead(FormatCharge(charge), {{"dask.org/component", "scheduler"}},
+                       {{"scheduling.k8s.io/group-name", "g"}}),
+            charge);
 }
 
 TEST(DecodeGang, AChargeKeepsWhatAPodGroupSaid) {

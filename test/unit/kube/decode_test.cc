@@ -97,6 +97,9 @@ TEST(Formats, Times) {
 // Running pods carry this text across upgrades.
 constexpr std::string_view kStoredCharge =
     R"({"version":1,"queue":"root.a.etl","application":"job/x","user":"team","speed":1.54,)"
+    R"("master":true,"gang":true,"applicationStart":"2026-01-02T03:04:05Z","gangSize":0})";
+constexpr std::string_view kChargeOfFirstRelease =
+    R"({"version":1,"queue":"root.a.etl","application":"job/x","user":"team","speed":1.54,)"
     R"("master":true,"gang":true,"applicationStart":"2026-01-02T03:04:05Z"})";
 
 TEST(Formats, TheStoredChargeIsPinned) {
@@ -110,6 +113,9 @@ TEST(Formats, TheStoredChargeIsPinned) {
   EXPECT_EQ(FormatCharge(charge), kStoredCharge);
   EXPECT_EQ(ParseCharge(kStoredCharge), charge);
   EXPECT_EQ(ParseCharge(test::Merged(kStoredCharge, R"({"later":{"field":1}})")), charge);
+  EXPECT_EQ(ParseCharge(kChargeOfFirstRelease), charge);
+  EXPECT_TRUE(IsChargeOfFirstRelease(kChargeOfFirstRelease));
+  EXPECT_FALSE(IsChargeOfFirstRelease(kStoredCharge));
 }
 
 TEST(Formats, APoolIsAddedToTheStoredChargeUnderTheSameVersion) {
