@@ -61,7 +61,14 @@ MovePlanner::MovePlanner(Pod& granted, const Fit& fit)
 
 bool MovePlanner::MayMoveTo(const Node& node) const { return Fits(pod_, *pod_.node(), node); }
 
-std::optional<Plan> MovePlanner::PlanSwap(Node& node) {
+std::optional<Plan> MovePlanner::PlanSwap(std::span<Node* const> offered, With with) {
+  for (Node* node : offered) {
+    if (std::optional<Plan> plan = PlanSwapOn(*node, with)) return plan;
+  }
+  return std::nullopt;
+}
+
+std::optional<Plan> MovePlanner::PlanSwapOn(Node& node, With with) {
   if (!pod_.shape().node_set->Contains(node)) return std::nullopt;
   Node& planned = *pod_.node();
   const Charge charge = pod_.shape().ChargeOn(node);
@@ -70,6 +77,7 @@ std::optional<Plan> MovePlanner::PlanSwap(Node& node) {
   bool fits = false;
   for (Pod* other : node.pods()) {
     if (!IsLoose(*other) || IsPlannedWithOthers(*other)) continue;
+    if (with == With::kSameShape && &other->shape() != &pod_.shape()) continue;
     const size_t before = trial_.Checkpoint();
     trial_.Remove(*other);
     trial_.AddCharge(*pod_.app(), charge, 1, node.pool);

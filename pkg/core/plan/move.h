@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -18,7 +19,9 @@ class MovePlanner {
 
   // In both plans the pod comes first, and the others move to its planned node.
   // On a contended cluster every offered node is planned full, so grants there must make way.
-  [[nodiscard]] std::optional<Plan> PlanSwap(Node& node);
+  // A swap with pods of the same shape leaves the nodes as they were planned.
+  enum class With : uint8_t { kSameShape, kAny };
+  [[nodiscard]] std::optional<Plan> PlanSwap(std::span<Node* const> offered, With with);
   // Pods that spread are granted in an order that keeps the skew. If kube-scheduler takes them in
   // another, the pod needs the domain that is planned for one of its siblings.
   [[nodiscard]] std::optional<Plan> PlanExchange(std::span<Node* const> offered);
@@ -31,6 +34,7 @@ class MovePlanner {
                                                    std::span<Node* const> offered);
 
  private:
+  [[nodiscard]] std::optional<Plan> PlanSwapOn(Node& node, With with);
   // `from` is the node whose part in the gang's affinity or spread the pod takes over.
   [[nodiscard]] bool Fits(const Pod& pod, const Node& from, const Node& to) const;
 

@@ -164,19 +164,27 @@ Node* FilterVerb::Move(Pod& pod, Quality quality, std::span<const std::string_vi
     // pod's load on it, would be most of the cost of the call.
     if (order < planned) break;
   }
-  if (best != nullptr) {
+  const auto is_another = [&](const Pod& other) { return &other != &pod; };
+  if (best != nullptr && (best_order < planned || handoff_.FindUpcoming(is_another) == nullptr)) {
     Regrant(pod, *best);
     return best;
   }
 
-  // Otherwise the pod would lose its turn, although there is a plan that suits all.
+  // In a burst the offered nodes may only seem loaded, or full, by other grants.
   std::vector<Node*> nodes = Known(offered, nodes_);
   std::erase_if(nodes, std::not_fn(will_do));
-  std::optional<Plan> plan = moves.PlanExchange(nodes);
-  for (auto node = nodes.begin(); !plan && node != nodes.end(); ++node)
-    plan = moves.PlanSwap(**node);
-  if (!plan) return nullptr;
-  CarryOut(*plan);
+  std::optional<Plan> plan = best == nullptr ? moves.PlanExchange(nodes) : std::nullopt;
+  if (!plan) {
+    plan = moves.PlanSwap(
+        nodes, best == nullptr ? MovePlanner::With::kAny : MovePlanner::With::kSameShape);
+  }
+  if (plan) {
+    CarryOut(*plan);
+  } else if (best != nullptr) {
+    Regrant(pod, *best);
+  } else {
+    return nullptr;
+  }
   return pod.node();
 }
 
