@@ -104,6 +104,24 @@ std::vector<Pod*> VictimsOf(const Plan& plan) {
                                       std::views::join);
 }
 
+// A new plan with no victims may count on those of an earlier one, which are only warned. If it
+// went first in the next round it could upset that plan, and so on, and no warning would run out.
+std::vector<HoldProgress> ProgressOf(std::span<const Plan> plans) {
+  std::vector<HoldProgress> progresses;
+  bool all_are_leaving = true;
+  for (const Plan& plan : plans) {
+    const Pod& pod = *plan.front().pod;
+    const std::vector<Pod*> victims = VictimsOf(plan);
+    const bool are_leaving =
+        std::ranges::all_of(victims, [](const Pod* of) { return of->gone_by().has_value(); });
+    all_are_leaving = all_are_leaving && are_leaving;
+    const bool was_evicted_for = pod.hold().Preempts() && pod.pending->hold_progress.evicted_for;
+    progresses.push_back(
+        {.evicted_for = victims.empty() ? all_are_leaving || was_evicted_for : are_leaving});
+  }
+  return progresses;
+}
+
 }  // namespace
 
 void Preemptor::Review(std::span<Lane* const> lanes, TimePoint now) {
@@ -264,14 +282,12 @@ std::vector<Claim> Preemptor::ClaimsOf(std::span<Pod* const> pods, Round& round)
 
 void Preemptor::MoveHolds(const Round& round) {
   const Ledger::Batch batch(ledger_);
+  const std::vector<HoldProgress> progresses = ProgressOf(round.plans);
   for (Pod* holder : ledger_.holders().Items()) {
     if (holder->hold().kind == NodeHold::Kind::kPreemption) ledger_.SetHold(*holder, {});
   }
   if (settings_.preemption.dry_run) return;
-  for (const Plan& plan : round.plans) {
-    const HoldProgress progress{
-        .evicted_for = std::ranges::all_of(
-            VictimsOf(plan), [](const Pod* of) { return of->gone_by().has_value(); })};
+  for (const auto& [plan, progress] : std::views::zip(round.plans, progresses)) {
     for (const Assignment& assignment : plan) {
       ledger_.SetHold(*assignment.pod, {NodeHold::Kind::kPreemption, assignment.node}, progress);
     }

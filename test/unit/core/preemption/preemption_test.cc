@@ -404,6 +404,24 @@ TEST(PreemptionRounds, AWarningRunsOutThoughThePreemptorsKeepChanging) {
   EXPECT_THAT(cluster.evictions, SizeIs(1));
 }
 
+// By itself the second would rather evict the small pod, which leaves the first no guarantee.
+TEST(PreemptionRounds, AWarningRunsOutThoughASecondPreemptorCountsOnThatVictim) {
+  ModelCluster cluster(
+      Preempting({Leaf("a", {.guaranteed = Spec("vcores=2,example.com/gpu=1")}), Leaf("b")}));
+  cluster.AddNode(MakeNode("n0", "cpu=3,example.com/gpu=1"));
+  cluster.AddNode(MakeNode("n1", "cpu=1,example.com/gpu=1"));
+  cluster.AddJob("large", "b", 1, "cpu=3", [](PodInfo& pod) { pod.master = true; });
+  cluster.RunFor(1s);
+  cluster.AddJob("small", "b", 1, "cpu=1");
+  cluster.RunFor(1s);
+  ASSERT_THAT(cluster.Bound(), SizeIs(2));
+  cluster.AddJob("first", "a", 1, "cpu=2");
+  cluster.RunFor(1s);
+  cluster.AddJob("second", "a", 1, "cpu=1,example.com/gpu=1");
+  cluster.RunFor(2min);
+  EXPECT_THAT(cluster.Bound(), ElementsAre("first-0", "second-0", "small-0"));
+}
+
 class ExtremeWeights : public testing::TestWithParam<double> {};
 
 TEST_P(ExtremeWeights, DoNotMakePreemptionEndless) {
