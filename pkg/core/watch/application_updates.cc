@@ -241,10 +241,13 @@ void ApplicationUpdates::Record(Member& member) {
     member.being_written.reset();
     return;
   }
-  const bool is_under_way =
-      member.being_written == in_force && (member.writes_charge || !has_old_charge);
+  // Newer news may be from after the write, and show that an earlier one landed late and undid it.
+  const bool is_under_way = member.being_written == in_force &&
+                            member.written_over == pod.version &&
+                            (member.writes_charge || !has_old_charge);
   if (is_under_way) return;
   member.being_written = in_force;
+  member.written_over = pod.version;
   member.writes_charge = has_old_charge;
   outbox_.Send(pod,
                action::RecordOverrides{

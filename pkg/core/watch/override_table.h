@@ -36,6 +36,7 @@ class OverrideTable {
     std::shared_ptr<const Overrides> recorded;
     std::shared_ptr<const Overrides> being_written;
     bool writes_charge = false;  // That write does.
+    uint64_t written_over = 0;   // The pod's version when it was asked for.
     TimerQueue<Member>::Entry unchecked;
   };
   struct Request {

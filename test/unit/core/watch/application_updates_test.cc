@@ -89,6 +89,23 @@ TEST_F(Moves, CostOneWriteForEachPodAndOneForTheAnswer) {
   EXPECT_EQ(cluster_.pod("job-0").writes + cluster_.pod("job-1").writes - earlier, 2 + 2);
 }
 
+TEST_F(Moves, AreWrittenAgainIfALateWriteHasUndoneThemUnseen) {
+  Run("job", "a", 1);
+  PodInfo pod = cluster_.pod("job-0").info;
+  pod.update_request = std::make_shared<const UpdateRequest>(MoveTo("b"));
+  const auto writes_after_news = [&](uint64_t version) {
+    pod.version = version;
+    cluster_.core().UpsertPod(pod, cluster_.now());
+    return std::ranges::count_if(cluster_.core().Advance(cluster_.now()), [](const Action& action) {
+      const auto* write = std::get_if<action::RecordOverrides>(&action.what);
+      return write != nullptr && write->charge && write->charge->queue == "root.b";
+    });
+  };
+  EXPECT_EQ(writes_after_news(1), 1);
+  EXPECT_EQ(writes_after_news(1), 0);
+  EXPECT_EQ(writes_after_news(3), 1);
+}
+
 TEST_F(Moves, LeaveRoomInTheOldQueue) {
   Configure({.max = Spec("vcores=2")}, {});
   Run("job", "a", 2);
