@@ -206,7 +206,7 @@ void Handoff::Park(Pod& pod, TimePoint now) {
     Conclude(pod);
     return;
   }
-  if (pod.pending->handoff.nominated == pod.node()->name()) Exclude(pod);
+  if (pod.pending->handoff.nominated == pod.node()->name()) Exclude(pod, now);
   const std::vector<Pod*> members = with_gang ? GrantedGangMembers(app) : std::vector<Pod*>{};
   Revoke(pod);
   parking_.Park(pod, now);
@@ -298,7 +298,7 @@ void Handoff::NotOffered(Pod& pod, const std::string& nominated_node,
   }
   // kube-scheduler tried the nominated node and did not offer it. If it would take one that is
   // held, the pod waits for that, as each further nomination costs it several Events.
-  Exclude(pod);
+  Exclude(pod, now);
   const bool awaits_hold = awaited != nullptr && !awaited->holders().empty();
   if (awaits_hold || ++handoff.failed_nominations % kNodesTriedBeforeParking == 0) {
     Park(pod, now);
@@ -446,7 +446,8 @@ void Handoff::WakeOnce(Pod& pod, TimePoint now) {
   outbox_.Send(pod, action::Wake{});
 }
 
-void Handoff::Exclude(Pod& pod) {
+void Handoff::Exclude(Pod& pod, TimePoint now) {
+  pod.pending->handoff.excluded_at = now;
   std::vector<std::string>& excluded = pod.pending->handoff.excluded_nodes;
   if (pod.pending->Excludes(*pod.node())) return;
   if (excluded.size() == kExclusionsKept) excluded.erase(excluded.begin());

@@ -78,7 +78,7 @@ class Handoff {
   [[nodiscard]] bool RevokeIfOvertaken(Pod& pod);
   void Expire(Pod& pod, TimePoint now);
   void WakeOnce(Pod& pod, TimePoint now);
-  static void Exclude(Pod& pod);
+  static void Exclude(Pod& pod, TimePoint now);
 
   const Fit& fit_;
   Ledger& ledger_;

@@ -3,6 +3,7 @@
 // What a pod needs only until its charge is on record. Bound pods are many, and do without.
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <list>
 #include <memory>
@@ -70,6 +71,7 @@ struct HandoffState {
   int32_t failed_nominations = 0;
   std::string nominated;                    // By us.
   std::vector<std::string> excluded_nodes;  // They fail a check that we do not model.
+  TimePoint excluded_at;                    // The last of those.
   std::string refused_node;                 // One that it offered, when none of those would do.
 
   // One pass without a bind can be chance, such as a restart of kube-scheduler.
@@ -79,6 +81,11 @@ struct HandoffState {
 
   int32_t binds_in_flight = 0;
   TimePoint unsettled_since = kNever;  // Since a bind whose outcome is unknown.
+
+  // Then they give way if no other node is left, also for a pod that has not backed off since.
+  [[nodiscard]] bool ExclusionsAreOld(TimePoint now) const {
+    return now >= excluded_at + std::chrono::seconds(30);
+  }
 };
 
 // What Parking knows of a pod that has failed.

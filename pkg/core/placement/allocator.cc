@@ -201,7 +201,7 @@ void Allocator::ServeAlone(PodSet& pod_set, Node& best, const Trial& live, TimeP
       return fit_.Check(Candidate::Of(pod), other, live).has_value();
     });
   }
-  if (node == nullptr && pod.failures() > 0) {
+  if (node == nullptr && (pod.failures() > 0 || pod.pending->handoff.ExclusionsAreOld(now))) {
     // What kept it off those nodes may have passed, and nothing else would try them again.
     pod.pending->handoff.excluded_nodes.clear();
     node = assignment->node;

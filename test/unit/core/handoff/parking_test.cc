@@ -14,6 +14,26 @@ using testing::SizeIs;
 
 bool Nowhere(const NodeInfo& /*node*/) { return false; }
 
+// Each filter call ends its backoff, so it never becomes a retry.
+TEST(Parking, AnOldExclusionGivesWayThoughOtherNodesKeepBeingOffered) {
+  ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=1")})}));
+  cluster.AddNode(MakeNode("slow", "cpu=4"));
+  cluster.AddNode(MakeNode("fast", "cpu=4", 2));
+  cluster.Add(MakePod("p", "q")).hidden_check = [](const NodeInfo& node) {
+    return node.name == "fast";
+  };
+  cluster.RunFor(500ms);
+  ASSERT_EQ(cluster.core().PlannedNode("p"), std::nullopt);
+  cluster.scheduler_is_up = false;
+  const TimePoint end = cluster.now() + 1min;
+  while (cluster.now() < end && !cluster.core().PlannedNode("p")) {
+    std::ignore = cluster.core().Filter(cluster.pod("p").info,
+                                        std::array<std::string_view, 1>{"fast"}, cluster.now());
+    cluster.RunFor(500ms);
+  }
+  EXPECT_EQ(cluster.core().PlannedNode("p"), "slow");
+}
+
 TEST(Parking, PodsThatKubeSchedulerWillNotRunWasteNoCapacity) {
   ModelCluster cluster(WithQueues({Leaf("q", {.policy = Policy::kFifo})}));
   cluster.AddNodes(1, "cpu=4");
