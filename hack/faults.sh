@@ -3,16 +3,12 @@
 # shellcheck source=hack/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-# Leaves out the one error that the faults are meant to make Fairlead log.
-quiet() { grep -v '"stored state unreadable"' >&2 || true; }
-
 run() {
   local first=$1 count=$2 share start
   share=$(((count + jobs - 1) / jobs))
   for ((start = 0; start < count; start += share)); do
     echo $((first + start)) $((count - start < share ? count - start : share))
-  done | xargs -P "$jobs" -L 1 build/bin/fault_simulation 2> >(quiet) ||
-    die "The simulation failed"
+  done | xargs -P "$jobs" -L 1 build/bin/fault_simulation || die "The simulation failed"
   echo "$count seeds passed"
 }
 
@@ -28,7 +24,7 @@ planted() {
         build/bin/fault_simulation "$seed" 1 &>/dev/null || continue
         printf '%s\n  %s\n' "$(head -n 1 "$bug")" "$failure"
         continue 3
-      done < <("build/bin/$name" $first 100 2> >(quiet) | grep '^seed [0-9]* failed')
+      done < <("build/bin/$name" $first 100 | grep '^seed [0-9]* failed')
     done
     die "The simulation missed $bug"
   done

@@ -6,7 +6,7 @@ endif()
 # Optimized like the product, and without GoogleTest.
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "${product_options}" LINK_LIBRARIES "")
 
-# network.cc defines http::Client and http::Server, so the linker leaves the real ones out.
+# network.cc defines http::Client and http::Server, and log.cc the log, so the linker leaves the real ones out.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(fault_model OBJECT ${sources})
 target_precompile_headers(fault_model REUSE_FROM product_headers)

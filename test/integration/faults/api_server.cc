@@ -212,11 +212,11 @@ http::Reply ApiServer::Resize(Pod& pod, json::Value patch) {
 }
 
 http::Reply ApiServer::Evict(Pod& pod) {
-  if (OneIn(4)) {
+  if (Now() < budgets_refuse_until && OneIn(4)) {
     return {.status = 429, .body = R"({"details":{"causes":[{"reason":"DisruptionBudget"}]}})"};
   }
   journal_.Note("eviction", pod.name);
-  pod.terminating = true;
+  if (!std::exchange(pod.terminating, true)) pod.grace_ends = Now() + 1s;
   Publish(pod);
   Spawn([this, name = pod.name, uid = pod.uid] {
     Sleep(UpTo(2s));
@@ -235,6 +235,7 @@ void ApiServer::Put(Node node) {
 void ApiServer::DeleteNode(const std::string& name) {
   if (const auto node = nodes_.extract(name)) {
     ++changes_.arrivals;
+    ++changes_.node_losses;
     Record(Kind::kNodes, "DELETED", node.mapped().ToJson(++version_));
   }
 }

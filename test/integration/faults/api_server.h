@@ -55,6 +55,7 @@ struct Changes {
   int64_t arrivals = 0;  // A pod was bound, or a node was deleted.
   int64_t volumes = 0;
   int64_t devices = 0;  // Some have come free, or a slice or a class was written.
+  int64_t node_losses = 0;
 };
 
 // A model of the API server, which answers every call rightly and at once. Faults are the
@@ -116,6 +117,7 @@ class ApiServer {
   bool serves_devices = false;    // As from 1.34.
   std::optional<Kind> forbidden;  // To Fairlead.
   TimePoint config_maps_forbidden_until;
+  TimePoint budgets_refuse_until = kNever;   // One eviction in four.
   std::function<void(const Pod&)> on_bound;  // By Fairlead.
   std::function<void(const Pod&, bool is_deleted)> on_changed;
   std::function<void(const ConfigMap&)> on_stored;

@@ -28,14 +28,24 @@ int64_t DeviceAccounts::ChargedTo(const std::string& queue) const { return Charg
 int64_t DeviceAccounts::ChargedTo(const std::string& queue, const std::string& resource) const {
   int64_t sum = 0;
   for (const auto& [name, pod] : api_.pods()) {
-    if (!pod.WantsDevices() || !pod.IsChargedTo(queue)) continue;
-    if (resource == kGpu) sum += pod.gpus;
-    const DeviceClaim* claim = api_.FindDeviceClaim(pod.device_claim);
-    if (claim != nullptr && claim->allocation && PayerOf(claim->name) == &pod) {
-      sum += Count(*claim, *claim->allocation, resource);
-    }
+    if (pod.WantsDevices() && pod.IsChargedTo(queue)) sum += ChargeOf(pod, resource);
   }
   return sum;
+}
+
+int64_t DeviceAccounts::ChargeOf(const Pod& bound, const std::string& resource) const {
+  const DeviceClaim* claim = api_.FindDeviceClaim(bound.device_claim);
+  const bool pays = claim != nullptr && claim->allocation && PayerOf(claim->name) == &bound;
+  return (resource == kGpu ? bound.gpus : 0) +
+         (pays ? Count(*claim, *claim->allocation, resource) : 0);
+}
+
+int64_t DeviceAccounts::MostFor(const Pod& pod, const Node& node) const {
+  int64_t most = pod.gpus;
+  if (const DeviceClaim* claim = api_.FindDeviceClaim(pod.device_claim)) {
+    for (const Request& request : claim->requests) most += MostOn(node, request);
+  }
+  return most;
 }
 
 // When a payer ends, its claim falls to another queue with no bind, and perhaps unseen as yet.
@@ -76,20 +86,15 @@ int64_t DeviceAccounts::LeastKnown(const DeviceClaim& claim) const {
 
 int64_t DeviceAccounts::CostOf(const Pod& pod, const Node& node, const Allocator::Devices& devices,
                                const Layout& placed) const {
-  int64_t cost = pod.gpus;
   const DeviceClaim* claim = api_.FindDeviceClaim(pod.device_claim);
-  if (claim == nullptr) return cost;
-  if (devices.for_claim) {
-    for (const Request& request : claim->requests) cost += MostOn(node, request);
-    return cost;
-  }
+  if (claim == nullptr || devices.for_claim) return MostFor(pod, node);
   // It needs quota for a claim in use only to take the charge over from another queue.
   const bool is_paid = std::ranges::any_of(placed, [&](const Placed& other) {
     return other.pod->device_claim == claim->name && other.pod->ours &&
            (other.pod->node.empty() || !PaysBefore(pod, *other.pod) ||
             (other.pod->queue == pod.queue && other.pod == PayerOf(claim->name)));
   });
-  return is_paid || !claim->allocation ? cost : cost + Count(*claim, *claim->allocation, kGpu);
+  return pod.gpus + (is_paid || !claim->allocation ? 0 : Count(*claim, *claim->allocation, kGpu));
 }
 
 int64_t DeviceAccounts::MostOn(const Node& node, const Request& request) const {

@@ -24,7 +24,10 @@ class DeviceAccounts {
   void NoteSlicesChange(const std::string& node) { unsteady_nodes_.insert(node); }
   void NoteBind(const Pod& pod);
 
-  // These three are in kGpu.
+  // These five are in kGpu.
+  [[nodiscard]] int64_t ChargeOf(const Pod& bound) const { return ChargeOf(bound, kGpu); }
+  // The most that a pod could get there, if its claim is yet to be allocated.
+  [[nodiscard]] int64_t MostFor(const Pod& pod, const Node& node) const;
   [[nodiscard]] int64_t ChargedTo(const std::string& queue) const;
   // The part of that which Fairlead must know of, however far its watches lag. Zero unless the pod,
   // which has just been bound, has added to it.
@@ -40,6 +43,7 @@ class DeviceAccounts {
  private:
   [[nodiscard]] std::string ResourceOf(GpuClass gpu_class) const;
   [[nodiscard]] int64_t ChargedTo(const std::string& queue, const std::string& resource) const;
+  [[nodiscard]] int64_t ChargeOf(const Pod& bound, const std::string& resource) const;
   [[nodiscard]] int64_t Count(const DeviceClaim& claim, const Allocation& allocation,
                               const std::string& resource) const;
   [[nodiscard]] int64_t LeastKnown(const DeviceClaim& claim) const;

@@ -27,6 +27,13 @@ void CheckDomain(const ApiServer& api, Journal& journal, const Pod& pod,
   if (domain.empty()) {
     journal.Violated(std::format("{} is bound to {}, which is in no domain", pod.name, pod.node));
   }
+  // A gang goes on elsewhere while its node is gone. If that comes back, it has two domains.
+  const bool joins_lost_member = std::ranges::any_of(api.pods(), [&](const auto& entry) {
+    const Pod& other = entry.second;
+    return other.application == pod.application && other.uid != pod.uid && !other.node.empty() &&
+           !steady_nodes.contains(other.node) && DomainOf(other.node, level) == domain;
+  });
+  if (joins_lost_member) return;
   for (const auto& [name, other] : api.pods()) {
     if (other.application != pod.application || name == pod.name || other.terminating ||
         !steady_nodes.contains(other.node)) {

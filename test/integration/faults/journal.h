@@ -16,6 +16,11 @@ namespace fairlead::faults {
 
 using Tally = std::map<std::string_view, int64_t>;
 
+inline void Trace(std::string_view what, std::string_view topic, std::string_view detail) {
+  const double seconds = std::chrono::duration<double>(Now() - kEpoch).count();
+  std::cerr << std::to_string(seconds) << ' ' << what << ' ' << topic << ' ' << detail << '\n';
+}
+
 // What happened in one run.
 struct Journal {
   bool tracing = false;
@@ -28,9 +33,7 @@ struct Journal {
     ++tally[what];
     const std::hash<std::string_view> hash;
     digest = (digest * 31) + hash(topic) + hash(detail) + (Now() - kEpoch).count();
-    if (!tracing) return;
-    const double seconds = std::chrono::duration<double>(Now() - kEpoch).count();
-    std::cerr << std::to_string(seconds) << ' ' << what << ' ' << topic << ' ' << detail << '\n';
+    if (tracing) Trace(what, topic, detail);
   }
 
   void Violated(std::string what) {

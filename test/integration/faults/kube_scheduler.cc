@@ -114,6 +114,8 @@ bool KubeScheduler::IsWoken(const Pod& pod, const Attempted& last) const {
   if (last.end == Attempted::End::kError || last.changes.openings != now.openings) return true;
   const bool by_extender = last.end == Attempted::End::kRefused;
   const auto by = [&](Filter filter) { return last.refused_by.contains(filter); };
+  // The real one learns that from its periodic retry, or once the node's pods have been deleted.
+  if (by(Filter::kAntiAffinity) && last.changes.node_losses != now.node_losses) return true;
   const bool devices_changed =
       last.changes.devices != now.devices || last.claim_version != ClaimVersion(pod);
   return (by(Filter::kDevices) && devices_changed) || (by_extender && last.edits != pod.edits) ||
@@ -196,7 +198,7 @@ KubeScheduler::Verdict KubeScheduler::CallFilter(const Pod& pod,
   const json::Object args{{"Pod", json::Encoded::Raw(pod.json)},
                           {"NodeNames", json::Array::Of(nodes)}};
   const std::shared_ptr<Process> process = replica_.process;
-  const std::optional<json::Document> reply = Call("/filter", args.ToString());
+  const std::optional<json::Document> reply = Call(pod, "/filter", args.ToString());
   if (!reply) return {.message = "the extender failed"};
   if (process && process == replica_.process && process->line().listed.size() < kKinds.size()) {
     journal_.Violated("filter answered before the first lists were complete");
@@ -222,8 +224,8 @@ void KubeScheduler::Bind(const Pod& pod, const std::string& node) {
       {"PodName", pod.name}, {"PodNamespace", pod.ns}, {"PodUID", pod.uid}, {"Node", node}};
   // The call goes on in Fairlead after its caller has given up.
   const auto bound = std::make_shared<bool>(false);
-  Spawn([self = shared_from_this(), bound, body = args.ToString()] {
-    *bound = self->Call("/bind", body).has_value();
+  Spawn([self = shared_from_this(), bound, pod, body = args.ToString()] {
+    *bound = self->Call(pod, "/bind", body).has_value();
     NotifyAll(bound.get());
   });
   Wait(bound.get(), Now() + kExtenderTimeout);
@@ -263,13 +265,14 @@ Layout KubeScheduler::AddUnbound(const Pod& pod, Layout& placed) const {
 }
 
 // None unless a reply came, and holds no error.
-std::optional<json::Document> KubeScheduler::Call(const std::string& verb,
+std::optional<json::Document> KubeScheduler::Call(const Pod& pod, const std::string& verb,
                                                   const std::string& body) {
   const std::shared_ptr<Process> process = replica_.process;
   Sleep(UpTo(5ms));
   if (ended_ || !process) return std::nullopt;
   journal_.Note("call", verb, body);
   std::optional<std::string> text = process->Post(verb, body);
+  if (text && text->contains(R"("NodeNames":[")")) referee_.NotePass(pod);
   if (!text || Pick(400) < host_.fault_percent) return std::nullopt;
   json::Document reply = json::Document::Parse(std::move(*text)).value();
   if (!reply.root()["Error"].View().empty()) return std::nullopt;

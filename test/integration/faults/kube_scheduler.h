@@ -67,7 +67,7 @@ class KubeScheduler : public std::enable_shared_from_this<KubeScheduler> {
   // Adds the pods that it is binding to `placed`, and gives the nominated ones that `pod` yields
   // to.
   [[nodiscard]] Layout AddUnbound(const Pod& pod, Layout& placed) const;
-  [[nodiscard]] std::optional<json::Document> Call(const std::string& verb,
+  [[nodiscard]] std::optional<json::Document> Call(const Pod& pod, const std::string& verb,
                                                    const std::string& body);
   [[nodiscard]] Changes ChangesSoFar() const;
   [[nodiscard]] int64_t ClaimVersion(const Pod& pod) const;  // Zero if there is no such claim.

@@ -259,8 +259,9 @@ std::string Pod::ToJson() const {
       R"({{"metadata":{{"namespace":"{}","name":"{}","uid":"{}","resourceVersion":"{}",)"
       R"("creationTimestamp":"{}",{}"labels":{},"annotations":{}}},"spec":{},"status":{}}})",
       ns, name, uid, version, created,
-      terminating ? R"("deletionTimestamp":"2026-01-01T00:00:00Z",)" : "", Labels(*this).ToString(),
-      Annotations(*this).ToString(), Spec(*this).ToString(), Status(*this));
+      terminating ? std::format(R"("deletionTimestamp":"{}",)", Timestamp(grace_ends)) : "",
+      Labels(*this).ToString(), Annotations(*this).ToString(), Spec(*this).ToString(),
+      Status(*this));
 }
 
 }  // namespace fairlead::faults

@@ -107,6 +107,7 @@ struct Pod {
 
   bool gated = false;
   bool terminating = false;
+  TimePoint grace_ends;  // If so.
   std::string node;
   TimePoint bound_at = kNever;
   std::string pool;  // As its charge says.

@@ -6,10 +6,13 @@
 
 namespace fairlead::faults {
 
-bool PoolPlan::Has(const std::string& pool) const {
-  return pool == "default" ? !pools.empty()
-                           : std::ranges::contains(std::views::values(pools), pool);
+std::vector<std::string> PoolPlan::Names() const {
+  auto names = std::ranges::to<std::vector>(std::views::values(pools));
+  if (!names.empty()) names.emplace_back("default");
+  return names;
 }
+
+bool PoolPlan::Has(const std::string& pool) const { return std::ranges::contains(Names(), pool); }
 
 std::string PoolPlan::PoolOf(const std::string& hardware) const {
   if (pools.empty()) return "";
@@ -80,13 +83,16 @@ std::optional<int64_t> PoolAccounts::LoosestMaximum(const std::string& queue,
 }
 
 // A pod counts toward the pool that its charge names or, if there is none such, toward its node's.
+std::string PoolAccounts::PoolOf(const Pod& bound) const {
+  if (plan().Has(bound.pool)) return bound.pool;
+  const Node* node = api_.FindNode(bound.node);
+  return plan().PoolOf(node == nullptr ? "" : node->hardware);
+}
+
 int64_t PoolAccounts::ChargedTo(const std::string& queue, const std::string& pool) const {
   int64_t used = 0;
   for (const auto& [name, pod] : api_.pods()) {
-    if (!pod.IsChargedTo(queue)) continue;
-    const Node* node = api_.FindNode(pod.node);
-    const std::string of_node = plan().PoolOf(node == nullptr ? "" : node->hardware);
-    if ((plan().Has(pod.pool) ? pod.pool : of_node) == pool) used += pod.Microvcores();
+    if (pod.IsChargedTo(queue) && PoolOf(pod) == pool) used += pod.Microvcores();
   }
   return used;
 }

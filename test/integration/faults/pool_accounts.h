@@ -23,6 +23,7 @@ struct PoolPlan {
   std::map<std::string, ByPool> maxima;
   std::map<std::string, ByPool> guarantees;
 
+  [[nodiscard]] std::vector<std::string> Names() const;  // With the default one, if there are any.
   [[nodiscard]] bool Has(const std::string& pool) const;
   [[nodiscard]] std::string PoolOf(const std::string& hardware) const;  // Empty with no pools.
   [[nodiscard]] std::vector<std::string> OrderFor(const Pod& pod) const;
@@ -42,6 +43,7 @@ class PoolAccounts {
 
   [[nodiscard]] const PoolPlan& plan() const { return plans_.latest(); }
   [[nodiscard]] std::string PoolOf(const Node& node) const { return plan().PoolOf(node.hardware); }
+  [[nodiscard]] std::string PoolOf(const Pod& bound) const;
   [[nodiscard]] int64_t ChargedTo(const std::string& queue, const std::string& pool) const;
   [[nodiscard]] bool Allows(const Pod& pod, const Node& node, int64_t microvcores) const;
   // The first pool of the pod's poolOrder that can take it in an empty cluster, or else empty.

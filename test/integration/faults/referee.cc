@@ -203,13 +203,15 @@ Layout Referee::NominatedByOthers() const {
 
 std::optional<std::string> Referee::FindUnmetGuarantee() const {
   const Search search{.placed = BoundPods(api_), .nominated = NominatedByOthers()};
+  const Claims claims(api_, guarantees_, pools_, devices_);
   for (const auto& [name, pod] : api_.pods()) {
     if (!pod.ours || !pod.IsWaiting()) continue;
-    const int64_t headroom = HeadroomFor(pod).microvcores;
+    const Headroom headroom = HeadroomFor(pod);
     for (const auto& [node_name, node] : api_.nodes()) {
-      const int64_t charge = pod.millicores * node.speed;
-      if (charge <= headroom && pools_.Allows(pod, node, charge) && !IsRefused(pod, node, search) &&
-          MayClaim(api_, guarantees_, pools_, pod, node)) {
+      const std::optional<Amount> charge = claims.Find(pod, node);
+      if (charge && charge->microvcores <= headroom.microvcores && charge->gpus <= headroom.gpus &&
+          pools_.Allows(pod, node, charge->microvcores) && !IsRefused(pod, node, search)) {
+        journal_.Note(charge->gpus > 0 ? "claim for GPUs" : "claim for a guarantee", name);
         return std::format("{} waits, though {} is guaranteed room for it on {}", name, pod.queue,
                            node_name);
       }

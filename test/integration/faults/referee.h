@@ -46,6 +46,11 @@ class Referee {
   void NoteNode(const std::string& name);  // Which was just put or deleted.
   void NoteSlicesChange(const std::string& node) { devices_.NoteSlicesChange(node); }
   void NoteOffer(const Pod& pod, const std::string& node);  // By kube-scheduler, to filter.
+  // By filter, whether or not kube-scheduler hears of it.
+  void NotePass(const Pod& pod) { passed_.insert(pod.uid); }
+  [[nodiscard]] bool HasPassedInVain(const Pod& pod) const {
+    return pod.IsWaiting() && passed_.contains(pod.uid);
+  }
 
   void CheckAccounts(Process& process) const;  // Holds at every step.
   void CheckBind(const Pod& pod);              // Which has just been bound.
@@ -107,6 +112,7 @@ class Referee {
   Eras<Maxima> maxima_;
   Guarantees guarantees_;
   std::set<std::pair<std::string, std::string>> offers_;  // UIDs and nodes.
+  std::set<std::string> passed_;                          // UIDs.
   // The pods whose nodes Fairlead must know: it bound them, or they were there before it. By UID.
   std::set<std::string> known_;
   std::map<std::string, int64_t> largest_;  // The most millicores that each node has had.

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <ranges>
+#include <tuple>
 #include <utility>
 
 #include "pkg/json/writer.h"
@@ -26,6 +27,7 @@ constexpr Duration kShortestRestart = 2s;
 constexpr Duration kTimeToRecover = 300s;
 constexpr Duration kTimeToCatchUp = 45s;  // For a watch, after its longest stall or backoff.
 constexpr Duration kTimeToStart = 10s;  // With no faults, and no obstacle that Fairlead cannot see.
+constexpr Duration kLongestPauseOfRetries = 120s;
 constexpr Duration kTimeToFreeDevices = 500ms;
 constexpr Duration kTimeToEvict = 15s;  // Ample for a timeout, a warning and a grace period.
 constexpr int kPromptTurns = 4;
@@ -417,19 +419,37 @@ class Scenario {
     AwaitNone([&] { return usage_.FindStale(); });
   }
 
-  // One queue borrows all that is free, and then the others ask. Each victim is created again, as
-  // by a Job, so evictions end only if no victim can claim its room back.
+  // One to three queues borrow what is free.
+  void Borrow() {
+    std::vector<std::string> borrowers = {kUnlimitedLeaf};
+    for (int i = Pick(3); i > 0; --i) borrowers.push_back(DrawLeaf());
+    const auto borrower = [&] { return borrowers[Pick(static_cast<int>(borrowers.size()))]; };
+    const Layout bound = BoundPods(api_);
+    int64_t free = 0;
+    for (const auto& [name, node] : api_.nodes()) {
+      free += std::max<int64_t>(RoomOn(node, bound), 0);
+      for (int64_t i = node.gpus + std::ssize(GpusOn(api_, name)); i > 0; --i, free -= 500) {
+        Admit(GpuPod(++serial_, borrower()));
+      }
+    }
+    for (; free >= 1'000; free -= 1'000) Admit(PlainPod(++serial_, borrower(), 1'000));
+  }
+
+  // Some queues borrow, and then all ask. Each victim is created again, as by a Job, so evictions
+  // end only if no victim can claim its room back.
   void AwaitGuarantees() {
     Sleep(kTimeToCatchUp);  // A pod that is sent to room which has gone may claim no more.
     AwaitNone([&] { return FindDifference(); });
-    const Layout bound = BoundPods(api_);
-    int64_t free = 0;
-    for (const auto& [name, node] : api_.nodes()) free += std::max<int64_t>(RoomOn(node, bound), 0);
-    for (; free >= 1'000; free -= 1'000) Admit(PlainPod(++serial_, kUnlimitedLeaf, 1'000));
+    Borrow();
     Sleep(3s);
     replaces_victims_ = true;
-    for (const char* leaf : kLeaves) Admit(PlainPod(++serial_, leaf, 1'000));
-    if (referee_.FindUnmetGuarantee()) journal_.Note("claim for a guarantee");
+    // Each refusal spares a victim for a minute, and chance could repeat it past any patience.
+    api_.budgets_refuse_until = Now() + kTimeToEvict;
+    for (const char* leaf : kLeaves) {
+      Admit(PlainPod(++serial_, leaf, 1'000));
+      if (features_.gpus) Admit(GpuPod(++serial_, leaf));
+    }
+    std::ignore = referee_.FindUnmetGuarantee();  // For the tally.
     TimePoint last_eviction = Now();
     AwaitNone([&]() -> std::optional<std::string> {
       for (const Pod& victim : std::exchange(victims_, {})) {
@@ -481,6 +501,10 @@ class Scenario {
     while (const Pod* pod = FindPod(has_hidden_obstacle)) api_.Delete(*pod);
     if (FindPod([](const Pod& pod) { return pod.ours && pod.IsWaiting(); }) == nullptr) return;
     Sleep(kTimeToCatchUp);
+    // One whose bind has failed or never come can be a retry, and those pause after a failure.
+    if (FindPod([&](const Pod& pod) { return referee_.HasPassedInVain(pod); }) != nullptr) {
+      Sleep(kLongestPauseOfRetries);
+    }
     AwaitNone([&] { return FindStarved(); });
     for (int turn = 0; turn < kPromptTurns; ++turn) {
       Sleep(1s);

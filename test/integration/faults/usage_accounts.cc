@@ -97,6 +97,7 @@ void UsageAccounts::Poll(Process& process, Followed& followed) {
 }
 
 void UsageAccounts::NoteChange(const Pod& pod, bool is_deleted) {
+  if (!pod.named_queue.empty()) maybe_moved_.insert(pod.application);
   if (!stored_ || !pod.ours || pod.node.empty()) return;
   Run& run = runs_.try_emplace(pod.uid, Run{.heard_from = Now()}).first->second;
   run.pod = pod;
@@ -110,7 +111,7 @@ UsageAccounts::Bounds UsageAccounts::UsedBy(const std::string& queue, TimePoint 
   Bounds bounds;
   for (const auto& [uid, run] : runs_) {
     const Pod& pod = run.pod;
-    const bool is_unsure = !pod.named_queue.empty() && queue != "root";
+    const bool is_unsure = maybe_moved_.contains(pod.application) && queue != "root";
     if (!is_unsure && !pod.IsIn(queue)) continue;
     const double vcores = static_cast<double>(pod.Microvcores()) / 1e6;
     const TimePoint end = run.safe_to ? std::min(run.heard_until + kPollEvery, until) : until;

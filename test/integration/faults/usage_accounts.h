@@ -60,7 +60,8 @@ class UsageAccounts {
   std::string budget_queue_;
   double budget_ = 0;  // In vcore-seconds.
 
-  std::map<std::string, Run> runs_;  // By UID.
+  std::map<std::string, Run> runs_;    // By UID.
+  std::set<std::string> maybe_moved_;  // Applications that have had a request.
   std::list<Followed> followed_;
   std::optional<FiberId> poller_;
   TimePoint stored_until_ = kEpoch;

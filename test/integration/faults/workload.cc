@@ -18,21 +18,25 @@ QueueSettings DrawQueue(const std::string& path, Features features, Configuratio
   rules.policy = !queue.parent && OneIn(3) ? Policy::kFifo : Policy::kDrf;
   rules.weight = 1 + Pick(3);
   Maximum& maximum = drawn.maxima[path];
+  Amount& guarantee = drawn.guarantees[path];
   // With fewer maxima the nodes fill up, which reservations and preemption need.
   if (path != kUnlimitedLeaf && Pick(4) < (rich ? 1 : 3)) {
     maximum.microvcores = (2 + Pick(4)) * kMicrosPerVcore;
     rules.max.named["vcores"] = Absolute{maximum.microvcores};
   }
   if (OneIn(2)) {
-    drawn.guarantees[path] = 2 * kMicrosPerVcore;
-    rules.guaranteed.named["vcores"] = Absolute{drawn.guarantees[path]};
+    guarantee.microvcores = 2 * kMicrosPerVcore;
+    rules.guaranteed.named["vcores"] = Absolute{guarantee.microvcores};
   }
   if (rich && OneIn(6)) rules.max_running_apps = maximum.applications = 2;
   if (features.gpus && OneIn(2)) {
     maximum.gpus = 1 + Pick(4);
     rules.max.named[kGpu] = Absolute{maximum.gpus};
   }
-  if (features.gpus && OneIn(2)) rules.guaranteed.named[kGpu] = Absolute{1};
+  if (features.gpus && OneIn(2)) {
+    guarantee.gpus = 1;
+    rules.guaranteed.named[kGpu] = Absolute{guarantee.gpus};
+  }
   return queue;
 }
 
@@ -176,6 +180,12 @@ Pod PlainPod(int number, std::string queue, int64_t millicores) {
           .queue = std::move(queue),
           .application = name,
           .millicores = millicores};
+}
+
+Pod GpuPod(int number, std::string queue) {
+  Pod pod = PlainPod(number, std::move(queue), 500);
+  pod.gpus = 1;
+  return pod;
 }
 
 Pod DrawForeignPod(int number, Features features) {

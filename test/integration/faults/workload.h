@@ -46,6 +46,7 @@ struct Features {
 [[nodiscard]] Volume DrawVolume(Features features);
 [[nodiscard]] std::vector<Pod> DrawJob(int number, Features features);
 [[nodiscard]] Pod PlainPod(int number, std::string queue, int64_t millicores);  // Asks for no more.
+[[nodiscard]] Pod GpuPod(int number, std::string queue);          // One GPU, and half a CPU.
 [[nodiscard]] Pod DrawForeignPod(int number, Features features);  // Bound, or nominated.
 
 }  // namespace fairlead::faults
