@@ -68,6 +68,12 @@ Pod* PodTable::Upsert(PodInfo info, Source source, TimePoint now) {
   const bool was_bound =
       pod->state() == kRunning || (pod->state() == kForeign && pod->node() != nullptr);
   const bool is_bound = !info.node.empty();
+  // The read of a pod whose shrinking was undone counts, even if we have written to it since.
+  if (pod->state() == kBinding && info.version < pod->version &&
+      info.version > pod->pending->info.version) {
+    pod->pending->info.request = info.request;
+    pod->pending->info.version = info.version;
+  }
   if (was_bound != is_bound ? was_bound : info.version < pod->version) return pod;
   pod->version = std::max(pod->version, info.version);
   if (info.charge && !Intake::IsUsable(info.charge->queue)) info.charge.reset();

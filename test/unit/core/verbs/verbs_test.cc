@@ -237,6 +237,25 @@ TEST_F(Verbs, NewsThatIsOlderThanOurOwnWriteIsIgnored) {
   EXPECT_EQ(cluster_.Queue("root.a").pending, Charged("vcores=2,pods=1"));
 }
 
+TEST_F(Verbs, APodHasItsRestoredSizeThoughAWakeLandedAfterTheRestoring) {
+  Start("vcores=8", 0);
+  PodInfo pod = MakePod("p", "a", "cpu=4");
+  pod.spec.cpu = {.microvcores = 2 * kMicrosPerVcore, .right_size = true};
+  pod.version = 1;
+  cluster_.Add(pod);
+  ASSERT_TRUE(Begin("p", "n0"));
+  PodInfo shrunk = pod;
+  shrunk.request.cpu = 2'000;
+  shrunk.version = 2;
+  core().UpsertPod(shrunk, cluster_.now());
+  core().Wrote("p", 4);
+  pod.version = 3;
+  core().Verified("p", pod, cluster_.now());
+  End("p", BindOutcome::kRejected);
+  ASSERT_TRUE(Passes("p"));
+  EXPECT_EQ(Begin("p", "n0").value().right_size_millicores, 2'000);
+}
+
 TEST_F(Verbs, AClaimThatIsBoundBetweenFilterAndBindStopsNothing) {
   Start("vcores=8", 0);
   core().UpsertStorageClass({"local", true}, cluster_.now());
