@@ -39,11 +39,13 @@ void ClaimTable::Change(const std::string& key, std::optional<ResourceClaimInfo>
       if (keys.empty()) claims_of_device_.erase(id);
     }
   }
+  unreserved_.erase(key);
   if (!claim) {
     claims.Remove(key);
     return;
   }
   if (claim->allocation) {
+    if (claim->reserved_for.empty()) unreserved_.insert(key);
     for (const AllocatedDevice& device : claim->allocation->devices) {
       claims_of_device_[DeviceId(device.pool, device.name)].push_back(key);
     }

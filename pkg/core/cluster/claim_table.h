@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,6 +37,8 @@ class ClaimTable {
 
   void Change(const std::string& key, std::optional<ResourceClaimInfo> claim);
 
+  // Those that are allocated and reserved for no pod, as a failed bind leaves them.
+  [[nodiscard]] const std::set<std::string>& unreserved() const { return unreserved_; }
   [[nodiscard]] const ClaimUsers& UsersOf(std::string_view key) const;
   // None if it is free. A list or a repeated event can show two claims on it for a while, and
   // nothing tells which is the newer, so it is taken until both have let it go.
@@ -57,6 +60,7 @@ class ClaimTable {
 
   StringMap<ClaimUsers> users_;
   StringMap<std::vector<std::string>> claims_of_device_;
+  std::set<std::string> unreserved_;
 };
 
 }  // namespace fairlead

@@ -21,6 +21,13 @@ bool HasProgressed(const Pod& holder) {
   return shortfall < std::exchange(least, std::min(least, shortfall));
 }
 
+// The devices that it lacks there are allocated to pods that wait, perhaps behind this very hold.
+bool LacksUnusedDevices(const Pod& holder, TimePoint now) {
+  const Node& node = *holder.hold().node;
+  return !node.unused_devices().IsZero() && now >= node.devices_freed_by() &&
+         !holder.request().FitsIn(node.info.allocatable - node.unused_devices());
+}
+
 // Empty if the gang waits for a master that does not need it.
 std::vector<Pod*> GangWithItsMaster(const Application& app) {
   const auto waits = [&](const PodSet& pod_set) {
@@ -137,7 +144,8 @@ void Reservations::ReviewAlone(Pod& pod, TimePoint now) {
   const TimePoint renewed = now + settings_.reservations.stall_timeout;
   if (HasProgressed(pod)) {
     expires = renewed;
-  } else if (now >= expires && (others_want_one_.Has(node->pool) || awaits_workers)) {
+  } else if (LacksUnusedDevices(pod, now) ||
+             (now >= expires && (others_want_one_.Has(node->pool) || awaits_workers))) {
     // For longer each time, so that several pods which never get their nodes cannot take turns.
     PendingState& pending = *pod.pending;
     pending.next_reservation =

@@ -73,7 +73,7 @@ class StartPlanner {
       NodeOrder& order =
           orders_.try_emplace({shape.id, scope.pools}, shape, scope.pools, trial_).first->second;
       return set.Choose(
-          pod.request(), [&](auto&& test) { return order.First(test); },
+          shape.request(), [&](auto&& test) { return order.First(test); },
           [&](const Node& node) -> const Resources& { return trial_.Free(node); },
           [&](const Node& node) { return takes(&node); });
     }
@@ -92,7 +92,7 @@ class StartPlanner {
   }
 
   bool Fits(const Pod& pod, const Node& node) {
-    if (!pod.request().FitsIn(trial_.Free(node)))
+    if (!pod.shape().request().FitsIn(trial_.Free(node)))
       return false;  // Any departure has it tried again.
     Candidate candidate = Candidate::Of(pod);
     if (!options_.honors_exclusions) candidate.pod = nullptr;

@@ -40,7 +40,7 @@ class GroupPlanner {
     fit.nodes().steps().Add(std::ssize(tree_.nodes()));
     for (Node* node : tree_.nodes()) {
       if (!within.Has(node->pool) || !pod.shape().node_set->Contains(*node)) continue;
-      if (placer.takes_only_free_room && !pod.request().FitsIn(trial.Free(*node))) continue;
+      if (placer.takes_only_free_room && !pod.shape().request().FitsIn(trial.Free(*node))) continue;
       if (const NodeSlots slots = SlotsOn(*node); slots.most > 0) slots_.push_back(slots);
     }
   }
@@ -70,7 +70,9 @@ class GroupPlanner {
     constexpr int64_t kMostCounted = 1'000;
     const Pod& pod = *common_.front();
     const NodeOffer offer = placer_.offer(node);
-    NodeSlots slots{.node = &node, .most = SlotsIn(offer.room, pod.request(), kMostCounted)};
+    // The pod's own request has the devices that it would take on a node that is held for it.
+    const Resources& request = pod.shape().request();
+    NodeSlots slots{.node = &node, .most = SlotsIn(offer.room, request, kMostCounted)};
     if (!pod.shape().constraints.empty()) {
       // A constraint mostly allows none, one or any number.
       const size_t start = trial_.Checkpoint();
@@ -79,7 +81,7 @@ class GroupPlanner {
       }
       trial_.RollBack(start);
     }
-    slots.free = SlotsIn(trial_.Free(node), pod.request(), slots.most);
+    slots.free = SlotsIn(trial_.Free(node), request, slots.most);
     slots.price = std::max<int64_t>(offer.price.value_or(slots.most - slots.free), 1);
     return slots;
   }

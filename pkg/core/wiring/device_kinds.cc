@@ -80,4 +80,17 @@ void Scheduler::Parts::ChangeClaim(const std::string& key, std::optional<Resourc
   }
 }
 
+// Such a claim ties its pods to a node where they may never start. Only kube-scheduler can free it,
+// and only when it tries a pod that could go elsewhere, so it is shown one of each kind.
+void Scheduler::Parts::UngateForUnreservedClaims() {
+  for (const std::string& key : cluster.claims.unreserved()) {
+    const auto dependents = cluster.dependents.Find(cluster.claims.claims.NameOf(key));
+    if (!dependents) continue;
+    for (Pod* pod : dependents->Items()) {
+      if (pod->IsWaiting() && pod->gated() && pod->pod_set()->lane().ungated_pods == 0)
+        handoff.Ungate(*pod);
+    }
+  }
+}
+
 }  // namespace fairlead

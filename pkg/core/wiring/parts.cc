@@ -123,6 +123,7 @@ void Scheduler::Parts::Review(TimePoint now) {
   reservations.Review(lanes, nodes.totals(), last_review, now);
   preemptor.Review(lanes, now);
   holds.ServeAll(now);
+  UngateForUnreservedClaims();
   last_review = now;
 }
 

@@ -50,6 +50,7 @@ struct Scheduler::Parts {
   // In device_kinds.cc.
   void DevicesChanged(const DeviceTable::NodeNames& names, TimePoint now);
   void DeviceClassesChanged(TimePoint now);
+  void UngateForUnreservedClaims();
   void ChangeClaim(const std::string& key, std::optional<ResourceClaimInfo> claim, TimePoint now);
   void NoteSeen(Kind kind, std::string_view key) {
     if (const auto list = lists.find(kind); list != lists.end()) list->second.Saw(key);

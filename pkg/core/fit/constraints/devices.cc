@@ -112,7 +112,8 @@ class FreeDevices final : public Constraint {
     const auto give_way_to = [&](const Pod* pod) {
       if (!pod->pending || pod->pod_set() == nullptr || IsAllocated(*pod, node)) return;
       for (const DeviceNeed& need : pod->shape().key.devices.needs) {
-        free -= TakenBeside(need, option.resource, node, others);
+        free -=
+            TakenBeside(ChoiceOf(need, option, free, node, others), option.resource, node, others);
       }
     };
     const auto stays = [&](const Pod* pod) { return !trial.IsRemoved(*pod); };
@@ -122,13 +123,27 @@ class FreeDevices final : public Constraint {
     return free;
   }
 
+  // What another pod is taken to get: its last option, unless a smaller one is sure to be met from
+  // `others` and the `free` devices of `option`.
+  static const DeviceOption& ChoiceOf(const DeviceNeed& need, const DeviceOption& option,
+                                      int64_t free, const Node& node,
+                                      const std::vector<const Device*>& others) {
+    return *std::find_if(need.begin(), std::prev(need.end()), [&](const DeviceOption& its) {
+      if (its.count >= need.back().count || its.takes_all || !its.is_exact) return false;
+      const auto selects = [&](const Device* device) { return its.Selects(*device); };
+      const bool takes_any = std::ranges::all_of(node.devices, [&](const Device& device) {
+        return !option.Selects(device) || its.Selects(device);
+      });
+      return std::ranges::count_if(others, selects) + (takes_any ? free : 0) >= its.count;
+    });
+  }
+
   // Meets another pod's need from `others`, as far as they go. Returns how many it still lacks.
-  static int64_t TakenBeside(const DeviceNeed& need, const std::string& resource, const Node& node,
-                             std::vector<const Device*>& others) {
-    const DeviceOption& last = need.back();
-    int64_t lacking = GetOther(last.UseOn(node).value_or(DeviceUse{}).room, resource);
+  static int64_t TakenBeside(const DeviceOption& choice, const std::string& resource,
+                             const Node& node, std::vector<const Device*>& others) {
+    int64_t lacking = GetOther(choice.UseOn(node).value_or(DeviceUse{}).room, resource);
     std::erase_if(others, [&](const Device* device) {
-      const bool is_taken = lacking > 0 && last.Selects(*device);
+      const bool is_taken = lacking > 0 && choice.Selects(*device);
       if (is_taken) --lacking;
       return is_taken;
     });

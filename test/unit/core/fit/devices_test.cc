@@ -160,6 +160,25 @@ TEST_F(Claims, AGangReservesTheNodesWhoseDevicesAreInUse) {
   EXPECT_THAT(cluster_.Bound(), ElementsAre("g-0", "g-1"));
 }
 
+TEST(ClaimsForAll, AGangStartsInItsDomainOnReservedNodesOfUnlikeSize) {
+  for (const std::string large : {"n1", "n2"}) {
+    ModelCluster cluster(Settings{.reservations = {.enabled = true, .max_node_share = 1}});
+    ModelDevices devices(cluster);
+    for (const std::string node : {"n1", "n2"}) {
+      devices.AddNode(node, std::vector<std::string>(node == large ? 4 : 3, "a100"),
+                      {{kZone, "z"}});
+      devices.AddJob("on-" + node, "", 1, {Devices(1)}, OnNode(node));
+    }
+    cluster.RunFor(1s);
+    devices.AddJob("g", "", 2, {AllDevices()}, InGangOf(2, {.required = kZone}));
+    cluster.RunFor(1min);
+    cluster.Finish("on-n1-0");
+    cluster.Finish("on-n2-0");
+    cluster.RunFor(2s);
+    EXPECT_THAT(cluster.Bound(), SizeIs(2)) << large;
+  }
+}
+
 TEST_F(Claims, AGangKeepsToOneRackThatHasTheDevices) {
   cluster_.Reconfigure(WithRacks());
   devices_.AddNode("a1", {"h100"}, {{"block", "b"}, {"rack", "a"}});
@@ -241,6 +260,30 @@ TEST_F(Claims, ThatAreAllocatedAlreadyAreChargedAndKeepTheirPodThere) {
   EXPECT_EQ(cluster_.NodeOf("p-0"), "n2");
   ExpectUsedAcrossARestart(2);
   EXPECT_EQ(cluster_.core().Nodes({.name_contains = "n2"}).items.at(0).used.Get(kDevice), 2);
+}
+
+TEST_F(Claims, OneLeftAllocatedOnTheWrongNodeHasAPodUngatedSoThatItIsFreed) {
+  TwoNodesOfTwo({.autoscaler_visible_pods = 0});
+  devices_.AddNode("n3", {"a100"}, {{"pool", "other"}});
+  devices_.AddClaim("left", {{Devices(1)}});
+  devices_.Allocate("left", "n2");
+  cluster_.scheduler_is_up = false;
+  cluster_.AddJob("p", "", 2, "cpu=1", [](PodInfo& pod) {
+    for (const PodEdit& edit : {Claiming("left"), InPool("other"), PodEdit(Gate)}) edit(pod);
+  });
+  cluster_.RunFor(10s);
+  EXPECT_NE(cluster_.pod("p-0").info.gated, cluster_.pod("p-1").info.gated);
+}
+
+TEST_F(Claims, AReservationGivesWayToThePodWhoseDevicesItLacks) {
+  devices_.AddNode("n", {"a100", "a100"});
+  devices_.AddClaim("left", {{Devices(1)}});
+  devices_.Allocate("left", "n");
+  devices_.AddJob("both", "", 1, {Devices(2)}, [](PodInfo& pod) { pod.request.cpu = 40'000; });
+  cluster_.RunFor(1min);
+  cluster_.AddJob("owner", "", 1, "cpu=40", Claiming("left"));
+  cluster_.RunFor(10s);
+  EXPECT_THAT(cluster_.Bound(), ElementsAre("owner-0"));
 }
 
 TEST_F(Claims, SelectAmongTheDevicesOfOneNode) {
@@ -442,6 +485,14 @@ TEST_F(Claims, TwoGangsThatShareOneAreChargedOnce) {
   cluster_.RunFor(10s);
   EXPECT_THAT(cluster_.Bound(), SizeIs(4));
   ExpectUsedAcrossARestart(2);
+}
+
+TEST_F(Claims, AGangFitsByItsFirstChoiceThoughItsLastIsLarger) {
+  devices_.AddNode("n", {"a100", "a100", "a100"});
+  devices_.AddJob("g", "", 3, {Devices(1, "a100"), Devices(2)}, InGangOf(3));
+  cluster_.RunFor(1s);
+  EXPECT_THAT(cluster_.Bound(), SizeIs(3));
+  ExpectUsedAcrossARestart(3);
 }
 
 TEST_F(Claims, AChoiceLeavesRoomForALaterRequest) {
