@@ -14,6 +14,13 @@ namespace {
 
 constexpr NodeHold::Kind kReservation = NodeHold::Kind::kReservation;
 
+// The devices that it lacks there are allocated to pods that wait, perhaps behind this very hold.
+bool LacksUnusedDevices(const Pod& holder, TimePoint now) {
+  const Node& node = *holder.hold().node;
+  return !node.unused_devices().IsZero() && now >= node.devices_freed_by() &&
+         !holder.request().FitsIn(node.info.allocatable - node.unused_devices());
+}
+
 }  // namespace
 
 void Reservations::Review(LaneOrder& lanes, const NodeTotals& nodes, TimePoint last_review,
@@ -98,7 +105,8 @@ void Reservations::ReviewAlone(Pod& pod, TimePoint now) {
   const TimePoint renewed = now + settings_.reservations.stall_timeout;
   if (NoteProgress(pod)) {
     expires = renewed;
-  } else if (now >= expires && (others_want_one_.Has(node->pool) || awaits_workers)) {
+  } else if (LacksUnusedDevices(pod, now) ||
+             (now >= expires && (others_want_one_.Has(node->pool) || awaits_workers))) {
     // For longer each time, so that several pods which never get their nodes cannot take turns.
     PendingState& pending = *pod.pending;
     pending.next_reservation =

@@ -129,6 +129,7 @@ void Scheduler::Parts::Review(TimePoint now) {
   reservations.Review(lanes, nodes.totals(), last_review, now);
   preemptor.Review(lanes, /*marks_starved=*/waiting_events == WaitingEvents::kOn, now);
   holds.ServeAll(now);
+  UngateForUnreservedClaims();
   last_review = now;
 }
 
