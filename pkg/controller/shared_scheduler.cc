@@ -26,6 +26,7 @@ void SharedScheduler::Deactivate() {
     catch_up_.reset();
     actions_.clear();
     active_ = false;
+    if (has_stored_usage_ && !last_usage_) last_usage_ = scheduler.Usage(now);
     scheduler.SetActive(false, now);
   });
 }
@@ -87,6 +88,7 @@ void SharedScheduler::ProvideUsage(std::optional<UsageState> stored) {
 void SharedScheduler::TakeUp(const std::optional<UsageState>& stored, TimePoint now) {
   has_stored_usage_ = stored.has_value();
   expects_usage_ = false;
+  last_usage_.reset();
   if (stored) {
     scheduler_.RestoreUsage(*stored, now);
   } else {
@@ -96,7 +98,8 @@ void SharedScheduler::TakeUp(const std::optional<UsageState>& stored, TimePoint 
 
 std::optional<UsageState> SharedScheduler::UsageToStore() {
   const std::scoped_lock lock(mutex_);
-  return has_stored_usage_ ? std::optional(scheduler_.Usage(clock_.Now())) : std::nullopt;
+  if (!has_stored_usage_) return std::nullopt;
+  return last_usage_ ? *last_usage_ : scheduler_.Usage(clock_.Now());
 }
 
 std::vector<Action> SharedScheduler::AwaitActions(const std::stop_token& stop, TimePoint latest) {

@@ -97,6 +97,9 @@ class SharedScheduler {
   std::set<Scheduler::Kind> unavailable_;
   std::optional<CatchUp> catch_up_;  // While an activation waits.
   bool has_stored_usage_ = false;
+  // As of Deactivate. The core then forgets the pods that its watch has yet to show, and would
+  // count too little.
+  std::optional<UsageState> last_usage_;
   std::vector<Action> actions_;  // For AwaitActions.
   TimePoint advance_at_ = kNever;
   TimePoint rest_until_;    // No Advance begins before this, so a burst of changes shares one.

@@ -11,6 +11,7 @@
 #include "pkg/controller/action_queue.h"
 #include "pkg/controller/config_files.h"
 #include "pkg/controller/reload.h"
+#include "pkg/controller/shared_scheduler.h"
 #include "test/harness/service/service.h"
 #include "test/harness/support/eventually.h"
 #include "test/harness/support/scratch.h"
@@ -189,6 +190,18 @@ TEST(ConfigFiles, FollowsTheFilesThatTheConfigurationNames) {
     scratch.Write("fair.xml", "<allocations><queue name='" + name + "'/></allocations>");
     EXPECT_THAT(Loads(files), testing::ElementsAre(name));
   }
+}
+
+TEST(SharedScheduler, StoresTheUsageAsOfTheEndOfItsTerm) {
+  controller::SharedScheduler scheduler({});
+  scheduler.ProvideUsage(UsageState{.time = scheduler.Now()});
+  scheduler.Deactivate();
+  const TimePoint ended = scheduler.Now();
+  while (scheduler.Now() <= ended) {
+  }
+  EXPECT_LE(scheduler.UsageToStore().value().time, ended);
+  scheduler.ProvideUsage(UsageState{.time = ended});
+  EXPECT_GT(scheduler.UsageToStore().value().time, ended);
 }
 
 TEST(Reload, IsAllOrNothingAndSaysWhichInMetrics) {
