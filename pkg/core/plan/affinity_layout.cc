@@ -60,8 +60,8 @@ Partition PartitionByAffinity(std::span<Pod* const> pods, const Trial& trial) {
 std::optional<Plan> TryEachDomain(const Partition& partition, Trial& trial, const Placer& placer) {
   const auto& [counter, together, others, is_forced] = partition;
   if (together.empty()) return std::nullopt;
-  Resources smallest = together.front()->request();
-  for (const Pod* pod : together) smallest -= (smallest - pod->request()).AtLeastZero();
+  Resources smallest = together.front()->shape().request();
+  for (const Pod* pod : together) smallest -= (smallest - pod->shape().request()).AtLeastZero();
   std::vector<std::vector<Node*>> domains = DomainsFor(together, counter->topology());
   std::erase_if(domains, [&](const std::vector<Node*>& domain) {
     return !MayHold(domain, smallest, std::ssize(together), placer);

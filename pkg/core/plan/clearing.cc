@@ -95,7 +95,8 @@ bool Clearing::Overcome(const NoFit& obstacle) {
     std::vector<Pod*> pods = obstacle.constraint->PodsInTheWay(*node_, obstacle, context_.trial);
     std::ranges::sort(pods, TakenBefore);
     try_each(pods, obstacle);
-  } else if (node_ != nullptr && !claimant_.pod.request().FitsIn(context_.trial.Free(*node_))) {
+  } else if (node_ != nullptr &&
+             !claimant_.pod.shape().request().FitsIn(context_.trial.Free(*node_))) {
     // Room comes before a limit, since the same victims often lift both.
     try_each(on_node_, {Cause::kNoRoom});
   } else if (obstacle.limit) {
@@ -139,7 +140,8 @@ Clearing::Outcome Clearing::Try(Pod& pod, const NoFit& obstacle) {
 
 bool Clearing::Helps(const Pod& pod, const NoFit& obstacle) const {
   if (obstacle.constraint != nullptr) return true;
-  if (!obstacle.limit) return Relieves(pod, claimant_.pod.request(), context_.trial.Free(*node_));
+  if (!obstacle.limit)
+    return Relieves(pod, claimant_.pod.shape().request(), context_.trial.Free(*node_));
   const OverLimit& limit = *obstacle.limit;
   const QueuePart& leaf = pod.app()->queue->In(limit.part->scope);
   const std::string& resource = limit.figures.resource;

@@ -40,7 +40,7 @@ class LayoutSearch {
             pods, [](const Pod* pod) { return !pod->shape().constraints.empty(); })),
         seeks_fewest_(placer.takes_only_free_room && !groups.empty()),
         steps_left_(std::to_underlying(placer.effort)) {
-    for (const Pod* pod : pods) total_ += pod->request();
+    for (const Pod* pod : pods) total_ += pod->shape().request();
     smallest_ = Flatten(total_);
     FindNodes(pods, pools, groups);
     FindKinds(pods, groups, fit.counts());
@@ -120,13 +120,13 @@ class LayoutSearch {
     std::set<const Node*> seen;
     for (const Pod* pod : pods) {
       if (!shapes.insert(&pod->shape()).second) continue;
-      const FlatAmounts request = Flatten(pod->request());
+      const FlatAmounts request = Flatten(pod->shape().request());
       for (size_t i = 0; i < request.of.size(); ++i) {
         smallest_.of[i] = std::min(smallest_.of[i], request.of[i]);
       }
       const auto add = [&](Node& node) {
         const bool may_fit =
-            !placer_.takes_only_free_room || pod->request().FitsIn(trial_.Free(node));
+            !placer_.takes_only_free_room || pod->shape().request().FitsIn(trial_.Free(node));
         if (may_fit && seen.insert(&node).second) {
           nodes_.push_back({&node, Flatten(placer_.offer(node).room)});
         }
@@ -159,7 +159,7 @@ class LayoutSearch {
     const auto add_rule = [&](std::span<Pod* const> together, size_t level) {
       Rule& rule = rules_.emplace_back(level);
       for (const Pod* pod : together) {
-        rule.left.Add(Flatten(pod->request()), 1);
+        rule.left.Add(Flatten(pod->shape().request()), 1);
         ties[pod].rules.push_back(rules_.size() - 1);
       }
     };
@@ -196,7 +196,7 @@ class LayoutSearch {
       if (alike != kinds_.end()) {
         alike->pods.push_back(pod);
       } else {
-        kinds_.push_back({{pod}, ties.at(pod), Flatten(pod->request())});
+        kinds_.push_back({{pod}, ties.at(pod), Flatten(pod->shape().request())});
       }
     }
     // By its part of each resource that they ask for together.

@@ -58,7 +58,7 @@ Resources RoomToHold(const Node& node, const Pod& pod, const Trial& trial) {
 }
 
 bool IsFreeToHold(const Node& node, const Pod& pod, const Quota& quota, const Trial& trial) {
-  return pod.request().FitsIn(RoomToHold(node, pod, trial)) &&
+  return pod.shape().request().FitsIn(RoomToHold(node, pod, trial)) &&
          !quota.OverMax({*pod.app()->queue, pod.shape().ChargeOn(node), PoolSet::Only(node.pool)},
                         Promises::kIgnore);
 }
@@ -75,7 +75,8 @@ class NearestNodes {
     scope.Scan(pod.shape(), [&](Node& node) {
       if (&node == but) return false;
       distances.push_back({Wait::kRoom, LocalityOf(pod.pending->preference, node) > allowed,
-                           Shortfall(pod.request(), trial.Free(node)), distances.size(), &node});
+                           Shortfall(pod.shape().request(), trial.Free(node)), distances.size(),
+                           &node});
       return false;
     });
     heap_ = Heap({}, std::move(distances));
@@ -87,7 +88,7 @@ class NearestNodes {
     while (!heap_.empty()) {
       Distance nearest = heap_.top();
       const Node& node = *nearest.node;
-      const double shortfall = Shortfall(pod.request(), trial.Free(node));
+      const double shortfall = Shortfall(pod.shape().request(), trial.Free(node));
       const bool is_stale = std::exchange(nearest.shortfall, shortfall) < shortfall;
       const bool is_free = IsFreeToHold(node, pod, fit.quota(), trial);
       if (!is_stale && is_free &&

@@ -81,7 +81,8 @@ class StartPlanner {
     std::pair<int64_t, PolicyOrder> least;
     scope.Scan(shape, [&](Node& node) {
       const Resources& free = trial_.Free(node);
-      const std::pair order(set.Strands(pod.request(), node, free), set.OrderOf(node, free));
+      const std::pair order(set.Strands(pod.shape().request(), node, free),
+                            set.OrderOf(node, free));
       if ((best == nullptr || order < least) && Fits(pod, node)) {
         best = &node;
         least = order;

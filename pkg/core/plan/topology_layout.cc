@@ -18,7 +18,7 @@ std::vector<Pod*> OfCommonestShape(std::span<Pod* const> pods) {
   std::map<uint64_t, std::vector<Pod*>> by_shape;
   for (Pod* pod : pods) by_shape[pod->shape().id].push_back(pod);
   return std::ranges::max(by_shape | std::views::values, {}, [](const std::vector<Pod*>& alike) {
-    const Resources& request = alike.front()->request();
+    const Resources& request = alike.front()->shape().request();
     return std::tuple(alike.size(), request.others, request.cpu, request.memory);
   });
 }
@@ -250,13 +250,13 @@ Node* NodeNearItsGang(Pod& pod, PoolSet pools, const Fit& fit, const Trial& tria
   std::vector<Node*> nodes;
   std::unordered_map<int32_t, int64_t> room;
   size_t nearest = 0;
-  pod.shape().node_set->Find(pod.request(), {pools}, [&](Node& node) {
+  pod.shape().node_set->Find(pod.shape().request(), {pools}, [&](Node& node) {
     if (!tree.Contains(node)) return false;
     // Any domain has room enough for one pod, so only a nearer node can be better.
     if (wanted == 1 && !nodes.empty() && shared_levels(node) <= nearest) return false;
     if (!fit.Check(Candidate::Of(pod), node, trial)) return false;
     nodes.push_back(&node);
-    room[tree.DomainOf(node, level)] += SlotsIn(node.room(), pod.request(), wanted);
+    room[tree.DomainOf(node, level)] += SlotsIn(node.room(), pod.shape().request(), wanted);
     if (wanted == 1) nearest = shared_levels(node);
     return nearest == tree.levels().size();
   });

@@ -146,7 +146,9 @@ std::optional<Assignment> VictimSearch::BestNode(const Seeker& seeker, const Nod
     return best;
   }
   if (scope.Visit(first_choice, consider)) return best;
-  const auto has_room = [&](const Node* node) { return pod.request().FitsIn(trial_.Free(*node)); };
+  const auto has_room = [&](const Node* node) {
+    return pod.shape().request().FitsIn(trial_.Free(*node));
+  };
   size_t unsurveyed = 0;
   size_t& seen = survey != nullptr ? survey->emptying_seen : unsurveyed;
   while (seen < emptying_nodes_.size() && !has_room(emptying_nodes_[seen])) ++seen;
@@ -158,7 +160,7 @@ std::optional<Assignment> VictimSearch::BestNode(const Seeker& seeker, const Nod
     return cheaper ? std::move(cheaper->assignment) : best;
   }
   // Where there is room, only a limit or a constraint can be in the way.
-  pod.shape().node_set->Find(pod.request(), {scope.pools}, [&](Node& node) {
+  pod.shape().node_set->Find(pod.shape().request(), {scope.pools}, [&](Node& node) {
     if (scope.Includes(node)) consider(node);
     return least_cost == 0 || (best && pod.shape().constraints.empty());
   });
@@ -183,7 +185,7 @@ std::optional<VictimSearch::VictimSet> VictimSearch::Cheapest(const Seeker& seek
       survey.nodes.push_back(&node);
       return false;
     };
-    pod.shape().node_set->Find(pod.request(), {scope.pools}, add);
+    pod.shape().node_set->Find(pod.shape().request(), {scope.pools}, add);
     survey.with_room = survey.nodes.size();
     if (donors_.HasDonor(pod, seeker.claim, departures_)) ScanForVictims(seeker, scope, add);
   }
@@ -193,7 +195,7 @@ std::optional<VictimSearch::VictimSet> VictimSearch::Cheapest(const Seeker& seek
     // A node comes up for its room only while that is enough, and again in its turn for victims.
     const bool is_used_up =
         !victims || (position < survey.with_room &&
-                     !pod.request().FitsIn(trial_.Free(*survey.nodes[position])));
+                     !pod.shape().request().FitsIn(trial_.Free(*survey.nodes[position])));
     if (!is_used_up && victims->cost <= least) return victims;
     survey.least_costs.erase(survey.least_costs.begin());
     if (!is_used_up) survey.least_costs.emplace(victims->cost, position);
