@@ -18,6 +18,18 @@ size_t PositionOf(const Node& node, std::span<const std::string_view> offered) {
                              offered.begin());
 }
 
+// `nodes` are among the offered ones, and in their order.
+std::vector<size_t> PositionsOf(std::span<Node* const> nodes,
+                                std::span<const std::string_view> offered) {
+  std::vector<size_t> positions;
+  size_t next = 0;
+  for (const Node* node : nodes) {
+    next += PositionOf(*node, offered.subspan(next));
+    positions.push_back(next++);
+  }
+  return positions;
+}
+
 std::vector<Node*> Known(std::span<const std::string_view> offered, const NodeTable& table) {
   std::vector<Node*> nodes;
   for (const std::string_view name : offered) {
@@ -50,6 +62,15 @@ std::vector<std::vector<std::string>> Lacking(const Pod& pod,
 bool WantsChoice(const Pod& pod) {
   return pod.pending->info.spec.has_soft_preferences && !pod.gang_member() &&
          pod.topology() == nullptr;
+}
+
+// A pod that prefers to keep apart is not packed.
+bool PacksWorseOnAll(const Pod& pod, std::span<Node* const> nodes, const MovePlanner& moves) {
+  const auto packs = [&](const Node* node) {
+    return node == pod.node() || moves.PacksAsWellOn(*node);
+  };
+  return !nodes.empty() && !pod.pending->info.spec.prefers_apart &&
+         std::ranges::none_of(nodes, packs);
 }
 
 // The lower, the better the node is for the pod.
@@ -108,40 +129,33 @@ std::vector<size_t> FilterVerb::PassOne(Pod& pod, bool may_nominate,
 std::vector<size_t> FilterVerb::PassSeveral(Pod& pod, const std::string& nominated_node,
                                             std::span<const std::string_view> offered) {
   MovePlanner moves(pod, fit_);
-  std::vector<size_t> passed;
-  std::vector<Node*> nodes;
-  for (size_t i = 0; i < offered.size(); ++i) {
-    Node* node = nodes_.Find(offered[i]);
-    if (node == nullptr || (node != pod.node() && !moves.MayMoveTo(*node))) continue;
-    passed.push_back(i);
-    nodes.push_back(node);
+  const PreferredNodes preferred(pod, counts_);
+  std::vector<Node*> nodes = Known(offered, nodes_);
+  std::erase_if(nodes,
+                [&](const Node* node) { return node != pod.node() && !moves.MayMoveTo(*node); });
+  int64_t weight = 0;
+  for (const Node* node : nodes) weight = std::max(weight, preferred.WeightOf(*node));
+  // Or the scores for load would outvote the preference, in a sample that has few such nodes.
+  if (!pod.pending->info.spec.prefers_apart) {
+    std::erase_if(nodes, [&](const Node* node) { return preferred.WeightOf(*node) < weight; });
   }
-  Node* better =
-      Handoff::MayNominate(pod, nominated_node) ? BetterThan(nodes, pod, moves) : nullptr;
-  if (better != nullptr && better->name() != nominated_node) {
-    ledger_.Grant(pod, *better);
-    return {};
+
+  if (Handoff::MayNominate(pod, nominated_node)) {
+    Node* better = preferred.HeavierThan(weight, moves);
+    if (better == nullptr && preferred.WeightOf(*pod.node()) >= weight &&
+        PacksWorseOnAll(pod, nodes, moves)) {
+      better = pod.node();
+    }
+    if (better != nullptr && better->name() != nominated_node) {
+      ledger_.Grant(pod, *better);
+      return {};
+    }
   }
   if (nodes.empty()) return PassOne(pod, /*may_nominate=*/false, offered);
   if (!std::ranges::contains(nodes, pod.node())) {
     Regrant(pod, *std::ranges::min(nodes, {}, [&](const Node* to) { return OrderFor(pod, *to); }));
   }
-  return passed;
-}
-
-Node* FilterVerb::BetterThan(std::span<Node* const> nodes, const Pod& pod,
-                             const MovePlanner& moves) {
-  const PreferredNodes preferred(pod, counts_);
-  int64_t weight = 0;
-  for (const Node* node : nodes) weight = std::max(weight, preferred.WeightOf(*node));
-  if (Node* heavier = preferred.HeavierThan(weight, moves)) return heavier;
-  const auto packs = [&](const Node* node) {
-    return node == pod.node() || moves.PacksAsWellOn(*node);
-  };
-  const bool only_planned_packs = !nodes.empty() && !pod.pending->info.spec.prefers_apart &&
-                                  preferred.WeightOf(*pod.node()) >= weight &&
-                                  std::ranges::none_of(nodes, packs);
-  return only_planned_packs ? pod.node() : nullptr;
+  return PositionsOf(nodes, offered);
 }
 
 Node* FilterVerb::Move(Pod& pod, Quality quality, std::span<const std::string_view> offered) {

@@ -39,9 +39,6 @@ class FilterVerb {
                                             std::span<const std::string_view> offered);
   [[nodiscard]] std::vector<size_t> PassSeveral(Pod& pod, const std::string& nominated_node,
                                                 std::span<const std::string_view> offered);
-  // A node that suits a pod with soft preferences better than any of `nodes` does, or null.
-  [[nodiscard]] Node* BetterThan(std::span<Node* const> nodes, const Pod& pod,
-                                 const MovePlanner& moves);
 
   // Plans the pod on an offered node, if need be in trade with other grants. Null if it cannot.
   [[nodiscard]] Node* Move(Pod& pod, Quality quality, std::span<const std::string_view> offered);

@@ -86,11 +86,25 @@ TEST_F(Sampling, PreferredNodesAreFoundHeaviestFirstAndThenAnyWillDo) {
   AddNodes("good", 1, "cpu=2");
   AddNodes("best", 1, "cpu=2");
   const PodEdit edit = Preferring({NodesOfKind("good", 10), NodesOfKind("best", 50)});
-  cluster_.sample_size = 1;  // The model does not score.
   EXPECT_THAT(Run("a", 2, "cpu=1", edit), ElementsAre("best0"));
   EXPECT_THAT(Run("b", 2, "cpu=1", edit), ElementsAre("good0"));
   EXPECT_THAT(Run("c", 2, "cpu=1", edit), Each(StartsWith("plain")));
   EXPECT_EQ(cluster_.pod("c-0").writes, 0);
+}
+
+TEST_F(Sampling, OnlyTheMostPreferredOfferedNodesPassUnlessThePodPrefersToKeepApart) {
+  AddNodes("plain", 1, "cpu=4");
+  AddNodes("spot", 2, "cpu=4");
+  cluster_.scheduler_is_up = false;
+  const auto passed = [&](const std::string& name, bool apart) {
+    PodInfo pod = MakePod(name, "");
+    Preferring({NodesOfKind("spot", 1)}, apart)(pod);
+    cluster_.Add(pod);
+    const std::vector<std::string_view> offered{"spot1", "plain0", "unknown", "spot0"};
+    return cluster_.core().Filter(pod, offered, cluster_.now()).passed;
+  };
+  EXPECT_THAT(passed("near", /*apart=*/false), ElementsAre(0, 3));
+  EXPECT_THAT(passed("apart", /*apart=*/true), ElementsAre(0, 1, 3));
 }
 
 TEST_F(Sampling, APreferredPodIsFound) {
