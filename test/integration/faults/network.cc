@@ -85,6 +85,7 @@ class Connection {
         !outcome->body.contains(R"("continue")")) {
       line_.listed.insert(*kind);
     }
+    line_.on_news();
     return outcome;
   }
 
@@ -192,6 +193,7 @@ class Connection {
       if (IsUnlucky() && !Disturb(line, next)) break;
       const size_t split = OneIn(8) ? Pick(static_cast<int>(line.size())) : 0;
       const std::string_view pieces = line;
+      line_.on_news();
       if (!receive(pieces.substr(0, split)) || !receive(pieces.substr(split))) {
         return http::Reply{.status = 200};
       }

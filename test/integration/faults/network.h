@@ -48,6 +48,7 @@ class Line {
   std::map<std::string, http::Handler> routes;  // What it serves, by path.
   std::set<Kind> listed;                        // Those whose last page, 403 or 404 it has had.
   std::function<void()> on_step;                // After an event is taken in, and before a write.
+  std::function<void()> on_news = [] {};        // Before an event or a reply is taken in.
   std::function<void()> on_write;
 
  private:

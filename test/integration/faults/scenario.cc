@@ -358,7 +358,11 @@ class Scenario {
     const auto process = std::make_shared<Process>(api_, host, journal_, settings_, options_.elects,
                                                    features_.stored);
     usage_.Follow(process);
-    process->line().on_step = [this, &self = *process] { referee_.CheckAccounts(self); };
+    process->line().on_news = [this, &self = *process] { usage_.NoteKnown(self); };
+    process->line().on_step = [this, &self = *process] {
+      usage_.NoteKnown(self);
+      referee_.CheckAccounts(self);
+    };
     process->line().on_write = [this, &host] {
       if (options_.elects && Now() > host.lease_until) {
         journal_.Violated(host.name + " wrote while its kube-scheduler did not hold the Lease");

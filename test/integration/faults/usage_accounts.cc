@@ -79,11 +79,11 @@ void UsageAccounts::Stop() {
 }
 
 void UsageAccounts::Poll(Process& process, Followed& followed) {
+  NoteKnown(process);
   const bool synced = process.scheduler().synced();
   process.scheduler().Read([&](Scheduler& core) {
     if (core.IsAwaitingUsage()) unreadable_at_ = Now();
     for (auto& [uid, run] : runs_) {
-      if (core.Knows(uid)) run.heard_until = Now();
       const bool will_list = !synced && run.pod.bound_at < followed.started;
       if (will_list || run.safe_to || followed.running.contains(uid)) continue;
       const auto found = core.Explain(run.pod.ns, run.pod.name, Now());
@@ -92,6 +92,15 @@ void UsageAccounts::Poll(Process& process, Followed& followed) {
       } else {
         run.heard_from = Now();
       }
+    }
+  });
+}
+
+void UsageAccounts::NoteKnown(Process& process) {
+  if (!stored_ || process.line().dead) return;
+  process.scheduler().Read([&](const Scheduler& core) {
+    for (auto& [uid, run] : runs_) {
+      if (core.Knows(uid)) run.heard_until = Now();
     }
   });
 }

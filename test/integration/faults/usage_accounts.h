@@ -27,6 +27,9 @@ class UsageAccounts {
   void Follow(const std::shared_ptr<Process>& process) { followed_.push_back({process, Now()}); }
 
   void NoteChange(const Pod& pod, bool is_deleted);
+  // A slow list can show a pod that has gone. The replica may forget it again between two polls,
+  // and still count it for all the time since the state was stored.
+  void NoteKnown(Process& process);
   void CheckStored(const ConfigMap& state);  // Which has just been written.
   void CheckBind(const Pod& pod);
 
