@@ -21,7 +21,7 @@ class Boxed {
   Boxed(const Boxed& other) : value_(other ? std::make_unique<T>(*other) : nullptr) {}
   Boxed(Boxed&&) noexcept = default;
   Boxed& operator=(const Boxed& other) {
-    *this = Boxed(other);
+    if (this != &other) *this = Boxed(other);
     return *this;
   }
   Boxed& operator=(Boxed&&) noexcept = default;

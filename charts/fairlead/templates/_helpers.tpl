@@ -124,7 +124,7 @@ leaderElection:
   retryPeriod: 1s
 # Before Kubernetes 1.33, a pod that Fairlead wakes first sits out its backoff.
 podMaxBackoffSeconds: 1
-percentageOfNodesToScore: {{ int .Values.kubeScheduler.percentageOfNodesToScore }}
+percentageOfNodesToScore: {{ dig "percentageOfNodesToScore" 1 .Values.kubeScheduler | int }}
 extenders:
   - urlPrefix: http://127.0.0.1:8888
     filterVerb: filter

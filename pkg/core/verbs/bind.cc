@@ -20,7 +20,7 @@ Charge ChargeAtBind(const Pod& pod, const Node& node) {
   Charge charge = pod.shape().ChargeOn(node);
   if (pod.state() != kGranted || pod.devices() == nullptr) return charge;
   const OtherAmounts charged = pod.Charged().others;
-  charge.others = &node == pod.node() ? charged : MostOfOthers(std::move(charge.others), charged);
+  charge.others = &node == pod.node() ? charged : MostOfOthers(charge.others, charged);
   return charge;
 }
 

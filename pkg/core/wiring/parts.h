@@ -27,7 +27,7 @@ struct Scheduler::Parts {
   Parts(Settings initial, WaitingEvents events)
       : settings(std::move(initial)), waiting_events(events) {}
 
-  void Reconfigure(Settings next, TimePoint now);  // In reload.cc.
+  void Reconfigure(Settings next, TimePoint asked_at);  // In reload.cc.
   void SetActive(bool on, TimePoint now);
   [[nodiscard]] bool active() const { return outbox.IsOpen(); }
   [[nodiscard]] std::vector<Action> Advance(TimePoint now);

@@ -85,8 +85,9 @@ class CarriedClocks {
 
   // A clock goes on only for a leaf that still has pending pods.
   void Restore(const QueueTree& tree) const {
-    for (const auto& [path, by_pool] : by_queue_) {
-      Queue* queue = tree.Find(path);
+    for (const auto& entry : by_queue_) {
+      Queue* queue = tree.Find(entry.first);
+      const std::map<std::string, StarvationClocks>& by_pool = entry.second;
       if (queue == nullptr || !queue->leaf) continue;
       queue->ForEachPart([&](QueuePart& part) {
         const auto clocks = by_pool.find(part.pool);

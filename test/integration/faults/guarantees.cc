@@ -14,11 +14,11 @@ namespace {
 constexpr const char* kParent = "root.p";
 constexpr const char* kWholeCluster = "";
 
-// The queues of `pod`, from its leaf up to below the first that `other` is in too.
-std::vector<std::string> LevelsApart(const Pod& pod, const Pod& other) {
-  if (pod.queue == other.queue) return {};
-  if (pod.IsIn(kParent) && !other.IsIn(kParent)) return {pod.queue, kParent};
-  return {pod.queue};
+// The queues of `one`, from its leaf up to below the first that `other` is in too.
+std::vector<std::string> LevelsApart(const Pod& one, const Pod& other) {
+  if (one.queue == other.queue) return {};
+  if (one.IsIn(kParent) && !other.IsIn(kParent)) return {one.queue, kParent};
+  return {one.queue};
 }
 
 // Others may have to go with a gang's member, or with a pod whose claim can be shared.
