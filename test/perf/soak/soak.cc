@@ -119,10 +119,11 @@ class Round {
     cluster_.Await("its pods to go", [&] { return cluster_.pods().Find(name + "/*").empty(); });
   }
 
+  // Each watched kind gets its series when its first watch ends, which takes 5 to 10 minutes.
   int64_t CountSeries() {
     const std::string page = fairlead().Probe("/metrics").body;
     return std::ranges::count_if(Split(page, '\n'), [](std::string_view line) {
-      return !line.empty() && !line.starts_with('#');
+      return !line.empty() && !line.starts_with('#') && !line.contains(R"(operation="watch_)");
     });
   }
 
