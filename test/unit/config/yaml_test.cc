@@ -68,7 +68,7 @@ TEST(Yaml, AnEmptyMapGivesTheDefaults) {
   EXPECT_TRUE(Valid("---\nqueues: []\n---\n").settings == Settings{});
 }
 
-TEST(Yaml, EveryFileKeyReachesItsField) {
+TEST(Yaml, FileKeysReachTheirFields) {
   const Config config = Valid(R"(
 schedulerNames: [a, b]
 identity: serviceAccount
@@ -128,7 +128,7 @@ root: {policy: fair, maxCreatedChildren: 5}
   EXPECT_TRUE(config.settings == expected) << ToYaml(config.settings) << ToYaml(expected);
 }
 
-TEST(Yaml, EveryQueueKeyReachesItsField) {
+TEST(Yaml, QueueKeysReachTheirFields) {
   const Config config = Valid(R"(
 queues:
   - name: p

@@ -563,7 +563,7 @@ TEST_P(Invariants, EveryWaitingPodHasATrueCause) {
 }
 
 TEST_P(Invariants, TheSameEventsGiveTheSameDecisions) {
-  for (uint32_t seed = 1; seed <= 10; ++seed) {
+  for (const uint32_t seed : Seeds(10)) {
     History first(seed, GetParam());
     History second(seed, GetParam());
     for (int step = 0; step < 100; ++step) {

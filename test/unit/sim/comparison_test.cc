@@ -38,7 +38,7 @@ TEST_F(Shares, AQueueAtItsMaximumMissesNothingOnNodesOfMixedSpeeds) {
   }
 }
 
-TEST_F(Shares, NorDoesItAtItsParentsOrItsPoolsMaximum) {
+TEST_F(Shares, AQueueAtItsParentsOrItsPoolsMaximumMissesNothing) {
   for (const std::string config : {"queues: [{name: p, max: {vcores: 7}, queues: [{name: a}]}]",
                                    "nodePools: [{name: all, nodeSelector: {in: all}}]\n"
                                    "queues: [{name: a, pools: {all: {max: {vcores: 7}}}}]",
@@ -57,7 +57,7 @@ TEST_F(Shares, NorDoesItAtItsParentsOrItsPoolsMaximum) {
   }
 }
 
-TEST_F(Shares, NorWhileAGangIsTooLargeForItsHeadroom) {
+TEST_F(Shares, AQueueMissesNothingWhileAGangIsTooLargeForItsHeadroom) {
   const Outcome run = Replayed("queue,pods,gang,duration\na,4,yes,60\na,4,yes,60\n",
                                "cpu,memory\n16,64Gi\n", "queues: [{name: a, max: {vcores: 7}}]");
   EXPECT_EQ(run.seconds, 120);

@@ -41,7 +41,7 @@ std::string Summary(const Workload& workload) {
   return text;
 }
 
-TEST(Csv, ReadsEveryColumn) {
+TEST(Csv, ColumnsReachTheirFields) {
   const Workload workload = Read(
       "name,queue,user,submit,pods,cpu,memory,gpus,duration,priority,gang,master,stage,"
       "preferred_nodes,preferred_racks\n"

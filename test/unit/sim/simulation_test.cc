@@ -427,7 +427,7 @@ TEST_F(Simulator, JobsWithoutTenantsAreDealtToTheOpenLeavesOfYarnsFile) {
       IsEmpty());
 }
 
-TEST_F(Simulator, NamedQueuesAreCreatedOnlyIfNoneIsDeclared) {
+TEST_F(Simulator, NamedQueuesAreCreatedIfNoneIsDeclared) {
   const Outcome run = Replayed("queue,user,duration\nml.fit,ann,1\n,bob,1\n");
   EXPECT_THAT(run.queues, ElementsAre(Field(&QueueOutcome::path, "root"),
                                       Field(&QueueOutcome::path, "root.bob"),

@@ -26,7 +26,8 @@ class ManyNodeSets : public testing::Test {
   static std::string Name(int node) { return std::format("n{}", node); }
 
   void Describe(int index) {
-    NodeInfo node = MakeNode(Name(index), std::format("cpu={}", 1 + Pick(4)), 1,
+    const int cpus = 1 + Pick(4);
+    NodeInfo node = MakeNode(Name(index), std::format("cpu={}", cpus), 1,
                              {{kHost, Name(index)}, {kZone, std::to_string(Pick(3))}});
     if (Pick(10) == 0) node.taints = {{.key = std::format("taint-{}", Pick(3))}};
     node.cordoned = Pick(20) == 0;

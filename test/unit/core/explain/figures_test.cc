@@ -311,7 +311,7 @@ TEST(FailingPod, ShowsOneStateThroughItsRetries) {
   cluster.AddNodes(2, "cpu=4");
   PodInfo master = MakePod("master", "", "cpu=1", "job");
   master.master = true;
-  cluster.Add(master).hidden_check = [](const NodeInfo&) { return false; };
+  cluster.Add(master).hidden_check = Nowhere;
   cluster.AddJob("job", "", 2);
   cluster.RunFor(5s);
   const int64_t parkings = cluster.Queue("root").counters.parked_pods;
@@ -325,7 +325,7 @@ TEST(FailingPod, ShowsOneStateThroughItsRetries) {
 TEST(FailingPod, SaysWhereItIsBeingTriedAgain) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=4");
-  cluster.Add(MakePod("pod", "")).hidden_check = [](const NodeInfo&) { return false; };
+  cluster.Add(MakePod("pod", "")).hidden_check = Nowhere;
   while (cluster.Queue("root").counters.parked_pods == 0 ||
          cluster.Queue("root").granted_pods == 0) {
     ASSERT_LT(cluster.now(), kStart + 1min);

@@ -155,7 +155,7 @@ TEST(GangLife, AMasterThatIsLeftAloneGivesItsNewWorkersNoAge) {
   EXPECT_THAT(cluster.Bound(), ElementsAre("head", "older-0"));
 }
 
-// The queue etl has a gang on all four nodes, and ml is guaranteed one.
+// The queue etl has a gang on all four nodes, and ml is guaranteed two.
 class GangVictim : public testing::Test {
  protected:
   void Start(int64_t size, const QueuePreemption& rules = {}) {
@@ -216,7 +216,9 @@ TEST_F(GangVictim, AMemberThatIsRefusedMidwayIsReportedAndTriedAgainAfterARestar
 
 TEST_F(GangVictim, AWarningThatRanOutDuringARestartEvictsNobody) {
   Start(4);
-  while (!cluster_.pod("g-1").info.preempt_at) cluster_.RunFor(1s);
+  for (int second = 0; second < 120 && !cluster_.pod("g-1").info.preempt_at; ++second)
+    cluster_.RunFor(1s);
+  ASSERT_TRUE(cluster_.pod("g-1").info.preempt_at.has_value());
   cluster_.core().SetActive(false, cluster_.now());
   for (const char* name : {"needy-0", "g-0"}) cluster_.Finish(name);
   cluster_.RunFor(1min);

@@ -289,7 +289,7 @@ TEST_P(Replacement, WithAPreferenceGoesNearTheOthers) {
 INSTANTIATE_TEST_SUITE_P(GangTopology, Replacement, testing::Bool(),
                          [](const auto& run) { return run.param ? "AfterARestart" : "AtOnce"; });
 
-TEST(GangTopology, OfMorePodsThanItsSizeTheLowestRanksStart) {
+TEST(GangTopology, AllOfMorePodsThanItsSizeStartThoughNamesAndRanksSortDifferently) {
   ModelCluster cluster(WithRacks());
   cluster.AddRacks({{"a/0", 8}, {"a/1", 8}});
   cluster.AddJob("fill", "", 16);

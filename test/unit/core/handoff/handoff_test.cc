@@ -123,7 +123,7 @@ TEST(Handoff, APlanMovesToTheBestOfferedNodeOrOneWithinAContainerOfItsOwn) {
   EXPECT_EQ(moved_to({"n4", "n2", "n1"}), "n2");  // 2 CPUs is less than n0 has with the pod.
 }
 
-TEST(Handoff, PlansSwapNodesSoThatAntiAffinityCostsNoTurn) {
+TEST(Handoff, PlansSwapNodesSoThatACheckHiddenFromTheCoreCostsNoTurn) {
   ModelCluster cluster(WithQueues({Leaf("a"), Leaf("b")}));
   cluster.AddNodes(2, "cpu=4");
   cluster.AddJob("apart", "a", 2);

@@ -12,8 +12,6 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::SizeIs;
 
-bool Nowhere(const NodeInfo& /*node*/) { return false; }
-
 // Each filter call ends its backoff, so it never becomes a retry.
 TEST(Parking, AnOldExclusionGivesWayThoughOtherNodesKeepBeingOffered) {
   ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=1")})}));

@@ -68,7 +68,18 @@ SpreadConstraint Spread(const std::string& application, std::string topology_key
 
 std::vector<NodeSelectorTerm> OnHost(const std::string& node) { return {{{{kHost, {}, {node}}}}}; }
 
+PodInfo MakeLauncher(const std::string& job, std::string queue, std::string topology_key) {
+  PodInfo launcher = MakePod(job + "-launcher", std::move(queue), "cpu=1", job);
+  launcher.master = true;
+  launcher.labels.clear();  // Or it would satisfy its own term.
+  launcher.spec.affinity = {Term(job, std::move(topology_key))};
+  return launcher;
+}
+
+bool Nowhere(const NodeInfo& /*node*/) { return false; }
+
 void Gate(PodInfo& pod) { pod.gated = true; }
+void AsMaster(PodInfo& pod) { pod.master = true; }
 
 PodEdit OnNode(std::string node) {
   return [node = std::move(node)](PodInfo& pod) { pod.node = node; };

@@ -41,9 +41,15 @@ PodAffinityTerm Term(const std::string& application, std::string topology_key);
 SpreadConstraint Spread(const std::string& application, std::string topology_key);
 std::vector<NodeSelectorTerm> OnHost(const std::string& node);
 
+// JOB-launcher, a master of one CPU that must share a domain with a worker of application `job`.
+PodInfo MakeLauncher(const std::string& job, std::string queue, std::string topology_key);
+
+bool Nowhere(const NodeInfo& node);  // A `hidden_check` that no node passes.
+
 // Edits for the pods of a job.
 using PodEdit = std::function<void(PodInfo&)>;
 void Gate(PodInfo& pod);
+void AsMaster(PodInfo& pod);
 PodEdit OnNode(std::string node);
 PodEdit InPool(std::string pool);
 PodEdit WithPriority(int32_t priority);

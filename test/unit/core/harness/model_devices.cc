@@ -1,7 +1,6 @@
 #include "test/unit/core/harness/model_devices.h"
 
 #include <algorithm>
-#include <format>
 #include <ranges>
 
 namespace fairlead {

@@ -199,10 +199,11 @@ TEST(Gangs, AreParkedWhole) {
   cluster.AddNodes(1, "cpu=4");
   cluster.RunFor(2s);
   cluster.AddJob("gang", "", 3, "cpu=1", InGangOf(3));
-  cluster.pod("gang-0").hidden_check = [](const NodeInfo&) { return false; };
+  cluster.pod("gang-0").hidden_check = Nowhere;
   cluster.Settle();
   EXPECT_THAT(cluster.Bound(), IsEmpty());
   EXPECT_EQ(cluster.Queue("root").used, Charge{});
+  EXPECT_GT(cluster.Queue("root").counters.parked_pods, 0);
 }
 
 TEST(Gangs, APartlyPlacedOneIsEvictedAfterTheTimeoutThroughAReloadToo) {
@@ -210,7 +211,7 @@ TEST(Gangs, APartlyPlacedOneIsEvictedAfterTheTimeoutThroughAReloadToo) {
     ModelCluster cluster;
     cluster.AddNodes(1, "cpu=4");
     cluster.AddJob("gang", "", 3, "cpu=1", InGangOf(3));
-    cluster.pod("gang-2").hidden_check = [](const NodeInfo&) { return false; };
+    cluster.pod("gang-2").hidden_check = Nowhere;
     cluster.RunFor(30s);
     cluster.Reconfigure(OfKind(kind, {}));
     cluster.RunFor(29s);
@@ -225,7 +226,7 @@ TEST(Gangs, APartlyPlacedOneCountsAsRunningAfterARestart) {
   ModelCluster cluster;
   cluster.AddNodes(1, "cpu=4");
   cluster.AddJob("gang", "", 3, "cpu=1", InGangOf(3));
-  cluster.pod("gang-2").hidden_check = [](const NodeInfo&) { return false; };
+  cluster.pod("gang-2").hidden_check = Nowhere;
   cluster.RunFor(30s);
   cluster.Restart();
   cluster.RunFor(2min);
@@ -407,10 +408,7 @@ class MasterThatNeedsItsWorkers : public testing::TestWithParam<Ganged> {
  protected:
   void Submit(const std::string& job, int workers) {
     const int size = GetParam() == Ganged::kAll ? workers + 1 : workers;
-    PodInfo launcher = MakePod(job + "-launcher", "", "cpu=1", job);
-    launcher.master = true;
-    launcher.labels.clear();
-    launcher.spec.affinity = {Term(job, kHost)};
+    PodInfo launcher = MakeLauncher(job, "", kHost);
     if (GetParam() == Ganged::kAll) launcher.spec.gang_size = size;
     cluster_.Add(launcher);
     cluster_.AddJob(job, "", workers, "cpu=1", [&](PodInfo& pod) {
@@ -452,11 +450,7 @@ TEST_P(MasterThatNeedsItsWorkers, HoldsNothingWhileNoNodeTakesBoth) {
 TEST(Gangs, OneSavesUpQuotaForTheMasterThatNeedsIt) {
   ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=6")})}));
   StreamSmallPods(cluster, 1, {"q"});
-  PodInfo launcher = MakePod("mpi-launcher", "q", "cpu=1", "mpi");
-  launcher.master = true;
-  launcher.labels.clear();
-  launcher.spec.affinity = {Term("mpi", kHost)};
-  cluster.Add(launcher);
+  cluster.Add(MakeLauncher("mpi", "q", kHost));
   cluster.AddJob("mpi", "q", 4, "cpu=1", InGangOf(4));
   for (int second = 0; second < 70; ++second) {
     cluster.RunFor(1s);
@@ -487,11 +481,7 @@ TEST(Gangs, AMasterGivesUpItsNodeOnceItsWorkerCannotRun) {
   cluster.AddJob("cache", "", 1, "cpu=1");
   cluster.AddJob("busy", "", 1, "cpu=2");
   cluster.Settle();
-  PodInfo launcher = MakePod("mpi-launcher", "", "cpu=1", "mpi");
-  launcher.master = true;
-  launcher.labels.clear();
-  launcher.spec.affinity = {Term("mpi", kHost)};
-  cluster.Add(launcher);
+  cluster.Add(MakeLauncher("mpi", "", kHost));
   cluster.AddJob("mpi", "", 1, "cpu=1",
                  [](PodInfo& pod) { pod.spec.affinity = {Term("cache", kHost)}; });
   cluster.RunFor(1min);

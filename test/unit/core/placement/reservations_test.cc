@@ -24,7 +24,7 @@ TEST(Reservations, ALargePodStartsDespiteAStreamOfSmallOnes) {
   EXPECT_EQ(cluster.core().View().reserved_nodes, 0);
 }
 
-TEST(Reservations, WithoutThemItStarves) {
+TEST(Reservations, ALargePodStarvesWhenTheyAreOff) {
   ModelCluster cluster({.reservations = {.enabled = false}});
   StreamSmallPods(cluster, 2);
   cluster.AddJob("large", "", 1, "cpu=8");

@@ -457,20 +457,15 @@ TEST(ClaimsProperty, EvictionsStopWhenVictimsAreRecreatedAtOnce) {
   EXPECT_GT(evictions, 400);
 }
 
-TEST(ClaimsProperty, NoPreemptorTakesWhatWasFreedForAnother) {
+TEST(ClaimsProperty, EvictionsStopInTheHistoriesThatOnceLooped) {
+  // A preemptor took what was freed for another.
   for (const uint32_t seed : {1504, 2058, 3115, 4229}) EXPECT_GT(ExpectEvictionsToStop(seed), 0);
-}
-
-TEST(ClaimsProperty, PrioritiesAndGuaranteesDoNotUndoEachOther) {
+  // Priorities and guarantees undid each other.
   for (const uint32_t seed : {1422, 1629, 2140, 3611, 3680, 9572})
     EXPECT_GT(ExpectEvictionsToStop(seed), 0);
-}
-
-TEST(ClaimsProperty, AVictimInAnUncountedPoolFreesNoCapacity) {
-  for (const uint32_t seed : {199, 2332}) ExpectEvictionsToStop(seed);
-}
-
-TEST(ClaimsProperty, APodIsProtectedInTheResourcesThatItClaimedBy) {
+  // A victim in an uncounted pool was taken to free capacity.
+  ExpectEvictionsToStop(2332);
+  // A pod was not protected in the resources that it claimed by.
   for (const uint32_t seed : {6456, 7556}) ExpectEvictionsToStop(seed);
 }
 

@@ -389,7 +389,6 @@ TEST(UnreachableNode, ItsTerminatingPodsStopCountingUntilItReturns) {
 }
 
 TEST(GuaranteeAndReservation, TheGuaranteeGetsTheFreeRoomEvenIfNobodyMayBeEvicted) {
-  using namespace std::chrono_literals;
   ModelCluster cluster(Preempting({Leaf("large", {.preemption = {.allow_from = false}}),
                                    Leaf("small", {.guaranteed = Spec("vcores=1")})}));
   cluster.AddNodes(1, "cpu=4");

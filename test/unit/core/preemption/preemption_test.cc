@@ -34,7 +34,7 @@ class Preemption : public testing::Test {
     cluster_.AddNodes(1, "cpu=8");
     cluster_.AddJob("executor", "a", 7, "cpu=1", [](PodInfo& pod) { pod.termination_grace = 5s; });
     cluster_.RunFor(1s);
-    cluster_.AddJob("driver", "a", 1, "cpu=1", [](PodInfo& pod) { pod.master = true; });
+    cluster_.AddJob("driver", "a", 1, "cpu=1", AsMaster);
     cluster_.Settle();
     cluster_.AddJob("b", "b", claimants);
   }
@@ -172,10 +172,10 @@ TEST_F(Preemption, FreesQuotaUnderAParentsMaximum) {
 
 TEST_F(Preemption, EvictsForAWholeGangOrNotAtAll) {
   Start(FourEach(), 0);
-  cluster_.AddJob("five", "b", 5, "cpu=1", [](PodInfo& pod) { pod.spec.gang_size = 5; });
+  cluster_.AddJob("five", "b", 5, "cpu=1", InGangOf(5));
   cluster_.RunFor(2min);
   EXPECT_THAT(cluster_.evictions, IsEmpty());
-  cluster_.AddJob("three", "b", 3, "cpu=1", [](PodInfo& pod) { pod.spec.gang_size = 3; });
+  cluster_.AddJob("three", "b", 3, "cpu=1", InGangOf(3));
   cluster_.RunFor(1min);
   EXPECT_THAT(cluster_.evictions, SizeIs(3));
   EXPECT_THAT(cluster_.Bound("three"), SizeIs(3));
@@ -184,12 +184,12 @@ TEST_F(Preemption, EvictsForAWholeGangOrNotAtAll) {
 TEST_F(Preemption, DoesNotEvictAgainForAPodThatCannotUseTheRoom) {
   Start(FourEach(), 1);
   RecreateVictims(cluster_);
-  cluster_.pod("b-0").hidden_check = [](const NodeInfo&) { return false; };
+  cluster_.pod("b-0").hidden_check = Nowhere;
   cluster_.RunFor(20min);
   EXPECT_THAT(cluster_.evictions, SizeIs(1));
 }
 
-TEST_F(Preemption, APodThatOnceLackedAVolumeStillPreempts) {
+TEST_F(Preemption, APodThatKubeSchedulerOnceRefusedForAnotherReasonStillPreempts) {
   Start(FourEach(), 1);
   cluster_.RunFor(2s);
   cluster_.scheduler_is_up = false;
@@ -381,11 +381,7 @@ TEST_F(ConstrainedPreemption, ClearsOneZoneForAGangThatMustShareIt) {
 
 TEST_F(ConstrainedPreemption, ClearsRoomForAMasterAndTheWorkerThatItNeeds) {
   Fill();
-  PodInfo launcher = MakePod("b-launcher", "b", "cpu=1", "b");
-  launcher.master = true;
-  launcher.labels.clear();
-  launcher.spec.affinity = {Term("b", kZone)};
-  cluster_.Add(launcher);
+  cluster_.Add(MakeLauncher("b", "b", kZone));
   Claim(1, {});
   EXPECT_THAT(cluster_.ZonesOf("b"), ElementsAre("z0", "z0"));
   EXPECT_THAT(cluster_.evictions, SizeIs(2));
@@ -410,7 +406,7 @@ TEST(PreemptionRounds, AWarningRunsOutThoughASecondPreemptorCountsOnThatVictim) 
       Preempting({Leaf("a", {.guaranteed = Spec("vcores=2,example.com/gpu=1")}), Leaf("b")}));
   cluster.AddNode(MakeNode("n0", "cpu=3,example.com/gpu=1"));
   cluster.AddNode(MakeNode("n1", "cpu=1,example.com/gpu=1"));
-  cluster.AddJob("large", "b", 1, "cpu=3", [](PodInfo& pod) { pod.master = true; });
+  cluster.AddJob("large", "b", 1, "cpu=3", AsMaster);
   cluster.RunFor(1s);
   cluster.AddJob("small", "b", 1, "cpu=1");
   cluster.RunFor(1s);

@@ -124,7 +124,7 @@ TEST(MasterFirst, WorkersDoNotStartOnTheGrantOfOneThatKubeSchedulerRefuses) {
   for (const int64_t gang_size : {0, 2}) {
     ModelCluster cluster(OneLimitedQueue());
     cluster.AddNodes(1, "cpu=4");
-    cluster.Add(Master()).hidden_check = [](const NodeInfo&) { return false; };
+    cluster.Add(Master()).hidden_check = Nowhere;
     cluster.AddJob("job", "q", 2, "cpu=1", InGangOf(gang_size));
     cluster.RunFor(5min);
     EXPECT_THAT(cluster.Bound(), IsEmpty());
@@ -166,7 +166,7 @@ TEST(MasterFirst, WorkersAwaitItsBindThroughAMoveOrAReload) {
       ModelCluster cluster(settings);
       cluster.AddNodes(1, "cpu=4");
       cluster.scheduler_is_up = false;
-      cluster.Add(Master()).hidden_check = [](const NodeInfo&) { return false; };
+      cluster.Add(Master()).hidden_check = Nowhere;
       cluster.AddJob("job", "q", 2);
       cluster.Settle();
       ASSERT_TRUE(cluster.core().BeginBind("master", "n0", cluster.now()));

@@ -44,8 +44,7 @@ class Order : public testing::Test {
     EXPECT_GT(ordered_pairs, kItems);
   }
 
-  std::mt19937 random_{
-      static_cast<uint32_t>(testing::UnitTest::GetInstance()->current_test_info()->line())};
+  std::mt19937 random_{1};
 };
 
 TEST_F(Order, EveryFairPolicyIsStrictAndWeak) {

@@ -1,6 +1,3 @@
-#include <format>
-#include <set>
-
 #include <gmock/gmock.h>
 
 #include "test/unit/core/harness/model_cluster.h"
@@ -11,7 +8,6 @@ namespace {
 using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::HasSubstr;
-using testing::IsEmpty;
 using testing::SizeIs;
 
 Settings OneToThree() { return WithQueues({Leaf("a"), Leaf("b", {.weight = 3})}); }
@@ -193,139 +189,6 @@ TEST(Sharing, CapacityLeavesOutUnusableNodesAndOtherSchedulersPods) {
   EXPECT_EQ(cluster.core().View().capacity.cpu, kMicrosPerVcore * (8 - 3) * 2);
   EXPECT_THAT(cluster.Bound("job"), SizeIs(5));
   EXPECT_EQ(cluster.Queue("root").used, Charged("vcores=10,pods=5"));
-}
-
-TEST(Applications, ShowConsumptionHeadroomAndCompletion) {
-  ModelCluster cluster(WithQueues({Leaf("q", {.max = Spec("vcores=6")})}));
-  cluster.AddNodes(1, "cpu=8");
-  cluster.AddJob("job", "q", 3);
-  cluster.Settle();
-  cluster.Finish("job-0");
-  const ApplicationView app = cluster.core().Applications({}, cluster.now()).items.at(0);
-  EXPECT_EQ(app.used, Charged("vcores=2,pods=2"));
-  EXPECT_EQ(app.headroom.cpu, 4 * kMicrosPerVcore);
-  EXPECT_EQ(app.live_pods, 2);
-  EXPECT_EQ(app.completed_pods, 1);
-
-  cluster.Finish("job-1");
-  cluster.Finish("job-2");
-  EXPECT_THAT(cluster.core().Applications({}, cluster.now()).items, IsEmpty());
-  EXPECT_EQ(cluster.Queue("root.q").counters.completed_apps, 1);
-}
-
-size_t NodesUsedUnder(NodePolicy policy) {
-  ModelCluster cluster({.node_policy = policy});
-  cluster.AddNodes(20, "cpu=2");
-  cluster.AddJob("job", "", 20);
-  cluster.Settle();
-  std::set<std::string> used;
-  for (const std::string& name : cluster.Bound()) used.insert(cluster.NodeOf(name));
-  EXPECT_THAT(cluster.Bound(), SizeIs(20));
-  return used.size();
-}
-
-TEST(NodeChoice, SpreadPutsOneOnEach) { EXPECT_EQ(NodesUsedUnder(NodePolicy::kSpread), 20); }
-TEST(NodeChoice, PackFillsTen) { EXPECT_EQ(NodesUsedUnder(NodePolicy::kPack), 10); }
-
-TEST(NodeChoice, HonoursAffinityTaintsAndTheQueuesSelector) {
-  ModelCluster cluster(
-      WithQueues({Leaf("any"), Leaf("ssd", {.node_selectors = {{{"disk", {}, {"ssd"}}}}})}));
-  cluster.AddNode(MakeNode("plain", "cpu=8"));
-  cluster.AddNode(MakeNode("ssd", "cpu=1", 1, {{"disk", "ssd"}}));
-  NodeInfo tainted = MakeNode("tainted", "cpu=8", 1, {{"disk", "ssd"}});
-  tainted.taints = {{"team", "ml", TaintEffect::kNoExecute}};
-  cluster.AddNode(tainted);
-  cluster.AddJob("confined", "ssd", 2);
-  cluster.AddJob("tolerant", "any", 1, "cpu=1", [](PodInfo& pod) {
-    pod.spec.constraints =
-        NodeConstraints{.affinity = {{.name = {{"metadata.name", {}, {"tainted"}}}}},
-                        .tolerations = {{.key = "team", .value = "ml"}}};
-  });
-  cluster.Settle();
-  EXPECT_EQ(cluster.NodeOf("confined-0"), "ssd");
-  EXPECT_EQ(cluster.Why("confined-1").cause, Cause::kNoRoom);
-  EXPECT_EQ(cluster.NodeOf("tolerant-0"), "tainted");
-}
-
-struct Pinned {
-  const char* node;
-  size_t pods;
-};
-class SpeedsBothWays : public testing::TestWithParam<Pinned> {};
-
-TEST_P(SpeedsBothWays, FourVcoresBuyMorePodsOnSlowerNodes) {
-  ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=4")})}));
-  cluster.AddNode(MakeNode("slow", "cpu=8", 0.5));
-  cluster.AddNode(MakeNode("even", "cpu=8", 1));
-  cluster.AddNode(MakeNode("fast", "cpu=8", 2));
-  cluster.AddJob("job", "a", 8, "cpu=1", [](PodInfo& pod) {
-    pod.spec.constraints =
-        NodeConstraints{.node_selector = {{"kubernetes.io/hostname", {}, {GetParam().node}}}};
-  });
-  cluster.Settle();
-  EXPECT_EQ(cluster.core().View().capacity.cpu, 28 * kMicrosPerVcore);
-  EXPECT_THAT(cluster.Bound(), SizeIs(GetParam().pods));
-
-  // The speed is fixed at bind.
-  cluster.AddNode(MakeNode(GetParam().node, "cpu=8", 3));
-  EXPECT_EQ(cluster.Queue("root.a").used.cpu, 4 * kMicrosPerVcore);
-  while (!cluster.pods().empty()) cluster.Finish(cluster.pods().begin()->first);
-  EXPECT_EQ(cluster.Queue("root.a").used, Charge{});
-}
-
-INSTANTIATE_TEST_SUITE_P(Vcores, SpeedsBothWays,
-                         testing::Values(Pinned{"slow", 8}, Pinned{"even", 4}, Pinned{"fast", 2}),
-                         [](const auto& test) { return test.param.node; });
-
-TEST(Vcores, TheLastOfAQuotaIsSpentOnASlowNode) {
-  ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=1")})}));
-  cluster.AddNode(MakeNode("fast", "cpu=64", 2));
-  cluster.AddNode(MakeNode("slow", "cpu=1", 0.5));
-  cluster.AddJob("job", "a", 2);
-  cluster.Settle();
-  EXPECT_EQ(cluster.NodeOf("job-0"), "slow");
-  EXPECT_EQ(cluster.Why("job-1").cause, Cause::kQueueMax);
-  EXPECT_EQ(cluster.Queue("root.a").pending.cpu, 500'000);  // At the slowest speed.
-}
-
-TEST(Vcores, AnnotationsChooseFastEnoughNodes) {
-  ModelCluster cluster;
-  cluster.AddNode(MakeNode("a-slow", "cpu=64", 1.499));
-  cluster.AddNode(MakeNode("b-fast", "cpu=4", 1.5));
-  const auto add = [&](const std::string& name, CpuNeeds needs) {
-    cluster.AddJob(name, "", 1, "cpu=2", [&](PodInfo& pod) { pod.spec.cpu = needs; });
-  };
-  add("speed", {.min_speed = Speed{1'500}});
-  add("vcores", {.microvcores = 3 * kMicrosPerVcore});
-  add("greedy", {.microvcores = 4 * kMicrosPerVcore});
-  cluster.Settle();
-  EXPECT_EQ(cluster.NodeOf("speed-0"), "b-fast");
-  EXPECT_EQ(cluster.NodeOf("vcores-0"), "b-fast");
-  EXPECT_THAT(cluster.Why("greedy-0").text, HasSubstr("no node of speed 2 or more"));
-}
-
-TEST(Vcores, AProfileIsChargedAtItsOwnSpeed) {
-  ModelCluster cluster({.cpu = {.classes = {{.name = "all", .rating = {1, 3, 1}}}}});
-  cluster.AddNode({.name = "n", .allocatable = Real("cpu=8,pods=8")});
-  cluster.AddJob("job", "", 1, "cpu=2",
-                 [](PodInfo& pod) { pod.spec.cpu.profile = CpuProfile::kFloat; });
-  cluster.Settle();
-  EXPECT_EQ(cluster.Queue("root").used.cpu, 6 * kMicrosPerVcore);
-}
-
-TEST(Vcores, RightSizingChecksQuotaAtTheReducedSize) {
-  ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=6")})}));
-  cluster.AddNode(MakeNode("fast", "cpu=8", 2));
-  cluster.scheduler_is_up = false;
-  cluster.AddJob("job", "a", 1, "cpu=5", [](PodInfo& pod) {
-    pod.spec.cpu = {.microvcores = 5 * kMicrosPerVcore, .right_size = true};
-  });
-  cluster.Settle();
-  const auto permit = cluster.core().BeginBind("job-0", "fast", cluster.now());
-  ASSERT_TRUE(permit);
-  EXPECT_EQ(permit->right_size_millicores, 3'000);  // 5 / 2, rounded up.
-  EXPECT_EQ(cluster.Queue("root.a").used.cpu, 6 * kMicrosPerVcore);
-  EXPECT_FALSE(cluster.core().BindAtFullSize("job-0"));  // That would be 10 vcores.
 }
 
 }  // namespace

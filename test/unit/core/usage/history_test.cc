@@ -208,7 +208,7 @@ TEST(History, AQueueWithNoShareLeftStillStartsMastersOnIdleRoom) {
   Remember(cluster, {{"root.a", 0.95}});
   cluster.AddJob("b", "b", 1, kOneGpu);
   for (const char* name : {"a1", "a2", "a3"}) {
-    cluster.AddJob(name, "a", 1, "cpu=1,memory=1Gi", [](PodInfo& pod) { pod.master = true; });
+    cluster.AddJob(name, "a", 1, "cpu=1,memory=1Gi", AsMaster);
   }
   cluster.Settle();
   EXPECT_THAT(cluster.Bound("a"), SizeIs(3));

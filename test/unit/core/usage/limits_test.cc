@@ -26,7 +26,6 @@ QueueRules WithBudget(double gpu_hours, BudgetPeriod period = BudgetPeriod::kMon
 auto HasEvent(const std::string& reason) {
   return Contains(Field(&action::Notify::reason, reason));
 }
-void AsMaster(PodInfo& pod) { pod.master = true; }
 
 class Budgets : public testing::Test {
  protected:

@@ -7,6 +7,7 @@
 #include <gmock/gmock.h>
 
 #include "test/unit/core/harness/model_cluster.h"
+#include "test/unit/core/harness/seeds.h"
 
 namespace fairlead {
 namespace {
@@ -160,7 +161,7 @@ TEST_F(Sampling, APreferredNodeThatKubeSchedulerHasTriedIsGivenUp) {
 }
 
 TEST(RandomSamples, PackAlikePodsOnTheFewestNodes) {
-  for (unsigned seed = 0; seed < 200; ++seed) {
+  for (const uint32_t seed : Seeds(200)) {
     std::mt19937 random(seed);
     const auto draw = [&](int most) { return std::uniform_int_distribution(1, most)(random); };
     ModelCluster cluster({.node_policy = seed % 2 == 0 ? NodePolicy::kAuto : NodePolicy::kPack});

@@ -288,5 +288,50 @@ TEST(Gates, OursComesOffAnotherSchedulersPodOnceAlsoAfterARestart) {
   }
 }
 
+TEST(Admission, GatesOnlyWhatWouldWaitAndLeavesNoTrace) {
+  ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=2")}), Leaf("b")}));
+  cluster.AddNodes(1, "cpu=4");
+  cluster.core().SetActive(false, cluster.now());  // As a standby.
+  const auto admit = [&](const std::string& queue, std::string_view request) {
+    return cluster.core().Admit(MakePod("", queue, request));
+  };
+  EXPECT_EQ(admit("a", "cpu=2"), AdmissionVerdict::kLetThrough);
+  EXPECT_EQ(admit("", "cpu=1"), AdmissionVerdict::kLetThrough);
+  EXPECT_THAT(cluster.QueuePaths(), ElementsAre("root", "root.a", "root.b"));
+
+  cluster.AddJob("gated", "a", 5, "cpu=1", Gate);
+  cluster.AddJob("visible", "a", 2);
+  EXPECT_EQ(admit("a", "cpu=1"), AdmissionVerdict::kGate);
+  EXPECT_EQ(admit("b", "cpu=2"), AdmissionVerdict::kLetThrough);
+  EXPECT_EQ(admit("b", "cpu=3"), AdmissionVerdict::kGate);
+  EXPECT_FALSE(admit("c", "cpu=1"));
+}
+
+TEST(Admission, RefusesWhatWouldGetRoundALimit) {
+  ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=4"), .max_apps = 1})}));
+  cluster.AddNode(MakeNode("n", "cpu=8", 2));
+  cluster.AddJob("job", "a", 1);
+  cluster.Settle();
+  Scheduler& core = cluster.core();
+  EXPECT_EQ(core.Admit(MakePod("more", "a", "cpu=1", "job")), AdmissionVerdict::kLetThrough);
+  EXPECT_EQ(core.Admit(MakePod("second", "a")).error().text,
+            "queue root.a has its maximum of 1 applications");
+  EXPECT_TRUE(core.AdmitResize(MakePod("job-0", "a", "cpu=2")));
+  EXPECT_FALSE(core.AdmitResize(MakePod("job-0", "a", "cpu=2001m")));
+}
+
+TEST(Admission, ResizesThatComeTogetherDoNotShareTheHeadroom) {
+  ModelCluster cluster(WithQueues({Leaf("a", {.max = Spec("vcores=10")})}));
+  cluster.AddNodes(1, "cpu=32");
+  cluster.AddJob("job", "a", 2);
+  cluster.Settle();
+  cluster.core().ExpectResize(MakePod("job-0", "a", "cpu=7"), cluster.now());
+  cluster.Update("job-0", [](PodInfo&) {});  // An event from before the resize.
+  EXPECT_FALSE(cluster.core().AdmitResize(MakePod("job-1", "a", "cpu=7")));
+
+  cluster.RunFor(3s);  // The first was never made.
+  EXPECT_EQ(cluster.Queue("root.a").used, Charged("vcores=2,pods=2"));
+}
+
 }  // namespace
 }  // namespace fairlead

@@ -318,7 +318,7 @@ TEST_F(Moves, OfATenantAreNotFollowedOncePlacementForbidsThem) {
 
 TEST_F(Moves, AreFollowedByWorkersThatFollowTheirMasterEvenIfItsQueueIsGone) {
   cluster_.Reconfigure(WithQueues({Leaf("a"), Leaf("b"), Leaf("default")}));
-  Run("job", "a", 1, [](PodInfo& pod) { pod.master = true; });
+  Run("job", "a", 1, AsMaster);
   ASSERT_THAT(cluster_.Request("job-0", MoveTo("b")), IsAccepted());
   AddLater("first", "");
   cluster_.Reconfigure(WithQueues({Leaf("b"), Leaf("default")}));

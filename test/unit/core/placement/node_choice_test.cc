@@ -1,4 +1,4 @@
-// The node policy `auto`, and the accelerators that are stranded all the same.
+// Which node a pod gets under each node policy, and the accelerators that `auto` still strands.
 
 #include <format>
 #include <set>
@@ -17,6 +17,40 @@ using testing::FieldsAre;
 using testing::IsEmpty;
 using testing::SizeIs;
 using testing::StartsWith;
+
+size_t NodesUsedUnder(NodePolicy policy) {
+  ModelCluster cluster({.node_policy = policy});
+  cluster.AddNodes(20, "cpu=2");
+  cluster.AddJob("job", "", 20);
+  cluster.Settle();
+  std::set<std::string> used;
+  for (const std::string& name : cluster.Bound()) used.insert(cluster.NodeOf(name));
+  EXPECT_THAT(cluster.Bound(), SizeIs(20));
+  return used.size();
+}
+
+TEST(NodeChoice, SpreadPutsOneOnEach) { EXPECT_EQ(NodesUsedUnder(NodePolicy::kSpread), 20); }
+TEST(NodeChoice, PackFillsTen) { EXPECT_EQ(NodesUsedUnder(NodePolicy::kPack), 10); }
+
+TEST(NodeChoice, HonoursAffinityTaintsAndTheQueuesSelector) {
+  ModelCluster cluster(
+      WithQueues({Leaf("any"), Leaf("ssd", {.node_selectors = {{{"disk", {}, {"ssd"}}}}})}));
+  cluster.AddNode(MakeNode("plain", "cpu=8"));
+  cluster.AddNode(MakeNode("ssd", "cpu=1", 1, {{"disk", "ssd"}}));
+  NodeInfo tainted = MakeNode("tainted", "cpu=8", 1, {{"disk", "ssd"}});
+  tainted.taints = {{"team", "ml", TaintEffect::kNoExecute}};
+  cluster.AddNode(tainted);
+  cluster.AddJob("confined", "ssd", 2);
+  cluster.AddJob("tolerant", "any", 1, "cpu=1", [](PodInfo& pod) {
+    pod.spec.constraints =
+        NodeConstraints{.affinity = {{.name = {{"metadata.name", {}, {"tainted"}}}}},
+                        .tolerations = {{.key = "team", .value = "ml"}}};
+  });
+  cluster.Settle();
+  EXPECT_EQ(cluster.NodeOf("confined-0"), "ssd");
+  EXPECT_EQ(cluster.Why("confined-1").cause, Cause::kNoRoom);
+  EXPECT_EQ(cluster.NodeOf("tolerant-0"), "tainted");
+}
 
 std::string WithGpus(int cpus, int gpus) {
   return std::format("cpu={},nvidia.com/gpu={}", cpus, gpus);
