@@ -7,18 +7,13 @@
 
 #include "pkg/base/number.h"
 #include "pkg/base/text.h"
+#include "pkg/kube/decode/framework_keys.h"
 #include "pkg/kube/keys.h"
 
 namespace fairlead::kube {
 namespace {
 
 using enum GangSource::Kind;
-
-constexpr std::string_view kKueueGroupSize = "kueue.x-k8s.io/pod-group-total-count";
-constexpr std::string_view kVolcanoGroupSize = "scheduling.volcano.sh/group-min-member";
-constexpr std::string_view kCompletionIndex = "batch.kubernetes.io/job-completion-index";
-constexpr std::string_view kReplicatedJob = "jobset.sigs.k8s.io/replicatedjob-name";
-constexpr std::string_view kWorkerIndex = "leaderworkerset.sigs.k8s.io/worker-index";
 
 struct TopologyKeys {
   std::string_view required;
@@ -52,9 +47,14 @@ int64_t ReadPodCount(PodKeys& pod, std::string_view key) {
   return 0;
 }
 
+bool IsSizedByKueue(const PodKeys& pod) {
+  return pod.Annotation(keys::kGangSize).empty() && !pod.LabelOrAnnotation(kKueueGroup).empty() &&
+         !pod.Annotation(kKueueGroupSize).empty();
+}
+
 int64_t ReadStatedSize(PodKeys& pod) {
   if (!pod.Annotation(keys::kGangSize).empty()) return ReadPodCount(pod, keys::kGangSize);
-  if (pod.LabelOrAnnotation(kKueueGroup).empty()) return ReadPodCount(pod, kVolcanoGroupSize);
+  if (!IsSizedByKueue(pod)) return ReadPodCount(pod, kVolcanoGroupSize);
   // With fast admission, the other pods may be made only once the first one runs.
   if (pod.Annotation("kueue.x-k8s.io/pod-group-fast-admission") == "true") return 0;
   return ReadPodCount(pod, kKueueGroupSize);
@@ -65,6 +65,7 @@ std::optional<GangSource> Checked(GangSource source) {
   return IsName(source.name, "-.") ? std::optional(std::move(source)) : std::nullopt;
 }
 
+// In the order in which ReadApplication reads them.
 std::optional<GangSource> ReadPodGroup(const PodKeys& pod, json::Value spec) {
   if (const json::Value name = spec["schedulingGroup"]["podGroupName"]; name.Exists()) {
     return Checked({kPodGroup, name.Text()});
@@ -72,23 +73,23 @@ std::optional<GangSource> ReadPodGroup(const PodKeys& pod, json::Value spec) {
   if (const json::Value workload = spec["workloadRef"]; workload.Exists()) {
     return Checked({kWorkload, workload["name"].Text(), workload["podGroup"].Text()});
   }
+  if (const std::string_view name = pod.LabelOrAnnotation(kVolcanoGroup); !name.empty()) {
+    return Checked({kVolcanoPodGroup, std::string(name)});
+  }
   if (const std::string_view name = pod.Label(kCoschedulingGroup); !name.empty()) {
     return Checked({kCoschedulingPodGroup, std::string(name)});
   }
-  return Checked({kVolcanoPodGroup, std::string(FirstGiven({pod.LabelOrAnnotation(kVolcanoGroup),
-                                                            pod.Annotation(kNewVolcanoGroup)}))});
+  return Checked({kVolcanoPodGroup, std::string(pod.LabelOrAnnotation(kNewVolcanoGroup))});
 }
 
 std::optional<GangSource> ReadLeaderWorkerSet(const PodKeys& pod) {
   const bool is_leader = pod.Label(kWorkerIndex) == "0";
   const int64_t size = std::clamp<int64_t>(
-      ParseNumber<int64_t>(pod.Annotation("leaderworkerset.sigs.k8s.io/size")).value_or(0), 0,
-      kLargestGang);
+      ParseNumber<int64_t>(pod.Annotation(kLeaderWorkerSetSize)).value_or(0), 0, kLargestGang);
   const int64_t without_leader = is_leader ? 0 : size - 1;
-  const bool leader_starts_alone =
-      !pod.Annotation("leaderworkerset.sigs.k8s.io/exclusive-topology").empty();
+  const bool leader_starts_alone = !pod.Annotation(kLeaderWorkerSetExclusive).empty();
   return Checked({.kind = kLeaderWorkerSet,
-                  .name = std::string(pod.Label("leaderworkerset.sigs.k8s.io/name")),
+                  .name = std::string(pod.Label(kLeaderWorkerSetName)),
                   .is_leader = is_leader,
                   .is_inferred = true,
                   .size_if_unread = leader_starts_alone ? without_leader : size});
@@ -101,15 +102,15 @@ std::optional<GangSource> ReadWorkload(const PodKeys& pod, const Owner& owner) {
     return Checked({.kind = kind, .name = std::string(name), .is_inferred = true});
   };
   if (std::optional<GangSource> set = ReadLeaderWorkerSet(pod)) return set;
-  if (std::optional<GangSource> set = named(kJobSet, "JobSet", "jobset.sigs.k8s.io/jobset-name")) {
+  if (std::optional<GangSource> set = named(kJobSet, "JobSet", kJobSetName)) {
     set->part = pod.Label(kReplicatedJob);
     set->is_leader = pod.LabelOrAnnotation(kCompletionIndex) == "0";
     return set;
   }
   if (owner.kind == "PyTorchJob" || owner.kind.empty()) {
-    if (auto job = named(kPyTorchJob, "PyTorchJob", "training.kubeflow.org/job-name")) return job;
+    if (auto job = named(kPyTorchJob, "PyTorchJob", kKubeflowJobName)) return job;
   }
-  if (auto cluster = named(kRayCluster, "RayCluster", "ray.io/cluster")) return cluster;
+  if (auto cluster = named(kRayCluster, "RayCluster", kRayClusterName)) return cluster;
   if (pod.LabelOrAnnotation(kCompletionIndex).empty()) return std::nullopt;
   return named(kJob, "Job", kJobName);
 }
@@ -177,20 +178,20 @@ TopologyRequest ReadTopology(PodKeys& pod) {
 }  // namespace
 
 void ReadGang(json::Value pod_spec, const Owner& owner, PodKeys& pod_keys, SchedulingSpec& spec) {
+  if (IsRayHelper(pod_keys, pod_spec)) return;
   spec.gang_size = ReadStatedSize(pod_keys);
   spec.topology = ReadTopology(pod_keys);
   if (spec.gang_size == 0) {
     spec.gang_source = ReadPodGroup(pod_keys, pod_spec);
     if (!spec.gang_source) spec.gang_source = ReadWorkload(pod_keys, owner);
-  } else if (pod_keys.Annotation(keys::kGangSize).empty()) {
+  } else if (IsSizedByKueue(pod_keys)) {
     // Kueue counts a LeaderWorkerSet's leader even if the workers are made only once it runs.
     spec.gang_source = ReadLeaderWorkerSet(pod_keys);
     if (spec.gang_source) {
       GangSource& set = *spec.gang_source;
       set.is_inferred = false;
       const int64_t stated = std::exchange(spec.gang_size, 0);
-      if (pod_keys.Annotation("leaderworkerset.sigs.k8s.io/size").empty())
-        set.size_if_unread = stated;
+      if (pod_keys.Annotation(kLeaderWorkerSetSize).empty()) set.size_if_unread = stated;
     }
   }
   if (!spec.topology.IsEmpty() || (spec.gang_source && spec.gang_source->kind == kPodGroup)) {
@@ -200,8 +201,7 @@ void ReadGang(json::Value pod_spec, const Owner& owner, PodKeys& pod_keys, Sched
 
 bool IsGangNewSinceFirstRelease(const PodKeys& pod, const SchedulingSpec& spec) {
   if (spec.gang_source) return !spec.gang_source->is_inferred;
-  return spec.gang_size > 1 && pod.Annotation(keys::kGangSize).empty() &&
-         pod.LabelOrAnnotation(kKueueGroup).empty();
+  return spec.gang_size > 1 && pod.Annotation(keys::kGangSize).empty() && !IsSizedByKueue(pod);
 }
 
 }  // namespace fairlead::kube

@@ -4,12 +4,11 @@
 
 #include "pkg/base/text.h"
 #include "pkg/kube/decode/fields.h"
+#include "pkg/kube/decode/framework_keys.h"
 #include "pkg/kube/keys.h"
 
 namespace fairlead::kube {
 namespace {
-
-constexpr std::string_view kYuniKornApp = "yunikorn.apache.org/app-id";
 
 constexpr size_t kLongestName = 253;
 
@@ -42,18 +41,18 @@ std::string_view SubmittedRayCluster(const PodKeys& pod, json::Value spec) {
 }
 
 std::string LeaderWorkerGroup(const PodKeys& pod) {
-  const std::string_view set = pod.Label("leaderworkerset.sigs.k8s.io/name");
+  const std::string_view set = pod.Label(kLeaderWorkerSetName);
   const std::string_view group = pod.Label("leaderworkerset.sigs.k8s.io/group-index");
   return set.empty() || group.empty() ? "" : std::format("{}-{}", set, group);
 }
 
 bool IsFrameworkMaster(const PodKeys& pod, Release release) {
   const std::string kubeflow_role = Lowercase(pod.Label("training.kubeflow.org/job-role"));
-  const bool leads_workers = pod.Label("leaderworkerset.sigs.k8s.io/worker-index") == "0" &&
-                             pod.Annotation("leaderworkerset.sigs.k8s.io/size") != "1";
+  const bool leads_workers =
+      pod.Label(kWorkerIndex) == "0" && pod.Annotation(kLeaderWorkerSetSize) != "1";
   return pod.Label("spark-role") == "driver" ||
          (IsFlink(pod, release) && pod.Label("component") == "jobmanager") ||
-         pod.Label("ray.io/node-type") == "head" ||
+         pod.Label(kRayNodeType) == "head" ||
          (release == Release::kThis && pod.Label("dask.org/component") == "scheduler") ||
          kubeflow_role == "master" || kubeflow_role == "launcher" || leads_workers;
 }
@@ -84,6 +83,10 @@ Owner ReadOwner(json::Value metadata) {
             owner["uid"].View().substr(0, kLongestName)};
   }
   return {};
+}
+
+bool IsRayHelper(const PodKeys& pod, json::Value spec) {
+  return pod.Label(kRayNodeType) == "redis-cleanup" || !SubmittedRayCluster(pod, spec).empty();
 }
 
 void JoinReplicaSets(const PodKeys& pod, std::string& application) {
@@ -117,10 +120,10 @@ std::string ReadApplication(PodKeys& pod, const Owner& owner, json::Value metada
       {"yunikorn", FirstGiven({NameFrom(pod, kYuniKornApp), pod.Label("applicationId")})},
       {"spark", pod.Label("spark-app-selector")},
       {"flink", IsFlink(pod, release) ? pod.Label("app") : ""},
-      {"kubeflow", pod.Label("training.kubeflow.org/job-name")},
-      {"ray", FirstGiven({pod.Label("ray.io/cluster"), if_known(SubmittedRayCluster(pod, spec))})},
+      {"kubeflow", pod.Label(kKubeflowJobName)},
+      {"ray", FirstGiven({pod.Label(kRayClusterName), if_known(SubmittedRayCluster(pod, spec))})},
       {"dask", if_known(pod.Label("dask.org/cluster-name"))},
-      {"jobset", pod.Label("jobset.sigs.k8s.io/jobset-name")},
+      {"jobset", pod.Label(kJobSetName)},
       {"leaderworkerset", leader_worker_group},
       {"workflow", pod.Label("workflows.argoproj.io/workflow")},
       {"podgroup", if_known(FirstGiven({NameFrom(pod, kVolcanoGroup), pod.Label(kCoschedulingGroup),

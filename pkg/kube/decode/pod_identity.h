@@ -16,11 +16,6 @@
 
 namespace fairlead::kube {
 
-inline constexpr std::string_view kJobName = "batch.kubernetes.io/job-name";
-inline constexpr std::string_view kKueueGroup = "kueue.x-k8s.io/pod-group-name";
-inline constexpr std::string_view kCoschedulingGroup = "scheduling.x-k8s.io/pod-group";
-inline constexpr std::string_view kVolcanoGroup = "scheduling.k8s.io/group-name";
-inline constexpr std::string_view kNewVolcanoGroup = "scheduling.volcano.sh/group-name";
 inline constexpr int64_t kLargestGang = 100'000;
 
 [[nodiscard]] std::string_view FirstGiven(std::initializer_list<std::string_view> values);
@@ -58,6 +53,10 @@ enum class Release : uint8_t { kFirst, kThis };
 [[nodiscard]] std::string ReadApplication(PodKeys& pod, const Owner& owner, json::Value metadata,
                                           json::Value spec, Release release = Release::kThis);
 [[nodiscard]] bool ReadIsMaster(PodKeys& pod, Release release = Release::kThis);
+
+// Whether KubeRay makes the pod only after its cluster has started or ended: a RayJob's submitter,
+// or the pod that cleans up Redis. Both can inherit the keys of the cluster's gang.
+[[nodiscard]] bool IsRayHelper(const PodKeys& pod, json::Value spec);
 
 // For a gang member: renames a Deployment's ReplicaSet to the Deployment. The one new pod of a
 // rolling update then joins the running gang, where alone it would wait for ever.

@@ -32,21 +32,31 @@ bool ResizeIsInfeasible(json::Value status) {
   return pending && (*pending)["reason"].View() == "Infeasible";
 }
 
-// What a pod's containers need together, if each needs size_of(container).
-ResourceList Together(json::Value spec, const auto& size_of) {
-  ResourceList running;
-  ResourceList start_up_peak;
+struct InitNeeds {
+  ResourceList sidecars;
+  ResourceList peak;  // Of any other init container, with the sidecars that started before it.
+};
+
+InitNeeds OfInitContainers(json::Value spec, const auto& size_of) {
+  InitNeeds needs;
   for (const json::Value container : spec["initContainers"].Items()) {
     if (IsSidecar(container)) {
-      AddTo(running, size_of(container));
+      AddTo(needs.sidecars, size_of(container));
     } else {
       ResourceList step = size_of(container);
-      AddTo(step, running);
-      RaiseTo(start_up_peak, step);
+      AddTo(step, needs.sidecars);
+      RaiseTo(needs.peak, step);
     }
   }
+  return needs;
+}
+
+// What a pod's containers need together, if each needs size_of(container).
+ResourceList Together(json::Value spec, const auto& size_of) {
+  InitNeeds init = OfInitContainers(spec, size_of);
+  ResourceList running = std::move(init.sidecars);
   for (const json::Value container : spec["containers"].Items()) AddTo(running, size_of(container));
-  RaiseTo(running, start_up_peak);
+  RaiseTo(running, init.peak);
   return running;
 }
 
@@ -62,15 +72,18 @@ std::optional<json::Value> FindContainer(json::Value containers, json::Value ini
 // The larger of what the node has allocated to the containers and what they run with. One of which
 // it has said nothing counts for what it asks.
 ResourceList HeldByContainers(json::Value spec, json::Value status) {
+  bool any_reported = false;
   const auto sum = [&](auto read) {
     return Together(spec, [&](json::Value container) {
       const std::optional<json::Value> reported =
           FindContainer(status["containerStatuses"], status["initContainerStatuses"], container);
-      return reported && (*reported)["resources"].Exists() ? read(*reported) : Requests(container);
+      if (!reported || !(*reported)["resources"].Exists()) return Requests(container);
+      any_reported = true;
+      return read(*reported);
     });
   };
   ResourceList held = sum(Requests);
-  RaiseTo(held, sum(Allocated));
+  if (any_reported) RaiseTo(held, sum(Allocated));
   return held;
 }
 
@@ -133,16 +146,7 @@ int64_t OverheadMillicores(json::Value spec) {
 }
 
 int64_t StartUpMillicores(json::Value spec) {
-  int64_t sidecars = 0;
-  int64_t peak = 0;
-  for (const json::Value container : spec["initContainers"].Items()) {
-    if (IsSidecar(container)) {
-      sidecars += RequestedMillicores(container);
-    } else {
-      peak = std::max(peak, sidecars + RequestedMillicores(container));
-    }
-  }
-  return peak;
+  return ToResources(OfInitContainers(spec, Requests).peak, /*margin=*/0).cpu;
 }
 
 Resources EffectiveRequest(json::Value pod, PodOrigin origin) {

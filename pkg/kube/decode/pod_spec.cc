@@ -31,30 +31,21 @@ std::vector<std::string> ReadNames(PodKeys& pod, std::string_view key) {
   return names;
 }
 
-LocalitySpec ReadLocality(json::Value spec, PodKeys& pod) {
+LocalitySpec ReadLocality(const std::vector<PreferredTerm>& preferred, PodKeys& pod) {
   LocalitySpec locality{.nodes = ReadNames(pod, keys::kPreferredNodes),
                         .racks = ReadNames(pod, keys::kPreferredRacks),
                         .relax = pod.Flag(keys::kRelaxLocality, true)};
-  for (const json::Value term : spec["affinity"]["nodeAffinity"][kPreferredAffinity].Items()) {
-    for (Requirement& wish : ReadExpressions(term["preference"]["matchExpressions"])) {
-      if (wish.op != Requirement::Operator::kIn) continue;
-      locality.labels.push_back({std::move(wish.key), std::move(wish.values)});
+  for (const PreferredTerm& term : preferred) {
+    for (const Requirement& wish : term.nodes.labels) {
+      if (wish.op == Requirement::Operator::kIn) locality.labels.push_back({wish.key, wish.values});
     }
   }
   return locality;
 }
 
-bool Prefers(json::Value spec, std::string_view affinity) {
-  return !spec["affinity"][affinity][kPreferredAffinity].Items().empty();
-}
-
 bool PrefersApart(json::Value spec) {
-  return Prefers(spec, "podAntiAffinity") ||
+  return !spec["affinity"]["podAntiAffinity"][kPreferredAffinity].Items().empty() ||
          FindItem(spec["topologySpreadConstraints"], "whenUnsatisfiable", "ScheduleAnyway");
-}
-
-bool HasSoftPreferences(json::Value spec) {
-  return Prefers(spec, "nodeAffinity") || Prefers(spec, "podAffinity") || PrefersApart(spec);
 }
 
 CpuProfile ReadProfile(PodKeys& pod) {
@@ -109,13 +100,13 @@ SchedulingSpec ReadSchedulingSpec(json::Value spec, const PodInfo& pod, PodOrigi
   SchedulingSpec read{.queue = ReadQueue(pod_keys),
                       .constraints = ReadNodeConstraints(spec),
                       .cpu = ReadCpuNeeds(pod_keys),
-                      .locality = ReadLocality(spec, pod_keys),
                       .affinity = ReadAffinityTerms(spec["affinity"]["podAffinity"], pod, origin),
                       .spread = ReadSpread(spec, pod),
                       .preferred = ReadPreferredTerms(spec["affinity"], pod, origin),
                       .volume_claims = ReadVolumeClaims(spec, pod),
-                      .has_soft_preferences = HasSoftPreferences(spec),
                       .prefers_apart = PrefersApart(spec)};
+  read.locality = ReadLocality(read.preferred, pod_keys);
+  read.has_soft_preferences = !read.preferred.empty() || read.prefers_apart;
   read.has_claims = !read.volume_claims.empty() || !spec["resourceClaims"].Items().empty();
   if (read.cpu.right_size) {
     read.cpu.overhead_millicores = OverheadMillicores(spec);

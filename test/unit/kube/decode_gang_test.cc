@@ -109,6 +109,48 @@ TEST(DecodeGang, KueuesCountGivesWayWhereLaterMembersDoNotExistYet) {
       (GangSource{.kind = kLeaderWorkerSet, .name = "s", .is_leader = true, .size_if_unread = 3}));
 }
 
+TEST(DecodeGang, VolcanosSizeGivesWayOnlyToKueuesCount) {
+  const Object::Member size{"scheduling.volcano.sh/group-min-member", "4"};
+  const Object::Member group{"kueue.x-k8s.io/pod-group-name", "g"};
+  const SchedulingSpec in_set = Member({{"leaderworkerset.sigs.k8s.io/name", "s"}}, {size}).spec;
+  EXPECT_EQ(in_set.gang_size, 4);
+  EXPECT_FALSE(in_set.gang_source);
+  EXPECT_EQ(Member({group}, {size}).spec.gang_size, 4);
+  EXPECT_EQ(Member({group}, {size, {"kueue.x-k8s.io/pod-group-total-count", "3"}}).spec.gang_size,
+            3);
+}
+
+TEST(DecodeGang, ThePodGroupThatNamesTheApplicationGivesTheSize) {
+  const Object::Member coscheduling{"scheduling.x-k8s.io/pod-group", "c"};
+  const Object::Member new_volcano{"scheduling.volcano.sh/group-name", "n"};
+  const PodInfo first =
+      Member({coscheduling}, {{"scheduling.k8s.io/group-name", "v"}, new_volcano});
+  EXPECT_EQ(first.application, "podgroup/v");
+  EXPECT_EQ(first.spec.gang_source, (GangSource{kVolcanoPodGroup, "v"}));
+  const PodInfo second = Member({coscheduling}, {new_volcano});
+  EXPECT_EQ(second.application, "podgroup/c");
+  EXPECT_EQ(second.spec.gang_source, (GangSource{kCoschedulingPodGroup, "c"}));
+  const PodInfo third = Member({new_volcano});
+  EXPECT_EQ(third.application, "podgroup/n");
+  EXPECT_EQ(third.spec.gang_source, (GangSource{kVolcanoPodGroup, "n"}));
+}
+
+TEST(DecodeGang, RaysHelperPodsAreNoMembers) {
+  const Object::Member cluster{"ray.io/cluster", "r"};
+  const Object::Member group{"scheduling.k8s.io/group-name", "g"};
+  const Object cleanup{cluster, {"ray.io/node-type", "redis-cleanup"}};
+  EXPECT_TRUE(Member({cluster, {"ray.io/node-type", "worker"}}).spec.gang_source);
+  EXPECT_FALSE(Member(cleanup).spec.gang_source);
+  EXPECT_FALSE(Member(cleanup, {group}).spec.gang_source);
+  EXPECT_EQ(Member(cleanup, {{"fairlead.io/gang-size", "3"}}).spec.gang_size, 0);
+  const PodInfo submitter = Member({{"batch.kubernetes.io/job-name", "j"}}, {group},
+                                   R"({"containers":[{"env":[
+      {"name":"RAY_DASHBOARD_ADDRESS","value":"r-head-svc.ns.svc:8265"},
+      {"name":"RAY_JOB_SUBMISSION_ID","value":"1"}]}]})");
+  EXPECT_EQ(submitter.application, "ray/r");
+  EXPECT_FALSE(submitter.spec.gang_source);
+}
+
 TEST(DecodeGang, OnlyAGangsReplicaSetsAreOneApplicationAlsoOnRecord) {
   const Object hash{{"pod-template-hash", "abc"}};
   EXPECT_EQ(Member(hash, {}, "{}", "ReplicaSet", "web-abc").application, "replicaset/web-abc");
@@ -171,6 +213,12 @@ TEST(FirstReleaseCharge, APodJoinsItsGangWhereItsApplicationHasAnotherSource) {
   EXPECT_EQ(ChargeRead(FirstReleaseCharge("replicaset/web-abc"), {{"pod-template-hash", "abc"}},
                        {{"scheduling.volcano.sh/group-min-member", "3"}}),
             Expected("deployment/web", 3));
+}
+
+TEST(FirstReleaseCharge, VolcanosSizeIsNewBesideAKueueGroupWithNoCount) {
+  EXPECT_EQ(ChargeRead(FirstReleaseCharge("podgroup/g"), {{"kueue.x-k8s.io/pod-group-name", "g"}},
+                       {{"scheduling.volcano.sh/group-min-member", "3"}}),
+            Expected("podgroup/g", 3));
 }
 
 TEST(FirstReleaseCharge, APodOfANewlyKnownFrameworkJoinsItsCluster) {
@@ -250,6 +298,49 @@ TEST(DecodeGang, Workloads) {
   EXPECT_EQ(Defined(set + "}}", leader).size, 4);
   EXPECT_EQ(Defined(leader_ready, leader).size, 0);
   EXPECT_EQ(Defined(leader_ready, {kLeaderWorkerSet}).size, 3);
+}
+
+TEST(DecodeGang, ARayGroupHasAtMostMaxReplicas) {
+  const auto size = [](std::string_view group) {
+    return Defined(std::format(R"({{"spec":{{"workerGroupSpecs":[{}]}}}})", group), {kRayCluster})
+        .size;
+  };
+  EXPECT_EQ(size(R"({"replicas":10,"maxReplicas":4})"), 5);
+  EXPECT_EQ(size(R"({"minReplicas":6,"maxReplicas":4,"numOfHosts":2})"), 9);
+  EXPECT_EQ(size(R"({"replicas":10,"maxReplicas":0})"), 1);
+  EXPECT_EQ(size(R"({"replicas":10,"maxReplicas":2147483647})"), 11);
+}
+
+TEST(DecodeGang, AJobsFailedIndexesDoNotRunAgain) {
+  const auto job = [](std::string_view failed) {
+    return std::format(R"({{"spec":{{"completionMode":"Indexed","parallelism":8,"completions":8}},
+        "status":{{"succeeded":1,"failedIndexes":"{}"}}}})",
+                       failed);
+  };
+  EXPECT_EQ(Defined(job(""), {kJob}).size, 7);
+  EXPECT_EQ(Defined(job("1,3-5"), {kJob}).size, 3);
+  EXPECT_EQ(Defined(job("1-7"), {kJob}).size, 0);
+  for (const char* malformed : {"x", "5-3", "1-", "-1", "1-2-3"}) {
+    EXPECT_FALSE(DecodeGang(json::Document::Parse(job(malformed)).value().root(), {kJob}))
+        << malformed;
+  }
+}
+
+TEST(DecodeGang, WithNodeSelectorsAnExclusiveJobSetsPodsAllExistAtOnce) {
+  const auto sizes = [](const Object& of_set, const Object& of_job) {
+    const std::string set =
+        std::format(R"({{"metadata":{{"annotations":{}}},"spec":{{"replicatedJobs":[
+        {{"replicas":2,"template":{{"metadata":{{"annotations":{}}},"spec":{{"parallelism":4}}}}}}]}}}})",
+                    of_set.ToString(), of_job.ToString());
+    return std::vector{Defined(set, {.kind = kJobSet, .is_leader = true}).size,
+                       Defined(set, {kJobSet}).size};
+  };
+  using testing::ElementsAre;
+  const Object::Member exclusive{"alpha.jobset.sigs.k8s.io/exclusive-topology", "rack"};
+  const Object::Member selector{"alpha.jobset.sigs.k8s.io/node-selector", "true"};
+  EXPECT_THAT(sizes({exclusive, selector}, {}), ElementsAre(8, 8));
+  EXPECT_THAT(sizes({}, {exclusive, selector}), ElementsAre(8, 8));
+  EXPECT_THAT(sizes({selector}, {exclusive}), ElementsAre(0, 6));
 }
 
 TEST(DecodeGang, OfAJobSetThatStartsInStepsTheLargestIsTheGang) {
