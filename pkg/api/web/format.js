@@ -5,6 +5,7 @@
 // One precision for any size, so that an amount reads the same wherever it is shown.
 const USUAL = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const EXACT = new Intl.NumberFormat("en", { maximumFractionDigits: 6 });
+const PERCENT = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 });
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 
 const RESOURCES = new Map([
@@ -41,6 +42,9 @@ const CAUSES = new Map([
 
 /** @param {number} value */
 export const number = (value) => USUAL.format(value);
+
+/** A little is never shown as nothing. */
+export const percentText = (part) => (part > 0 && part < 0.001 ? "<0.1%" : PERCENT.format(part));
 
 /**
  * A name such as root.etl or kube-scheduler keeps its case.

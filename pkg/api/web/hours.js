@@ -3,7 +3,6 @@
 import { isInBytes } from "./format.js";
 
 const HOURS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
-const PERCENT = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 });
 
 const UNITS = new Map([
   ["vcores", "Vcore-hours"],
@@ -19,5 +18,3 @@ export const hoursName = (resource) =>
 
 /** A little is never shown as nothing. */
 export const hoursText = (hours) => (hours > 0 && hours < 0.01 ? "<0.01" : HOURS.format(hours));
-
-export const percentText = (part) => (part > 0 && part < 0.001 ? "<0.1%" : PERCENT.format(part));

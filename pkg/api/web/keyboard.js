@@ -1,14 +1,19 @@
 // Shortcuts. Everything is also a link or a button, and so in reach of the Tab key.
 
-function focusRow(row) {
+export function focusRow(row) {
   const link = row?.querySelector("a");
   if (row && !link) row.tabIndex = -1;
   (link ?? row)?.focus();
 }
 
+const allRows = () => [...document.querySelectorAll("main tbody tr")];
+
+const firstRowAfter = (box) =>
+  allRows().find((row) => box.compareDocumentPosition(row) & Node.DOCUMENT_POSITION_FOLLOWING);
+
 /** Moves to the next row in that direction. */
 function step(direction) {
-  const rows = [...document.querySelectorAll("main tbody tr")];
+  const rows = allRows();
   const at = rows.indexOf(document.activeElement.closest("tr"));
   focusRow(rows[at < 0 ? 0 : at + direction]);
 }
@@ -21,8 +26,9 @@ function onKeyInBox(event) {
   if (event.key === "Escape") {
     event.preventDefault(); // Or a filter would be cleared.
     event.target.blur();
-  } else if (event.key === "ArrowDown" && event.target.type !== "date") {
-    step(1);
+  } else if (event.key === "ArrowDown" && !event.target.matches("select, [type=date]")) {
+    event.preventDefault();
+    focusRow(firstRowAfter(event.target));
   }
 }
 

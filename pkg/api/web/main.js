@@ -3,7 +3,7 @@
 import { client, Refusal } from "./api.js";
 import { h, patch } from "./dom.js";
 import { onKey } from "./keyboard.js";
-import { currentRoute } from "./route.js";
+import { currentRoute, isSameList, toFirstPage } from "./route.js";
 import { enterEntry, restoreScroll } from "./scroll.js";
 import { footer, header, notApplied, notices, refused } from "./shell.js";
 import { appsView } from "./views/apps.js";
@@ -31,7 +31,7 @@ import { card, empty, heading } from "./widgets.js";
  * @property {(params: Params, data: any) => Content} body
  *
  * @typedef {object} State
- * @property {"open" | "starting" | "lost"} connection
+ * @property {"open" | "slow" | "starting" | "lost"} connection
  * @property {{active: boolean, cluster: object} | null} summary
  * @property {{apiServerError: string, configError: string} | null} health
  * @property {string | null} question What `data` or `refusal` answers.
@@ -42,6 +42,7 @@ import { card, empty, heading } from "./widgets.js";
  */
 
 const REFRESH_MS = 2000;
+const LONGEST_KEPT_MS = 30_000;
 const TYPING_MS = 150;
 
 /** @type {Map<string, View>} */
@@ -93,7 +94,8 @@ function draw() {
   const { data, refusal, connection, health } = state;
   // The answer to other filters stays for the moment that the new one takes, and no longer.
   const outdated = Boolean(data || refusal) && state.question !== question;
-  const withheld = outdated && connection !== "open";
+  const answers = connection === "open" || connection === "slow";
+  const withheld = outdated && !answers;
   const stale = connection !== "open" || health?.apiServerError;
   const body = () => (refusal ? card(null, refused(refusal)) : view.body(params, data));
   document.title = `${view.title(params)} · Fairlead`;
@@ -103,8 +105,8 @@ function draw() {
     h(
       "main",
       { "aria-busy": outdated || (!data && !refusal) },
-      notices(state, Boolean(data) && !withheld),
-      connection === "open" && suspensionNotice(state.summary?.cluster),
+      notices(state, Boolean(data) && !outdated),
+      answers && suspensionNotice(state.summary?.cluster),
       view.head(params, data),
       withheld && card(null, notApplied()),
       (data || refusal) &&
@@ -123,7 +125,7 @@ async function load(get) {
     state.data &&
     state.connection === "open" &&
     state.question === question &&
-    Date.now() - state.updated < view.lastsMs?.(state.data);
+    Date.now() - state.updated < Math.min(view.lastsMs?.(state.data) ?? 0, LONGEST_KEPT_MS);
   const loaded = { connection: "open", question, data: null, refusal: null, updated: new Date() };
   try {
     if (lasts) Object.assign(loaded, { data: state.data, updated: state.updated });
@@ -133,8 +135,17 @@ async function load(get) {
     if (!(error instanceof Refusal) || (error.status >= 500 && error.status !== 502)) throw error;
     loaded.refusal = error;
   }
-  const summary = loaded.data?.cluster ? loaded.data : await get("queues", { limit: "1" });
+  const hasSummary = !lasts && loaded.data?.cluster;
+  const summary = hasSummary ? loaded.data : await get("queues", { limit: "1" });
   return { ...loaded, summary };
+}
+
+/** @returns {State["connection"]} */
+function connectionAfter(error) {
+  // A proxy's own 503 is no word from Fairlead.
+  if (error instanceof Refusal) return error.status === 503 ? "starting" : "lost";
+  // Some browsers give the second name to a timeout in the middle of a body.
+  return ["TimeoutError", "AbortError"].includes(error.name) ? "slow" : "lost";
 }
 
 async function refresh() {
@@ -143,10 +154,7 @@ async function refresh() {
   const { signal } = (loading = new AbortController());
   const get = client(signal);
   const [news, health] = await Promise.all([
-    load(get).catch((error) => ({
-      // A proxy's own 503 is no word from Fairlead.
-      connection: error instanceof Refusal && error.status === 503 ? "starting" : "lost",
-    })),
+    load(get).catch((error) => ({ connection: connectionAfter(error) })),
     get("status").catch(() => null),
   ]);
   if (signal.aborted) return;
@@ -167,8 +175,8 @@ function togglePause() {
   draw();
 }
 
-function navigate() {
-  enterEntry();
+function navigate({ oldURL }) {
+  enterEntry(isSameList(oldURL));
   state.data = state.refusal = state.question = null;
   draw();
   scrollTo(0, 0);
@@ -177,7 +185,9 @@ function navigate() {
 }
 
 addEventListener("hashchange", navigate);
-addEventListener("paramschange", () => {
+addEventListener("paramschange", ({ detail: changed }) => {
+  // A page belongs to one question. What only changes the drawing keeps it.
+  if (changed.some((param) => current().view.asks.includes(param))) toFirstPage();
   if (current().question !== asked) {
     stopRefreshing();
     asked = null;

@@ -12,10 +12,12 @@ export function queryString(params) {
 }
 
 /** @returns {Route} */
-export function currentRoute() {
-  const [, view, query] = location.hash.match(/^#?\/?([^?]*)(.*)$/s);
+function routeOf(hash) {
+  const [, view, query] = hash.match(/^#?\/?([^?]*)(.*)$/s);
   return { view: view || "queues", params: Object.fromEntries(new URLSearchParams(query)) };
 }
+
+export const currentRoute = () => routeOf(location.hash);
 
 /**
  * @param {string} view
@@ -34,13 +36,25 @@ export function hrefWith(changes) {
   return href(view, { ...params, continue: null, ...changes });
 }
 
+/** Whether `url` and the present address differ in nothing but the page of a list. */
+export function isSameList(url) {
+  const { view, params } = routeOf(new URL(url).hash);
+  return href(view, { ...params, continue: null }) === hrefWith({});
+}
+
+const replaceWith = (changes) => history.replaceState(history.state, "", hrefWith(changes));
+
 /**
- * Goes there without adding to the history, as a filter should.
+ * Changes parameters without adding to the history, as a filter should. The event has their names.
  * @param {Params} changes
  */
 export function setParams(changes) {
-  history.replaceState(history.state, "", hrefWith(changes));
-  dispatchEvent(new Event("paramschange"));
+  replaceWith({ continue: currentRoute().params.continue, ...changes });
+  dispatchEvent(new CustomEvent("paramschange", { detail: Object.keys(changes) }));
+}
+
+export function toFirstPage() {
+  if (currentRoute().params.continue) replaceWith({});
 }
 
 /** A switch is on only if it says so. */

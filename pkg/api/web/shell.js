@@ -35,6 +35,7 @@ function status({ connection, health, summary, paused }) {
   if (connection === "lost") return badge("Unreachable", "bad");
   if (health?.apiServerError) return badge("Cut off", "bad");
   if (connection === "starting") return badge("Starting", "warn");
+  if (connection === "slow") return badge("Slow", "warn");
   if (!summary) return badge("Connecting");
   if (paused) return badge("Paused");
   return summary.active ? badge("Live", "good") : badge("Standby", "warn");
@@ -76,9 +77,12 @@ export function header(state, section, togglePause) {
 function connectionNotice({ connection, summary, paused, updated }, showsData) {
   const stale = showsData ? ` What follows is from ${updated.toLocaleTimeString()}.` : "";
   const resume = "The page is paused, and will not ask again until you resume it.";
+  const trying = paused ? resume : "Still trying.";
+  if (connection === "slow") {
+    return notice("warn", "Fairlead takes too long to answer for this view.", trying + stale);
+  }
   if (connection === "lost") {
     const advice = "A port-forward ends with its pod, so you may need a new one.";
-    const trying = paused ? resume : "Still trying.";
     return notice("bad", "Fairlead does not answer.", `${trying} ${advice}${stale}`);
   }
   if (connection === "starting") {

@@ -1,7 +1,8 @@
 // The parts that several views are made of.
 
 import { h, stamped } from "./dom.js";
-import { causeName } from "./format.js";
+import { causeName, number } from "./format.js";
+import { focusRow } from "./keyboard.js";
 import { currentRoute, href, hrefWith, isOn, setParams } from "./route.js";
 
 /** @typedef {import("./dom.js").Content} Content */
@@ -27,6 +28,16 @@ export const causeBadge = (why) => badge(causeName(why.cause), toneOf(why.cause)
 
 /** A second line in a cell. */
 export const aside = (...content) => h("span.aside", {}, content);
+
+/**
+ * For the column "Pods +waiting".
+ * @param {number} live Granted or running.
+ * @param {number} waiting
+ */
+export const podsCell = (live, waiting) => [
+  h("span", { class: !live && "faint", title: "Granted or running" }, number(live)),
+  waiting > 0 && h("span.waiting", { title: "Waiting" }, ` +${number(waiting)}`),
+];
 
 export const queueLink = (path, text = path, pool = undefined) =>
   h("a", { href: href("queue", { path, pool }) }, text);
@@ -124,8 +135,9 @@ export function choice(param, options, chosen) {
  * Like choice(), for any number of values. The empty one clears the parameter.
  * @param {string} param
  * @param {[value: string, label: string][]} options
+ * @param {import("./route.js").Params} [resets] What a choice also sets.
  */
-export function menu(param, options) {
+export function menu(param, options, resets = {}) {
   const chosen = currentRoute().params[param] ?? "";
   const option = ([value, label]) =>
     h("option", { key: value, value, selected: value === chosen ? "" : null }, label);
@@ -136,7 +148,7 @@ export function menu(param, options) {
       name: param,
       "aria-label": param,
       value: chosen,
-      onchange: (event) => setParams({ [param]: event.target.value }),
+      onchange: (event) => setParams({ ...resets, [param]: event.target.value }),
     },
     options.map(option),
   );
@@ -202,6 +214,19 @@ export function table(name, columns, items, keyOf, stampOf = undefined) {
       h("thead", {}, h("tr", {}, columns.map(head))),
       h("tbody", {}, items.map(row)),
     ),
+  );
+}
+
+/** Below a table that is cut short. The button goes, so the first new row takes its focus. */
+export function showAll(shown, total) {
+  const onclick = (event) => {
+    const section = event.target.closest(".card");
+    setParams({ all: "true" });
+    focusRow(section.querySelectorAll("tbody tr")[shown]);
+  };
+  return (
+    shown < total &&
+    h("div.pager", {}, button(`Show all ${number(total)} rows`, null, onclick, "all"))
   );
 }
 

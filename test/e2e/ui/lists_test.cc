@@ -1,5 +1,8 @@
 // Sorting and totals of the lists of queues, applications and pods.
 
+#include <format>
+#include <string>
+
 #include "test/e2e/ui/tab.h"
 
 namespace fairlead::rig {
@@ -38,6 +41,76 @@ TEST_F(ListsOnAFake, SortsSiblingQueuesApartFromTheirApplications) {
   tab_->AwaitTexts(kAppNames, {"census", "medium", "small"});
   tab_->Click("table.queues button.sort[name=used]");
   tab_->AwaitTexts(kQueueNames, {"root", "a", "b", "x", "y"});
+}
+
+TEST_F(ListsOnAFake, AnOrderFromTheMenuIsNotReversed) {
+  tab_->Open(fairlead_.api_url() + "/#/apps?sort=vcores&reverse=true");
+  tab_->AwaitTexts(kAppNames, {"small", "medium", "census"});
+  tab_->Click("select[name=sort] option[value=namespace]");
+  EXPECT_EQ(tab_->Evaluate("location.hash"), "#/apps?sort=namespace");
+}
+
+TEST_F(ListsOnAFake, ArrowDownLeadsFromABoxToItsListAndStaysInAMenu) {
+  tab_->Open(fairlead_.api_url() + "/#/queue?path=root");
+  tab_->Click("input[name=user]");
+  tab_->Press(key::kDown);
+  EXPECT_EQ(tab_->Evaluate(kFocus), "small");
+  tab_->Evaluate("document.querySelector('select[name=sort]').focus()");
+  tab_->Press(key::kDown);
+  EXPECT_EQ(tab_->Evaluate("document.activeElement.tagName"), "SELECT");
+}
+
+TEST_F(ListsOnAFake, ABoxKeepsTheFocusWhileOutdatedFiguresGo) {
+  tab_->Open(fairlead_.api_url() + "/#/queue?path=root");
+  tab_->Click("input[name=user]");
+  tab_->Evaluate("void (window.fetch = () => new Promise(() => {}))");  // No answer comes.
+  tab_->Type("b");
+  tab_->AwaitTexts(kAppNames, {"", "", ""});
+  tab_->AwaitTexts(".facts, .legend", {"", ""});
+  tab_->Type("en");
+  EXPECT_EQ(tab_->Evaluate("location.hash"), "#/queue?path=root&user=ben");
+}
+
+TEST_F(ListsOnAFake, KeepsTheFiguresOfAViewThatTimesOut) {
+  tab_->Open(fairlead_.api_url() + "/#/apps");
+  tab_->AwaitTexts(kAppNames, {"small", "medium", "census"});
+  tab_->Evaluate(R"(void (window.fetch = ((real) => (url, options) => url.includes("/apps")
+      ? Promise.reject(new DOMException("", "TimeoutError")) : real(url, options))(fetch)))");
+  tab_->AwaitTexts(".status", {"Slow"});
+  tab_->AwaitText(".notice", "takes too long");
+  tab_->AwaitTexts(".stale tbody th a", {"small", "medium", "census"});
+}
+
+TEST_F(PageOnAFake, TurnsThePagesOfAQueuesApplicationsApartFromItsTree) {
+  Put(Node("n", 128));
+  api_.Put(test::Kind::kNamespace, R"({"metadata":{"name":"a"}})");
+  for (int i = 0; i < 120; ++i) {
+    const std::string name = std::format("app{:03}", i);
+    Put(Pod("a/" + name).App(name).On("n"));
+  }
+  Serve("queues: [{name: a}]");
+  const auto is_on_a_later_page = [&] {
+    return tab_->Evaluate("location.hash").contains("continue=");
+  };
+  tab_->Open(fairlead_.api_url() + "/#/queue?path=root");
+  tab_->Follow("Next page");
+  tab_->AwaitText(kAppNames, "app119");
+  EXPECT_EQ(tab_->Evaluate(R"((({top}) => scrollY > 0 && top >= 0 && top < innerHeight / 2)(
+      document.querySelector("table.applications").getBoundingClientRect()))"),
+            "true");
+
+  for (const char* control :
+       {"button[name=memory]", "button.sort[name=used]", "button[name=busy]"}) {
+    tab_->Click(control);
+    EXPECT_TRUE(is_on_a_later_page()) << control;
+  }
+  tab_->Back();
+  tab_->AwaitText(kAppNames, "app000");
+
+  tab_->Follow("Next page");
+  tab_->AwaitText(kAppNames, "app119");
+  tab_->Click("button[name=waiting]");
+  EXPECT_FALSE(is_on_a_later_page());
 }
 
 TEST_F(ListsOnAFake, TotalsApplicationsByUser) {

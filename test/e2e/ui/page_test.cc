@@ -329,6 +329,7 @@ TEST_F(PageOnAFake, DrawsOnlyWhatIsAskedForAndWhatChangesOfAThousandQueues) {
   EXPECT_THAT(tab_->Texts(kQueueNames), SizeIs(200));
   tab_->Click("button[name=all]");
   tab_->AwaitText(kQueueNames, "team-999");
+  EXPECT_EQ(tab_->Evaluate(kFocus), "team-199");  // The first new row.
 
   tab_->Evaluate(R"(window.touched = new Set(), new MutationObserver((changes) => {
       for (const {target} of changes) {

@@ -114,6 +114,11 @@ TEST_F(UsagePage, ShowsBudgetsAndWhoSpentThemOnceTheStateCanBeRead) {
       R"(["50%","42.5%"])");
   tab_->Click("button[name=memory]");
   tab_->AwaitText("table.usage tbody tr:first-child", "<b>ob 410 100%");  // (85 + 6 × 20) × 2.
+
+  tab_->Open(fairlead().api_url() + "/#/usage?since=2026-03-02&until=2026-03-01");
+  tab_->AwaitText(".empty", "That cannot be shown");
+  EXPECT_EQ(tab_->Evaluate("[...document.querySelectorAll('[type=date]')].map((e) => e.value)"),
+            R"(["2026-03-02","2026-03-01"])");
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ import {
   menu,
   PAGE_SIZE,
   pager,
+  podsCell,
   queueLink,
   table,
   toggle,
@@ -37,14 +38,6 @@ function stateCell(app) {
 
 export const waitingPods = (app) => app.pendingPods + app.unplacedPods;
 
-function podsCell(app) {
-  const waiting = waitingPods(app);
-  return [
-    h("span", { title: "Granted or running" }, number(app.livePods)),
-    waiting > 0 && h("span.waiting", { title: "Waiting" }, ` +${number(waiting)}`),
-  ];
-}
-
 const noApps = () =>
   empty("No applications", "They show here while they have pods that run or wait.");
 
@@ -52,7 +45,7 @@ const podsColumn = {
   title: "Pods +waiting",
   class: "number",
   sort: { key: "pods" },
-  cell: podsCell,
+  cell: (row) => podsCell(row.livePods, waitingPods(row)),
 };
 
 const usedColumn = {
@@ -142,7 +135,7 @@ function orderMenu(page) {
   ];
   // A column's order shows in its heading.
   const other = options.some(([key]) => key === sort) ? "" : (sort ?? "");
-  return menu("sort", [[other, "Sort by…"], ...options]);
+  return menu("sort", [[other, "Sort by…"], ...options], { reverse: null });
 }
 
 /** The parameters of the route that the next three go by, beside any filters of the view's. */

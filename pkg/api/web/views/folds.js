@@ -28,6 +28,5 @@ export function setOpen(params, path, startsOpen, isOpen) {
   setParams({
     ...(!params.search && changed("open", isOpen && !startsOpen)),
     ...changed(closedParam(params), !isOpen && startsOpen),
-    continue: params.continue,
   });
 }

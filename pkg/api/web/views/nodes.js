@@ -13,7 +13,7 @@ import {
   nodeLink,
   PAGE_SIZE,
   pager,
-  podHref,
+  podLink,
   poolLink,
   table,
   toggle,
@@ -55,7 +55,7 @@ export function speedCell({ speed, speedSource }) {
 }
 
 export function reservationsCell(node) {
-  const link = (pod) => h("a.line", { href: podHref(pod) }, `${pod.namespace}/${pod.name}`);
+  const link = (pod) => h("span.line", {}, podLink(pod));
   return node.reservedFor.length > 0 ? node.reservedFor.map(link) : h("span.faint", {}, "–");
 }
 

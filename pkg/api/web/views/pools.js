@@ -13,8 +13,6 @@ const NO_PART = {
   max: {},
   lendingLimit: {},
   fairShare: {},
-  steadyFairShare: {},
-  headroom: {},
   starved: false,
 };
 

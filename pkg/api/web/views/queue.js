@@ -2,14 +2,13 @@
 
 import { shareBar, shareLegend } from "../bars.js";
 import { h } from "../dom.js";
-import { amounts, duration, number, resourceName } from "../format.js";
-import { percentText } from "../hours.js";
+import { amounts, duration, number, percentText, resourceName } from "../format.js";
 import { href } from "../route.js";
 import { ancestry, badge, card, facts, heading, poolLink, table, toolbar } from "../widgets.js";
 import { APP_LIST_ASKS, appList, appListControls, loadAppList } from "./apps.js";
 import { budgetBadge, budgetTable } from "./budgets.js";
 import { inPool } from "./pools.js";
-import { figureColumns, queueBadges, queueTree, resourcesOf } from "./tree.js";
+import { figureColumns, queueBadges, queueTree, resourcesOf, treeLastsMs } from "./tree.js";
 
 function shares(queue) {
   const columns = [
@@ -114,6 +113,7 @@ export const queueView = {
   section: "queues",
   title: ({ path = "root" }) => path,
   asks: ["path", ...APP_LIST_ASKS],
+  lastsMs: treeLastsMs,
 
   async load(get, params) {
     const [tree, page] = await Promise.all([

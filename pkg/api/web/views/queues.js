@@ -6,7 +6,7 @@ import { amount, capitalized, counted, number, resourceName } from "../format.js
 import { href } from "../route.js";
 import { card, empty, heading, notice } from "../widgets.js";
 import { poolTable } from "./pools.js";
-import { queueTree } from "./tree.js";
+import { queueTree, treeLastsMs } from "./tree.js";
 
 const tile = (title, figure, unit, more) =>
   h(
@@ -43,7 +43,6 @@ function tiles({ cluster, queues: [root] }) {
     );
   const link = (count, text, view, params) =>
     count > 0 && h("a", { href: href(view, params) }, `${number(count)} ${text}`);
-  const waiting = root.pendingPods + root.grantedPods;
   return h(
     "div.tiles",
     {},
@@ -58,7 +57,8 @@ function tiles({ cluster, queues: [root] }) {
       ),
     ),
     tile("Pods", number(root.runningPods), "running", [
-      link(waiting, "waiting", "apps", { waiting: "true" }) ||
+      link(root.grantedPods, "granted", "apps", { waiting: "true" }),
+      link(root.pendingPods, "waiting", "apps", { waiting: "true" }) ||
         h("span", {}, "No queue has any waiting"),
       link(cluster.unplacedPods, "in no queue", "unplaced"),
     ]),
@@ -75,6 +75,7 @@ export const queuesView = {
   section: "queues",
   title: () => "Queues",
   asks: [],
+  lastsMs: treeLastsMs,
   load: (get) => get("queues"),
   head: () => heading("Queues"),
   body: (params, reply) => [

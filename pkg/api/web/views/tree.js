@@ -2,15 +2,16 @@
 
 import { shareBar, shareLegend, sharesOf } from "../bars.js";
 import { h } from "../dom.js";
-import { amount, number, resourceName } from "../format.js";
-import { currentRoute, isOn, setParams } from "../route.js";
+import { amount, resourceName } from "../format.js";
+import { currentRoute, isOn } from "../route.js";
 import {
   badge,
-  button,
   choice,
   empty,
   filterBox,
+  podsCell,
   queueLink,
+  showAll,
   table,
   toggle,
   toolbar,
@@ -19,14 +20,16 @@ import { budgetBadge } from "./budgets.js";
 import { openness, setOpen } from "./folds.js";
 import { maximumBadges } from "./maxima.js";
 import { inPool, partOf, poolMenu } from "./pools.js";
-import { inChosenOrder, treeSort } from "./tree_order.js";
+import { inChosenOrder, livePods, treeSort } from "./tree_order.js";
 
 const FIRST_ROWS = 200;
 // In a larger tree, most queues would be too small to see on the cluster's scale.
 const SMALL_TREE = 40;
+// Up to 1,000 queues are loaded at every refresh.
+const LASTS_MS_A_QUEUE = 2;
 
 const depthOf = (queue) => queue.path.split(".").length;
-const podsOf = (queue) => queue.runningPods + queue.grantedPods + queue.pendingPods;
+const podsOf = (queue) => livePods(queue) + queue.pendingPods;
 
 /** Vcores, memory, and whatever else one of the queues uses, asks for, or has a rule about. */
 export function resourcesOf(queues) {
@@ -129,13 +132,15 @@ export function figureColumns(queues, read, sortable = false) {
   ];
 }
 
-function podsCell({ queue }) {
-  const waiting = queue.pendingPods + queue.grantedPods;
-  return [
-    h("span", { class: !queue.runningPods && "faint" }, number(queue.runningPods)),
-    waiting > 0 && h("span.waiting", { title: "Waiting" }, ` +${number(waiting)}`),
-  ];
-}
+const podsColumn = {
+  title: "Pods +waiting",
+  class: "number pods",
+  sort: treeSort("pods"),
+  cell: ({ queue }) => podsCell(livePods(queue), queue.pendingPods),
+};
+
+/** A large tree is dear to make and to send, so it serves for a time in proportion. */
+export const treeLastsMs = ({ queues }) => queues.length * LASTS_MS_A_QUEUE;
 
 /**
  * @param {{queues: object[], cluster: object}} reply
@@ -164,15 +169,12 @@ export function queueTree({ queues: inCluster, cluster }, params) {
     },
     ...figures,
     // Pods are not counted by pool.
-    ...(pool
-      ? []
-      : [{ title: "Pods +waiting", class: "number pods", sort: treeSort("pods"), cell: podsCell }]),
+    ...(pool ? [] : [podsColumn]),
   ];
   const rows = rowsOf(inChosenOrder(queues, params, resource), { ...params, pool: pool?.name });
   const shown = isOn(params.all) ? rows : rows.slice(0, FIRST_ROWS);
   const common = [resource, whole, pool?.name, figures.length, cluster.budgetsSuspended];
   const stampOf = (row) => JSON.stringify([row, common]);
-  const showAll = () => setParams({ all: "true" });
   return [
     toolbar(
       filterBox("search", "Filter queues", { folded: null }),
@@ -195,8 +197,7 @@ export function queueTree({ queues: inCluster, cluster }, params) {
     rows.length > 0
       ? table("queues", columns, shown, ({ queue }) => queue.path, stampOf)
       : empty("No queue matches", "Change or clear the filters."),
-    shown.length < rows.length &&
-      h("div.pager", {}, button(`Show all ${number(rows.length)} rows`, null, showAll, "all")),
+    showAll(shown.length, rows.length),
     shareLegend(),
   ];
 }

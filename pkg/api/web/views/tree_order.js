@@ -13,8 +13,10 @@ export const treeSort = (key) => ({
   params: ["treeSort", "treeReverse"],
 });
 
+export const livePods = (queue) => queue.grantedPods + queue.runningPods;
+
 function figureOf(queue, key, resource) {
-  if (key === "pods") return queue.runningPods;
+  if (key === "pods") return livePods(queue);
   // A limit that is not set is above any that is.
   return sharesOf(queue, resource)[key] ?? Number.MAX_VALUE;
 }

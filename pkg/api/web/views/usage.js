@@ -1,8 +1,8 @@
 // What has been used: a plot by day, and the totals.
 
 import { h } from "../dom.js";
-import { counted, number, resourceName } from "../format.js";
-import { hoursName, hoursText, inUnits, percentText } from "../hours.js";
+import { counted, percentText, resourceName } from "../format.js";
+import { hoursName, hoursText, inUnits } from "../hours.js";
 import { plotByDay, swatch } from "../plot.js";
 import { href, hrefWith, isOn, setParams } from "../route.js";
 import {
@@ -14,13 +14,13 @@ import {
   heading,
   notice,
   queueLink,
+  showAll,
   table,
   toolbar,
 } from "../widgets.js";
 
 const PLOTTED = 6; // As many as usage.css has colours.
 const LISTED = 20;
-const LONGEST_KEPT_MS = 30_000;
 const DAY_MS = 86_400_000;
 const MOST_DAYS = 430; // More than is kept.
 
@@ -43,6 +43,8 @@ const GROUPS = {
 const hoursOf = ({ resourceSeconds }, resource) =>
   inUnits(resource, (resourceSeconds[resource] ?? 0) / 3600);
 
+const dayText = (ms) => new Date(ms).toISOString().slice(0, 10);
+
 const nameOf = (row) => row.key || "(none)";
 
 function resourcesOf(rows) {
@@ -55,9 +57,7 @@ function daysOf({ since, until, time }) {
   const today = Date.parse(time.slice(0, 10));
   const first = Math.max(Date.parse(since), today - MOST_DAYS * DAY_MS);
   const count = (Math.min(Date.parse(until), today) - first) / DAY_MS + 1;
-  return Array.from({ length: count }, (_, i) =>
-    new Date(first + i * DAY_MS).toISOString().slice(0, 10),
-  );
+  return Array.from({ length: count }, (_, i) => dayText(first + i * DAY_MS));
 }
 
 function seriesOf(name, colour, rows, resource) {
@@ -79,6 +79,18 @@ function plot(reply, rows, resource) {
     series.push(seriesOf(counted(rest.length, "other"), "others", rest, resource));
   }
   return plotByDay(daysOf(reply), series, hoursName(resource));
+}
+
+/** @type {WeakMap<object, {key: string, content: import("../dom.js").Content}>} By reply. */
+const lastPlots = new WeakMap();
+
+/** A reply outlasts many draws, and a large one is slow to sum. `rows` match `search`. */
+function keptPlot(reply, rows, resource, search) {
+  const key = JSON.stringify([resource, search]);
+  if (lastPlots.get(reply)?.key !== key) {
+    lastPlots.set(reply, { key, content: plot(reply, rows, resource) });
+  }
+  return lastPlots.get(reply).content;
 }
 
 function totals(group, rows, resources, resource, listed) {
@@ -117,12 +129,13 @@ function totals(group, rows, resources, resource, listed) {
     },
     ...resources.filter((other) => other !== resource).map(hoursColumn),
   ];
-  const showAll = () => setParams({ all: "true" });
-  return [
-    table("usage", columns, lines, (line) => line.key),
-    rest.length > 0 &&
-      h("div.pager", {}, button(`Show all ${number(rows.length)} rows`, null, showAll, "all")),
-  ];
+  return [table("usage", columns, lines, (line) => line.key), showAll(listed, rows.length)];
+}
+
+/** The day that `since` or `until` names, for when no reply says so. */
+function dayNamed(text) {
+  const [, back] = text.match(/^(\d{1,4})d$/) ?? [];
+  return back ? dayText(Date.now() - back * DAY_MS) : text;
 }
 
 function dayBox(param, label, day) {
@@ -132,7 +145,7 @@ function dayBox(param, label, day) {
     name: param,
     "aria-label": label,
     title: label,
-    value: day ?? "",
+    value: day,
     onchange: (event) => setParams({ [param]: event.target.value }),
   });
 }
@@ -149,7 +162,7 @@ export const usageView = {
   title: () => "Usage",
   asks: ["since", "until", "by", "queue"],
   // A large reply is dear to make, so it serves a millisecond for each figure of a day in it.
-  lastsMs: ({ rows }) => Math.min(rows.flatMap((row) => row.days).length, LONGEST_KEPT_MS),
+  lastsMs: ({ rows }) => rows.reduce((count, row) => count + row.days.length, 0),
   load: (get, { since, until, by, queue }) =>
     get("usage", { since: since || USUAL_SPAN, until, by, queue, daily: "true" }),
 
@@ -162,8 +175,8 @@ export const usageView = {
         params.by || "queue",
       ),
       spanChoice(params),
-      dayBox("since", "First day, in UTC", reply?.since),
-      dayBox("until", "Last day, in UTC", reply?.until),
+      dayBox("since", "First day, in UTC", reply?.since ?? dayNamed(params.since || USUAL_SPAN)),
+      dayBox("until", "Last day, in UTC", reply?.until ?? dayNamed(params.until || "0d")),
       params.queue && [
         h("span.scope", {}, "In ", queueLink(params.queue)),
         h("a.button", { href: hrefWith({ queue: null }) }, "All queues"),
@@ -197,7 +210,7 @@ export const usageView = {
           ),
         ),
         rows.length > 0
-          ? plot(reply, rows, resource)
+          ? keptPlot(reply, rows, resource, search)
           : empty("No usage", "No pod ran on these days, or none that matches the filters."),
       ),
       rows.length > 0 &&
