@@ -10,9 +10,25 @@ constexpr size_t kCountersKept = 64;
 
 }  // namespace
 
-AntiAffinityTerm::AntiAffinityTerm(PodCounts& counts, PodAffinityTerm of)
+// The API server puts what it makes of mismatchLabelKeys last.
+SplitTerm::SplitTerm(PodAffinityTerm term) : broad(std::move(term)) {
+  if (!broad.pods.labels) return;
+  Selector& labels = *broad.pods.labels;
+  const auto rest = std::ranges::find_last(labels, Requirement::Operator::kNotIn, &Requirement::op);
+  if (rest.empty()) return;
+  Requirement ruled_out = std::move(rest.front());
+  ruled_out.op = Requirement::Operator::kIn;
+  labels.erase(rest.begin());
+  Selector narrower = labels;
+  narrower.push_back(std::move(ruled_out));
+  exception.emplace(broad).pods.labels = std::move(narrower);
+}
+
+AntiAffinityTerm::AntiAffinityTerm(PodCounts& counts, PodAffinityTerm of,
+                                   std::shared_ptr<AntiAffinityTerm> broad)
     : owner(counts),
       term(std::move(of)),
+      exception_to(std::move(broad)),
       anchor(owner.labels_.AnchorOf({&term.pods, 1})),
       pods(owner.next_id_++, owner.TopologyFor({term.topology_key})) {
   owner.terms_by_anchor_.Add(*this, anchor);
@@ -55,9 +71,18 @@ std::shared_ptr<const PodCounter> PodCounts::CounterFor(const Query& query) {
   return {selection, &selection->pods};
 }
 
-std::shared_ptr<AntiAffinityTerm> PodCounts::TermFor(const PodAffinityTerm& term) {
-  std::shared_ptr<AntiAffinityTerm> known = terms_.Find(term);
-  return known ? known : terms_.Add(term, *this, term);
+std::vector<std::shared_ptr<AntiAffinityTerm>> PodCounts::PartsOf(const PodAffinityTerm& term) {
+  const SplitTerm split(term);
+  const std::shared_ptr<AntiAffinityTerm> broad = TermFor(split.broad, nullptr);
+  if (!split.exception) return {broad};
+  return {broad, TermFor(*split.exception, broad)};
+}
+
+std::shared_ptr<AntiAffinityTerm> PodCounts::TermFor(
+    const PodAffinityTerm& term, const std::shared_ptr<AntiAffinityTerm>& exception_to) {
+  SharedMap<PodAffinityTerm, AntiAffinityTerm>& terms = exception_to ? exceptions_ : broad_terms_;
+  std::shared_ptr<AntiAffinityTerm> known = terms.Find(term);
+  return known ? known : terms.Add(term, *this, term, exception_to);
 }
 
 std::vector<const AntiAffinityTerm*> PodCounts::TermsAgainst(const LabelList& labels) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "pkg/base/shared_map.h"
@@ -15,15 +16,26 @@ namespace fairlead {
 
 class PodCounts;
 
-// A term of required anti-affinity that some pods have, and where those pods are.
+// With mismatchLabelKeys each job has a term of its own, and all of those select nearly the same
+// pods. So a term with a NotIn is counted as a difference: what it would select without, which
+// the jobs share, less the few pods that the NotIn rules out.
+struct SplitTerm {
+  explicit SplitTerm(PodAffinityTerm term);
+
+  PodAffinityTerm broad;
+  std::optional<PodAffinityTerm> exception;  // It selects some of the pods that `broad` does.
+};
+
+// One part of a term of required anti-affinity that some pods have, and where those pods are.
 struct AntiAffinityTerm {
-  AntiAffinityTerm(PodCounts& counts, PodAffinityTerm of);
+  AntiAffinityTerm(PodCounts& counts, PodAffinityTerm of, std::shared_ptr<AntiAffinityTerm> broad);
   ~AntiAffinityTerm();
   AntiAffinityTerm(const AntiAffinityTerm&) = delete;
   AntiAffinityTerm& operator=(const AntiAffinityTerm&) = delete;
 
   PodCounts& owner;
   PodAffinityTerm term;
+  std::shared_ptr<AntiAffinityTerm> exception_to;  // Null for a broad part.
   LabelList anchor;
   PodCounter pods;
   IntrusiveList<AntiAffinityTerm>::Entry is_new;
@@ -50,7 +62,8 @@ class PodCounts {
   PodCounts(const NodeTable& nodes, LabelIndex& labels) : nodes_(nodes), labels_(labels) {}
 
   [[nodiscard]] std::shared_ptr<const PodCounter> CounterFor(const Query& query);
-  [[nodiscard]] std::shared_ptr<AntiAffinityTerm> TermFor(const PodAffinityTerm& term);
+  // A pod with the term is to be counted in each.
+  [[nodiscard]] std::vector<std::shared_ptr<AntiAffinityTerm>> PartsOf(const PodAffinityTerm& term);
 
   // The terms that select a pod with these labels.
   [[nodiscard]] std::vector<const AntiAffinityTerm*> TermsAgainst(const LabelList& labels) const;
@@ -88,6 +101,8 @@ class PodCounts {
     PodCounter pods;
   };
 
+  [[nodiscard]] std::shared_ptr<AntiAffinityTerm> TermFor(
+      const PodAffinityTerm& term, const std::shared_ptr<AntiAffinityTerm>& exception_to);
   [[nodiscard]] std::shared_ptr<const Topology> TopologyFor(const Topology::Key& key);
   [[nodiscard]] const Domain* DomainIfCounted(const Selection& selection, const Pod& pod,
                                               Whereabouts at) const;
@@ -104,7 +119,8 @@ class PodCounts {
   AnchorIndex<Selection> selections_by_anchor_;
   AnchorIndex<AntiAffinityTerm> terms_by_anchor_;
   SharedMap<Query, Selection> selections_;
-  SharedMap<PodAffinityTerm, AntiAffinityTerm> terms_;
+  SharedMap<PodAffinityTerm, AntiAffinityTerm> broad_terms_;
+  SharedMap<PodAffinityTerm, AntiAffinityTerm> exceptions_;
   IntrusiveList<AntiAffinityTerm> new_terms_;
   IntrusiveList<const PodCounter> awaited_;
   IntrusiveList<Shape> woken_;

@@ -2,6 +2,7 @@
 // the objects that shapes were worked out from.
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <utility>
 
@@ -24,7 +25,8 @@ void Ledger::DescribePod(Pod& pod, const PodInfo& info) {
   if (info.host_ports.empty() && info.anti_affinity.empty()) return;
   pod.exclusions_ = std::make_unique<Exclusions>(info.host_ports);
   for (const PodAffinityTerm& term : info.anti_affinity) {
-    pod.exclusions_->anti_affinity.push_back(cluster_.counts.TermFor(term));
+    std::ranges::move(cluster_.counts.PartsOf(term),
+                      std::back_inserter(pod.exclusions_->anti_affinity));
   }
   while (const AntiAffinityTerm* term = cluster_.counts.PopNewTerm()) {
     if (tree_.root().accounts->pending_pods + tree_.root().accounts->granted_pods == 0) continue;

@@ -35,6 +35,15 @@ Selector OwnApplication(PodInfo& pod) {
   return {{"app", kIn, {pod.application}}};
 }
 
+// As JobSet's exclusive placement has it, by host.
+void KeepOtherJobsAway(PodInfo& pod, int index) {
+  if (pod.node.empty()) pod.application = std::format("job-{}", index);
+  const std::string job = pod.node.empty() ? pod.application : pod.node;
+  pod.labels = {{"job", job}};
+  const Selector others = {{"job", kExists}, {"job", kNotIn, {job}}};
+  pod.anti_affinity = {{{others, {}, Selector{}}, std::string(kHost)}};
+}
+
 void AddQueues(Settings& settings) {
   for (int i = 0; i < 500; ++i) settings.root.children.push_back({std::format("team-{}", i)});
 }
@@ -146,6 +155,9 @@ std::vector<UnevenInput> ManyShapes() {
              const Selector team = {{"team", kExists}};
              pod.anti_affinity = {{{OwnApplication(pod), {}, team}, std::string(kHost)}};
            }},
+      {.name = "exclusive",
+       .change_waiting = KeepOtherJobsAway,
+       .change_running = KeepOtherJobsAway},
       {.name = "locality",
        .change_waiting = [](PodInfo& pod,
                             int index) { pod.spec.locality.nodes = {NodeName(index)}; }},

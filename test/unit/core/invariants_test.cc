@@ -272,6 +272,8 @@ class History {
     term.pods.namespaces = {ns};
     if (Pick(2) == 0)
       term.pods.namespace_labels = Pick(2) == 0 ? Selector{} : Selector{{"tier", {}, {"1"}}};
+    if (Pick(3) == 0)
+      term.pods.labels = Selector{{"app", Requirement::Operator::kNotIn, {AnyRole()}}};
     SpreadConstraint spread = Spread(AnyRole(), key);
     spread.min_domains = 1 + Pick(3);
     spread.honors_node_affinity = Pick(2) == 0;

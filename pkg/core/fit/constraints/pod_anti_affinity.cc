@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <format>
 #include <set>
+#include <unordered_set>
 
 #include "pkg/core/fit/constraints.h"
 
@@ -13,26 +14,48 @@ namespace {
 // Nobody clears a domain of more pods than this for the sake of one.
 constexpr int64_t kMostEvicted = 64;
 
+// The pods of one counter, less those of some others.
+struct Avoided {
+  const PodCounter* all = nullptr;
+  std::vector<const PodCounter*> exceptions;
+};
+
 class KeepsApart : public Constraint {
  public:
   using Constraint::Constraint;
 
+  std::optional<NoFit> Check(const Node& node, const Trial& trial) const final {
+    for (const auto& [all, exceptions] : Avoids()) {
+      const Domain* domain = all->topology().DomainOf(node);
+      int64_t pods = trial.Count(*all, domain);
+      if (pods == 0) continue;
+      for (const PodCounter* exception : exceptions) pods -= trial.Count(*exception, domain);
+      if (pods == 0) continue;
+      return NoFit{Cause::kPodAntiAffinity, NoFit::Awaits::kCount, pods <= kMostEvicted, all};
+    }
+    return std::nullopt;
+  }
+
   std::vector<Pod*> PodsInTheWay(const Node& node, const NoFit& no_fit,
                                  const Trial& trial) const final {
+    const Domain* domain = no_fit.counter->topology().DomainOf(node);
+    // A pod is counted once for each of its terms.
+    std::unordered_multiset<const Pod*> excepted;
+    for (const auto& [all, exceptions] : Avoids()) {
+      if (all != no_fit.counter) continue;
+      for (const PodCounter* exception : exceptions) {
+        excepted.insert(exception->PodsIn(domain).begin(), exception->PodsIn(domain).end());
+      }
+    }
     std::vector<Pod*> pods;
-    for (Pod* pod : no_fit.counter->PodsIn(no_fit.counter->topology().DomainOf(node))) {
-      if (!trial.IsRemoved(*pod)) pods.push_back(pod);
+    for (Pod* pod : no_fit.counter->PodsIn(domain)) {
+      if (excepted.extract(pod).empty() && !trial.IsRemoved(*pod)) pods.push_back(pod);
     }
     return pods;
   }
 
  protected:
-  static std::optional<NoFit> CheckAgainst(const PodCounter& counter, const Node& node,
-                                           const Trial& trial) {
-    const int64_t pods = trial.Count(counter, counter.topology().DomainOf(node));
-    if (pods == 0) return std::nullopt;
-    return NoFit{Cause::kPodAntiAffinity, NoFit::Awaits::kCount, pods <= kMostEvicted, &counter};
-  }
+  [[nodiscard]] virtual std::span<const Avoided> Avoids() const = 0;
 
   static Explanation ExplainAs(const Node& node, const NoFit& no_fit, std::string_view other) {
     const Topology& topology = no_fit.counter->topology();
@@ -46,20 +69,28 @@ class KeepsApart : public Constraint {
 
 class OwnAntiAffinity final : public KeepsApart {
  public:
-  explicit OwnAntiAffinity(std::shared_ptr<const PodCounter> selected)
-      : KeepsApart(std::format("anti-affinity {}", selected->id())),
-        selected_(std::move(selected)) {}
-
-  std::optional<NoFit> Check(const Node& node, const Trial& trial) const override {
-    return CheckAgainst(*selected_, node, trial);
+  // `exception` may be null.
+  OwnAntiAffinity(std::shared_ptr<const PodCounter> broad,
+                  std::shared_ptr<const PodCounter> exception)
+      : KeepsApart(std::format("anti-affinity {}{}", broad->id(),
+                               exception ? std::format(" but {}", exception->id()) : "")),
+        broad_(std::move(broad)),
+        exception_(std::move(exception)),
+        avoided_{broad_.get(), {}} {
+    if (exception_) avoided_.exceptions.push_back(exception_.get());
   }
+
   Explanation Explain(const Node& node, const NoFit& no_fit, std::string_view pod) const override {
     return ExplainAs(node, no_fit, std::format("{}, which it avoids", pod));
   }
   std::string_view reason() const override { return "its pod anti-affinity is in the way"; }
 
  private:
-  std::shared_ptr<const PodCounter> selected_;
+  std::span<const Avoided> Avoids() const override { return {&avoided_, 1}; }
+
+  std::shared_ptr<const PodCounter> broad_;
+  std::shared_ptr<const PodCounter> exception_;
+  Avoided avoided_;
 };
 
 // It keeps only the labels that the terms against the pod look at, so that pods which differ in
@@ -73,12 +104,6 @@ class OthersAntiAffinity final : public KeepsApart {
         keys_(std::move(keys)),
         labels_(std::move(labels)) {}
 
-  std::optional<NoFit> Check(const Node& node, const Trial& trial) const override {
-    for (const AntiAffinityTerm* term : Terms()) {
-      if (std::optional<NoFit> no_fit = CheckAgainst(term->pods, node, trial)) return no_fit;
-    }
-    return std::nullopt;
-  }
   Explanation Explain(const Node& node, const NoFit& no_fit, std::string_view pod) const override {
     return ExplainAs(node, no_fit, std::format("{}, whose anti-affinity selects it", pod));
   }
@@ -94,29 +119,44 @@ class OthersAntiAffinity final : public KeepsApart {
     return text;
   }
 
-  const std::vector<const AntiAffinityTerm*>& Terms() const {
-    if (std::exchange(version_, counts_.terms_version()) == counts_.terms_version()) return terms_;
-    terms_ = counts_.TermsAgainst(labels_);
-    std::erase_if(terms_, [&](const AntiAffinityTerm* term) {
+  std::span<const Avoided> Avoids() const override {
+    if (std::exchange(version_, counts_.terms_version()) == counts_.terms_version())
+      return avoided_;
+    std::vector<const AntiAffinityTerm*> terms = counts_.TermsAgainst(labels_);
+    std::erase_if(terms, [&](const AntiAffinityTerm* term) {
       return !std::ranges::all_of(*term->term.pods.labels,
                                   [&](const Requirement& of) { return keys_.contains(of.key); });
     });
-    return terms_;
+    avoided_.clear();
+    for (const AntiAffinityTerm* term : terms) {
+      if (!term->exception_to) avoided_.emplace_back(&term->pods);
+    }
+    for (const AntiAffinityTerm* term : terms) {
+      if (!term->exception_to) continue;
+      std::ranges::find(avoided_, &term->exception_to->pods, &Avoided::all)
+          ->exceptions.push_back(&term->pods);
+    }
+    return avoided_;
   }
 
   const PodCounts& counts_;
   std::set<std::string> keys_;
   LabelList labels_;
   mutable std::optional<uint64_t> version_;
-  mutable std::vector<const AntiAffinityTerm*> terms_;
+  mutable std::vector<Avoided> avoided_;
 };
 
 }  // namespace
 
 void AddPodAntiAffinity(const PodToPlace& pod, Cluster& cluster, PodRules& rules) {
+  const auto counter_for = [&](const PodAffinityTerm& term) {
+    return cluster.counts.CounterFor({.selectors = {term.pods}, .topology = {term.topology_key}});
+  };
   for (const PodAffinityTerm& term : pod.info.anti_affinity) {
+    const SplitTerm split(term);
+    std::shared_ptr<const PodCounter> broad = counter_for(split.broad);
     rules.constraints.push_back(std::make_shared<OwnAntiAffinity>(
-        cluster.counts.CounterFor({.selectors = {term.pods}, .topology = {term.topology_key}})));
+        std::move(broad), split.exception ? counter_for(*split.exception) : nullptr));
   }
 
   const std::vector<const AntiAffinityTerm*> against = cluster.counts.TermsAgainst(pod.labels);

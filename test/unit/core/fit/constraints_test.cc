@@ -113,6 +113,40 @@ TEST_F(Constraints, AnotherPodsAntiAffinityStopsOnlyThePodsThatItSelects) {
   EXPECT_THAT(cluster_.Bound("job"), SizeIs(2));
 }
 
+// What the API server makes of mismatchLabelKeys.
+PodEdit OfTenant(const std::string& tenant, bool keeps_others_away) {
+  return [=](PodInfo& pod) {
+    using enum Requirement::Operator;
+    pod.labels["tenant"] = tenant;
+    const Selector others = {{"tenant", kExists}, {"tenant", kNotIn, {tenant}}};
+    if (keeps_others_away) pod.anti_affinity = {{{others, {"default"}}, kHost}};
+  };
+}
+
+TEST_F(Constraints, APodThatAvoidsOtherTenantsJoinsItsOwn) {
+  cluster_.AddNodes(1, "cpu=8");
+  Run("own", "n0", OfTenant("a", false));
+  Run("other", "n0", OfTenant("b", false));
+  Submit("job", 2, OfTenant("a", true));
+  EXPECT_EQ(ObstacleOf("job-0", Cause::kPodAntiAffinity).pod, "default/other-0");
+  cluster_.Update("other-0", [](PodInfo& pod) { pod.labels["tenant"] = "a"; });
+  cluster_.Settle();
+  EXPECT_THAT(cluster_.Bound("job"), SizeIs(2));
+}
+
+TEST_F(Constraints, ATenantThatKeepsOthersAwayLetsInItsOwn) {
+  cluster_.AddNodes(1, "cpu=8");
+  Run("of-a", "n0", OfTenant("a", true));
+  Run("of-b", "n0", OfTenant("b", true));
+  Submit("a", 1, OfTenant("a", false));
+  Submit("b", 1, OfTenant("b", false));
+  EXPECT_EQ(ObstacleOf("a-0", Cause::kPodAntiAffinity).pod, "default/of-b-0");
+  EXPECT_EQ(ObstacleOf("b-0", Cause::kPodAntiAffinity).pod, "default/of-a-0");
+  Finish("of-b-0");
+  EXPECT_EQ(cluster_.NodeOf("a-0"), "n0");
+  EXPECT_THAT(cluster_.Bound("b"), IsEmpty());
+}
+
 TEST_F(Constraints, ANamespaceSelectorFollowsTheLabelsOfNamespaces) {
   cluster_.AddNodes(1, "cpu=8");
   cluster_.AddNamespace({.name = "team", .labels = {{"tier", "noisy"}}});

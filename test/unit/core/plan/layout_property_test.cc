@@ -304,6 +304,10 @@ class RandomGang {
     if (dice == 1) pod.anti_affinity = {Term(role, AnyKey())};
     if (dice == 2 || dice == 3) pod.spec.affinity = {Term(role, AnyKey())};
     if (dice == 4) pod.spec.spread = {Spread(role, AnyKey())};
+    if (dice == 5) {
+      const Selector others = {{"app", Requirement::Operator::kNotIn, {role}}};
+      pod.anti_affinity = {{{others, {"default"}}, AnyKey()}};
+    }
   }
 
   std::mt19937 random_;
