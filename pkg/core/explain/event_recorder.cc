@@ -12,6 +12,8 @@ using std::chrono::seconds;
 
 constexpr int kLooksPerRun = 200;
 constexpr int kEventsPerRun = 8;
+// To name the constraint that stops a pod can take a look at every node.
+constexpr int64_t kStepsPerRun = kStepsPerSlice / 2;
 
 constexpr Duration kFirstLooks = seconds(1);
 constexpr Duration kShortestLaterLook = seconds(3);
@@ -37,7 +39,9 @@ void EventRecorder::Follow(Pod& pod, TimePoint now) {
 
 void EventRecorder::Run(TimePoint now) {
   int events = 0;
-  for (int looks = 0; looks < kLooksPerRun && events < kEventsPerRun; ++looks) {
+  const int64_t end = steps_.total() + kStepsPerRun;
+  for (int looks = 0; looks < kLooksPerRun && events < kEventsPerRun && steps_.total() < end;
+       ++looks) {
     Lane* lane = turns_.Pop(now);
     if (lane == nullptr) return;
     // Second looks go first, or a long backlog would put off even its first Event.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pkg/base/timer_queue.h"
+#include "pkg/core/cluster/steps.h"
 #include "pkg/core/explain/explainer.h"
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/model/pod_set.h"
@@ -12,8 +13,8 @@ namespace fairlead {
 // so a large backlog delays only its own Events.
 class EventRecorder {
  public:
-  EventRecorder(const Explainer& explainer, Outbox& outbox)
-      : explainer_(explainer), outbox_(outbox) {}
+  EventRecorder(const Explainer& explainer, const Steps& steps, Outbox& outbox)
+      : explainer_(explainer), steps_(steps), outbox_(outbox) {}
 
   // For a pod that has just joined a lane. It is followed until it leaves that.
   void Follow(Pod& pod, TimePoint now);
@@ -25,6 +26,7 @@ class EventRecorder {
   bool Look(Pod& pod, TimePoint now);  // True if it sent an Event.
 
   const Explainer& explainer_;
+  const Steps& steps_;
   Outbox& outbox_;
   TimerQueue<Lane> turns_;
 };

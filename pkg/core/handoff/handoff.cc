@@ -2,13 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <optional>
-#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
-
-#include "pkg/core/queues/quota.h"
 
 namespace fairlead {
 namespace {
@@ -28,49 +24,22 @@ constexpr Duration kStaleReportWindow = seconds(1);
 constexpr Duration kShortestBackoff = seconds(1);
 // Of a woken pod's constraints. If they have ceased to hold, kube-scheduler may say nothing new.
 constexpr Duration kRecheckInterval = milliseconds(250);
-constexpr Duration kReconsiderationInterval = milliseconds(100);
 
 constexpr int32_t kNominationsPerNode = 3;  // Counting those that kube-scheduler wiped out unseen.
 constexpr int32_t kNodesTriedBeforeParking = 3;
-constexpr size_t kExclusionsKept = 32;
 
 bool WasAttempted(const PendingState& pending) {
   return pending.handoff.asked || pending.info.report.kind != SchedulerReport::Kind::kNone;
 }
 
-bool CouldGainFromRevoking(const Pod& pending, const Quota& quota) {
-  const Shape& shape = pending.shape();
-  const std::optional<OverLimit> over = quota.OverMax(Ask::Of(pending.pod_set()->lane()));
-  return shape.fits_empty_node && (!over || over->queue().accounts->granted_pods > 0);
-}
-
-bool IsInUnboundGang(const Pod& pod) {
-  const Gang& gang = pod.app()->gang;
-  const int64_t others_binding = gang.binding() - (pod.state() == Pod::State::kBinding ? 1 : 0);
-  return pod.gang_member() && gang.IsStarting() && gang.bound() + others_binding == 0;
-}
-
-bool IsOverdrawn(const Node& node, const Resources& in) {
-  bool overdrawn = false;
-  in.ForEach([&](std::string_view resource, int64_t) {
-    overdrawn = overdrawn || node.room().Get(resource) + node.held().Get(resource) < 0;
-  });
-  return overdrawn;
-}
-
-Node* LackingOnlyRoom(const Pod& pod, std::span<Node* const> nodes) {
+Node* LackingOnlyRoom(const Pod& pod, std::span<Node* const> nodes, const Fit& fit) {
+  const Trial live = fit.NewTrial(Trial::Usage::kNone);
   const auto found = std::ranges::find_if(nodes, [&](const Node* node) {
-    return pod.shape().node_set->Contains(*node) && !pod.request().FitsIn(node->room());
+    // kube-scheduler has found the constraints met on the nodes that it offers.
+    const auto answer = fit.Check({.shape = pod.shape(), .placed_by_scheduler = true}, *node, live);
+    return !answer && answer.error().cause == Cause::kNoRoom;
   });
   return found == nodes.end() ? nullptr : *found;
-}
-
-std::vector<Pod*> GrantedGangMembers(const Application& app) {
-  std::vector<Pod*> members = app.pods.Items();
-  std::erase_if(members, [](const Pod* member) {
-    return !member->gang_member() || member->state() != Pod::State::kGranted;
-  });
-  return members;
 }
 
 }  // namespace
@@ -179,72 +148,12 @@ void Handoff::ResumeDeferred(TimePoint now) {
   }
 }
 
-void Handoff::Revoke(Pod& pod) {
-  const bool with_gang = IsInUnboundGang(pod);
-  RevokeAlone(pod);
-  if (!with_gang) return;
-  Application& app = *pod.app();
-  const Ledger::Batch batch(ledger_);
-  GangLifecycle::Abort(app);
-  for (Pod* member : GrantedGangMembers(app)) RevokeAlone(*member);
-  ledger_.Reindex(app);
-}
-
-void Handoff::RevokeFollowersOf(const Pod& master) {
-  const Application& app = *master.app();
-  for (Pod* pod : app.deferred.Items()) {
-    if (pod->state() == Pod::State::kGranted && app.FollowsMaster(*pod)) Revoke(*pod);
-  }
-}
-
-void Handoff::Park(Pod& pod, TimePoint now) {
-  Application& app = *pod.app();
-  const bool with_gang = IsInUnboundGang(pod);
-  if (pod.gang_member() && app.gang.IsStarting() && !with_gang) {
-    // Part of its gang is bound, so it keeps its hold for as long as the gang's timeout allows.
-    ledger_.Grant(pod, *pod.node());
-    Conclude(pod);
-    return;
-  }
-  if (pod.pending->handoff.nominated == pod.node()->name()) Exclude(pod, now);
-  const std::vector<Pod*> members = with_gang ? GrantedGangMembers(app) : std::vector<Pod*>{};
-  Revoke(pod);
-  parking_.Park(pod, now);
-  for (Pod* member : members) {
-    if (member != &pod) parking_.Park(*member, now);
-  }
-}
-
-void Handoff::RevokeOvercommit(Node& node) {
-  // Pods that have passed filter are the likeliest to be on their way here, so they go last.
-  for (const bool spare_passed : {true, false}) {
-    if (!IsOverdrawn(node, node.info.allocatable)) return;
-    for (Pod* pod : std::views::reverse(std::vector(node.pods()))) {
-      if (pod->state() != Pod::State::kGranted || !IsOverdrawn(node, pod->request())) continue;
-      if (spare_passed && pod->pending->handoff.phase == HandoffPhase::kPassed) continue;
-      Revoke(*pod);
-    }
-  }
-}
-
 void Handoff::Conclude(Pod& pod) {
   HandoffState& handoff = pod.pending->handoff;
   handoff.phase = HandoffPhase::kNone;
   handoff.timer.Leave();
   handoff.in_phase.Leave();
   handoff.newcomer.Leave();
-}
-
-bool Handoff::Reconsider(TimePoint now) {
-  if (newcomers_.empty() || now < next_reconsideration_) return false;
-  bool worthwhile = false;
-  while (const Pod* newcomer = newcomers_.Pop()) {
-    worthwhile = worthwhile || CouldGainFromRevoking(*newcomer, fit_.quota());
-  }
-  if (!worthwhile || revocable_.empty()) return false;
-  next_reconsideration_ = now + kReconsiderationInterval;
-  while (Pod* pod = revocable_.First()) RevokeAlone(*pod);
-  return true;
 }
 
 void Handoff::Asked(Pod& pod, TimePoint now) {
@@ -283,7 +192,7 @@ bool Handoff::MayNominate(const Pod& granted, const std::string& nominated_node)
 void Handoff::NotOffered(Pod& pod, const std::string& nominated_node,
                          std::span<Node* const> offered, TimePoint now) {
   HandoffState& handoff = pod.pending->handoff;
-  Node* awaited = LackingOnlyRoom(pod, offered);
+  Node* awaited = LackingOnlyRoom(pod, offered, fit_);
   if (awaited != nullptr) Parking::AwaitRoom(pod, *awaited);
   if (!offered.empty()) handoff.refused_node = (awaited != nullptr ? awaited : offered[0])->name();
   const std::string& planned = pod.node()->name();
@@ -375,33 +284,6 @@ void Handoff::RunTimers(TimePoint now) {
   while (Pod* pod = timers_.Pop(now)) Expire(*pod, now);
 }
 
-void Handoff::RevokeAlone(Pod& pod) {
-  Conclude(pod);
-  pod.pending->handoff.in_batch.Leave();
-  ClearNomination(pod);
-  ledger_.Release(pod);
-  if (pod.master()) RevokeWorkersOf(pod);
-}
-
-// Those that were to follow it. Its own gang is for the caller to revoke.
-void Handoff::RevokeWorkersOf(const Pod& master) {
-  const Application& app = *master.app();
-  for (Pod* pod : app.deferred.Items()) {
-    if (pod->state() == Pod::State::kGranted && app.WaitsForMaster(*pod->pod_set()) &&
-        !(master.gang_member() && pod->gang_member())) {
-      Revoke(*pod);
-    }
-  }
-}
-
-// Other pods have come or gone since its grant, and kube-scheduler is right not to take it there.
-// It is not to blame, and so waits like any other.
-bool Handoff::RevokeIfOvertaken(Pod& pod) {
-  if (fit_.MeetsConstraints(pod)) return false;
-  Revoke(pod);
-  return true;
-}
-
 void Handoff::Expire(Pod& pod, TimePoint now) {
   const PendingState& pending = *pod.pending;
   HandoffState& handoff = pod.pending->handoff;
@@ -444,14 +326,6 @@ void Handoff::WakeOnce(Pod& pod, TimePoint now) {
   }
   handoff.woken_at = now;
   outbox_.Send(pod, action::Wake{});
-}
-
-void Handoff::Exclude(Pod& pod, TimePoint now) {
-  pod.pending->handoff.excluded_at = now;
-  std::vector<std::string>& excluded = pod.pending->handoff.excluded_nodes;
-  if (pod.pending->Excludes(*pod.node())) return;
-  if (excluded.size() == kExclusionsKept) excluded.erase(excluded.begin());
-  excluded.push_back(pod.node()->name());
 }
 
 }  // namespace fairlead

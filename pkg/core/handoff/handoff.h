@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -31,15 +32,16 @@ class Handoff {
   // Affinity and spread can hold only if unlike pods are bound in the order of the plan. Those are
   // then handed to kube-scheduler a batch at a time.
   void GrantTogether(const Plan& plan, TimePoint now);
-  // Back to pending, with the rest of its gang if none of that has been bound.
+  // It is being bound, so there is nothing more to wait for.
+  static void Conclude(Pod& pod);
+
+  // In revocation.cc. Revoke puts the pod back to pending, with the rest of its gang if none of
+  // that has been bound.
   void Revoke(Pod& pod);
   // Before a master goes that left its lane during its bind, and so has no grant to revoke.
   void RevokeFollowersOf(const Pod& master);
   void Park(Pod& pod, TimePoint now);
   void RevokeOvercommit(Node& node);  // Revokes grants there until what is bound fits.
-  // It is being bound, so there is nothing more to wait for.
-  static void Conclude(Pod& pod);
-
   // Takes back the revocable grants if a pod has come since that got none. Pods that merely came
   // first, while kube-scheduler was down or behind, then do not keep the whole cluster.
   [[nodiscard]] bool Reconsider(TimePoint now);
@@ -75,14 +77,18 @@ class Handoff {
   [[nodiscard]] TimePoint NextDeadline() const { return timers_.NextTime(); }
 
  private:
+  static constexpr Duration kReconsiderationInterval = std::chrono::milliseconds(100);
+
   void Take(Pod& pod, Node& node, TimePoint now);
   void Begin(Pod& pod, Revocability revocability, TimePoint now);
   void Defer(Pod& pod, int32_t batch);
+  void Expire(Pod& pod, TimePoint now);
+  void WakeOnce(Pod& pod, TimePoint now);
+
+  // In revocation.cc.
   void RevokeAlone(Pod& pod);
   void RevokeWorkersOf(const Pod& master);
   [[nodiscard]] bool RevokeIfOvertaken(Pod& pod);
-  void Expire(Pod& pod, TimePoint now);
-  void WakeOnce(Pod& pod, TimePoint now);
   static void Exclude(Pod& pod, TimePoint now);
 
   const Fit& fit_;

@@ -58,7 +58,7 @@ void RuntimeLimits::FollowAll(const PodIndex& pods, bool warn_again, TimePoint n
 
 void RuntimeLimits::Schedule(Pod& pod, TimePoint now) {
   const Duration warning = settings_.preemption.warning;
-  if (!pod.app()->queue->budget.holds_back) pod.app()->has_overrun = false;
+  if (!pod.app()->queue->budget.holds_back) ledger_.SetOverrun(*pod.app(), false);
   pod.runtime_limit = std::make_unique<RuntimeLimit>();
   pod.runtime_limit->evict_at = std::max(*RuntimeEnds(pod), now + warning);
   timers_.Add(pod, pod.runtime_limit->timer, pod.runtime_limit->evict_at - warning);
@@ -94,7 +94,7 @@ void RuntimeLimits::RunTimers(TimePoint now) {
     timers_.Add(*pod, limit.timer, now + kOverrunRetryPause);
     outbox_.Send(*pod, action::Evict{.has_overrun = true});
     if (std::exchange(limit.stage, kEvicted) == kEvicted) continue;
-    pod->app()->has_overrun = true;
+    ledger_.SetOverrun(*pod->app(), true);
     if (pod->gang_member()) pod->app()->gang_overran_at = now;
     queue.Count(&QueueCounters::overrun_pods);
     outbox_.Send(*pod,

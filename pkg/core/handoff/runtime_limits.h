@@ -2,6 +2,7 @@
 
 #include "pkg/base/timer_queue.h"
 #include "pkg/core/cluster/pod_index.h"
+#include "pkg/core/ledger/ledger.h"
 #include "pkg/core/model/outbox.h"
 #include "pkg/core/settings.h"
 
@@ -11,7 +12,8 @@ namespace fairlead {
 // preemption. A pod's time runs from its bind, and a gang's from that of its first member.
 class RuntimeLimits {
  public:
-  RuntimeLimits(const Settings& settings, Outbox& outbox) : settings_(settings), outbox_(outbox) {}
+  RuntimeLimits(const Settings& settings, Ledger& ledger, Outbox& outbox)
+      : settings_(settings), ledger_(ledger), outbox_(outbox) {}
 
   void Follow(Pod& pod, TimePoint now);  // After news of a pod that runs.
   // After a move, a reload or a takeover. Warnings that may not have been written are then given
@@ -26,6 +28,7 @@ class RuntimeLimits {
   void Schedule(Pod& pod, TimePoint now);
 
   const Settings& settings_;
+  Ledger& ledger_;
   Outbox& outbox_;
   TimerQueue<Pod> timers_;
 };

@@ -122,6 +122,10 @@ void Ledger::SetForeign(Pod& foreign, Pod::State state, Node* node, const Resour
   });
 }
 
+void Ledger::SetOverrun(Application& app, bool has_overrun) {
+  if (std::exchange(app.has_overrun, has_overrun) != has_overrun) Reindex(app);
+}
+
 void Ledger::Reindex(Application& app) {
   if (batches_ > 0 && app.HasManyPodSets()) {
     to_reindex_.Add(app, app.to_reindex);

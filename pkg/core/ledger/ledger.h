@@ -119,6 +119,7 @@ class Ledger {
   void Resize(Pod& running, Node& node, const Resources& request, TimePoint now);
   // With no node, it takes no room.
   void SetForeign(Pod& foreign, Pod::State state, Node* node, const Resources& request);
+  void SetOverrun(Application& app, bool has_overrun);
   // After a change to an application that is not a change to a pod.
   void Reindex(Application& app);
 

@@ -8,6 +8,7 @@
 namespace fairlead {
 
 void Ledger::Transfer(Pod& pod, const Membership& membership, TimePoint now) {
+  ++pod_changes_;
   const Posting posting = PostingOf(pod);
   Tally(pod, -1);
   Post(*pod.app_, posting, {});

@@ -24,6 +24,8 @@ bool IsPlannedWithOthers(const Pod& pod) {
   return pod.gang_member() || pod.topology() != nullptr || !pod.app()->deferred.empty();
 }
 
+bool MayMakeWay(const Pod& pod) { return IsLoose(pod) && !IsPlannedWithOthers(pod); }
+
 bool HasPodOfOurs(const Node& node, const Pod& but) {
   return std::ranges::any_of(node.pods(),
                              [&](const Pod* pod) { return pod != &but && !pod->IsForeign(); });
@@ -76,7 +78,7 @@ std::optional<Plan> MovePlanner::PlanSwapOn(Node& node, With with) {
   Plan plan = {{&pod_, &node}};
   bool fits = false;
   for (Pod* other : node.pods()) {
-    if (!IsLoose(*other) || IsPlannedWithOthers(*other)) continue;
+    if (!MayMakeWay(*other)) continue;
     if (with == With::kSameShape && &other->shape() != &pod_.shape()) continue;
     const size_t before = trial_.Checkpoint();
     trial_.Remove(*other);
@@ -136,7 +138,7 @@ std::optional<Plan> MovePlanner::PlanRelocation(const Node& planned,
   Resources emptied = planned.room();
   for (Pod* pod : planned.pods()) {
     if (pod->IsForeign()) continue;
-    if (!IsLoose(*pod) || IsPlannedWithOthers(*pod)) return std::nullopt;
+    if (!MayMakeWay(*pod)) return std::nullopt;
     plan.push_back({pod});
     emptied += pod->request();
   }

@@ -82,7 +82,7 @@ struct Scheduler::Parts {
   GangLifecycle lifecycle{settings};
   UsageMeter usage{settings, tree};
   Ledger ledger{settings, cluster, tree, shapes, backlog, app_limits, masters, lifecycle, usage};
-  RuntimeLimits runtime_limits{settings, outbox};
+  RuntimeLimits runtime_limits{settings, ledger, outbox};
   LostPods lost_pods{cluster.pods, ledger};
 
   Parking parking{backlog, ledger};
@@ -102,7 +102,7 @@ struct Scheduler::Parts {
   Diagnoser diagnoser{cluster, app_limits, fit, parking};
   Explainer explainer{settings,  cluster,          tree,      app_limits, fit,
                       diagnoser, ledger.holders(), lost_pods, delays,     outbox};
-  EventRecorder event_recorder{explainer, outbox};
+  EventRecorder event_recorder{explainer, nodes.steps(), outbox};
   OverrideTable overrides;
   Intake intake{settings, cluster.namespaces, cluster.master_queues, tree, overrides};
   GangSizes gang_sizes{settings, outbox};
