@@ -107,6 +107,7 @@ class NodeSet {
 
   Charge capacity;  // Of its usable nodes, less other schedulers' pods. NodeTable keeps it.
   IntrusiveList<Shape> shapes;
+  IntrusiveList<Shape> full_shapes;
   IntrusiveList<NodeSet>::Entry kinds_changed;
   IntrusiveList<NodeSet>::Entry unused;
 

@@ -130,15 +130,17 @@ bool ShapeTable::ReopenWoken() {
 
 void ShapeTable::Reopen(const Node& node) {
   const Trial live = fit_.NewTrial(Trial::Usage::kNone);
+  std::vector<Shape*> fitting;
   NodeTable::ForEachSetOf(node, [&](const NodeSet& node_set) {
-    cluster_.nodes.steps().Add(std::ssize(node_set.shapes));
-    node_set.shapes.ForEach([&](Shape& shape) {
-      if (!shape.full || !shape.request().FitsIn(node.room())) return;
+    cluster_.nodes.steps().Add(std::ssize(node_set.full_shapes));
+    node_set.full_shapes.ForEach([&](Shape& shape) {
+      if (!shape.request().FitsIn(node.room())) return;
       Awaited awaited;
-      if (awaited.Note(fit_.Check({shape}, node, live))) backlog_.SetFull(shape, false);
+      if (awaited.Note(fit_.Check({shape}, node, live))) fitting.push_back(&shape);
       Await(shape, awaited);
     });
   });
+  for (Shape* shape : fitting) backlog_.SetFull(*shape, false);
 }
 
 void ShapeTable::ReopenAllWithRoom() {

@@ -104,6 +104,7 @@ ClusterView ViewCluster(const Settings& settings, const QueueTree& tree, const N
   std::unordered_map<const QueuePart*, Charge> steady_shares = tree.SteadyShares();
   Headrooms headrooms(tree, nodes);
   const StarvedQueues starved({settings, tree}, quota, gangs);
+  view.queues.reserve(tree.size());
   tree.root().Walk([&](const Queue& queue) {
     QueueView& entry = view.queues.emplace_back(ViewOf(queue));
     entry.fair_share = tree.FairShare(queue);

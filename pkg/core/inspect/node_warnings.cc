@@ -97,8 +97,9 @@ class Checker {
   // What is too much for one child alone has its own warning.
   void CheckChildren(const Queue& parent) {
     std::vector<const Queue*> children;
-    children.reserve(parent.children.size());
-    for (const auto& [name, child] : parent.children) children.push_back(child.get());
+    for (const auto& [name, child] : parent.children) {
+      if (MayBeDueAny(*child)) children.push_back(child.get());
+    }
     const std::string who = std::format("the children of queue {} are", parent.path);
     const NodeTotals& nodes = nodes_.TotalsOf(parent.NodeSelectors());
     bool fits = true;
@@ -132,6 +133,15 @@ class Checker {
     }
     return terms < 2 ||
            Compare(sum, nodes.In(where.scope).capacity, who, where, "their nodes have");
+  }
+
+  // Thousands of created queues can have no guarantee, and this is quicker than Due.
+  [[nodiscard]] static bool MayBeDueAny(const Queue& queue) {
+    bool may = !queue.rules.capacity.named.empty() || !queue.rules.pools.empty();
+    queue.ForEachPart([&](const QueuePart& part) {
+      may = may || !part.entitlement.guaranteed.IsZero() || !part.effective_guarantee.IsZero();
+    });
+    return may;
   }
 
   [[nodiscard]] static Charge Due(const QueuePart& part) {

@@ -52,6 +52,7 @@ struct Shape {
   IntrusiveList<Lane> lanes;
   IntrusiveList<Lane> blocked_lanes;  // They wait until it is no longer full.
   IntrusiveList<Shape>::Entry in_node_set;
+  IntrusiveList<Shape>::Entry among_full;
   // Its places on the lists of the counters whose change could let it in.
   std::map<const PodCounter*, IntrusiveList<Shape>::Entry> waits;
   IntrusiveList<Shape>::Entry woken;

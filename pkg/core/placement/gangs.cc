@@ -30,6 +30,7 @@ std::optional<PoolId> Gangs::AssignNodesWithMaster(Application& app, PoolSet tur
 }
 
 void Gangs::Unblock() {
+  failures_.clear();
   lifecycle_.RetryMissingMembers();
   while (Application* app = lifecycle_.UnblockNext()) ledger_.Reindex(*app);
   while (Application* app = with_blocked_workers_.Pop()) ledger_.Reindex(*app);
@@ -40,6 +41,8 @@ std::optional<PoolId> Gangs::Start(const Plan& plan, PoolSet turns, TimePoint no
   if (std::ranges::none_of(plan, has_turn)) return plan.front().node->pool;
   const auto starts_gang = [](const Assignment& each) { return each.pod->pod_set()->StartsGang(); };
   if (std::ranges::any_of(plan, starts_gang)) lifecycle_.Start(*plan.front().pod->app(), now);
+  constexpr int64_t kStepsToGrantMember = 30;
+  fit_.nodes().steps().Add(kStepsToGrantMember * std::ssize(plan));
   handoff_.GrantTogether(plan, now);
   return std::nullopt;
 }
@@ -51,8 +54,40 @@ std::expected<Plan, NoStart> Gangs::PlanWithinLimits(std::span<Pod* const> pods,
     return std::unexpected(NoStart{});
   if (!std::ranges::all_of(pods, [&](const Pod* pod) { return parking_.MayRetry(*pod); }))
     return std::unexpected(NoStart{});
-  std::expected<Plan, NoStart> plan = FindPlan(pods, turns, now);
+  std::expected<Plan, NoStart> plan = PlanUnlessOneAlikeFailed(pods, turns, now);
   if (!plan) shapes_.Await(last.shape(), plan.error().awaited);
+  return plan;
+}
+
+std::optional<Gangs::Likeness> Gangs::LikenessOf(std::span<Pod* const> pods) {
+  const Pod& first = *pods.front();
+  const TopologyRequest* asked = first.topology();
+  if (asked == nullptr || !first.pod_set()->StartsGang() || !first.shape().constraints.empty())
+    return std::nullopt;
+  const auto is_plain = [&](const Pod* pod) {
+    const TopologyRequest* own = pod->topology();
+    return pod->pod_set() == first.pod_set() && pod->hold().kind == NodeHold::Kind::kNone &&
+           pod->pending->handoff.excluded_nodes.empty() && own != nullptr && own->slice_size == 0 &&
+           own->pod_set == asked->pod_set && own->required == asked->required &&
+           own->preferred == asked->preferred;
+  };
+  if (!std::ranges::all_of(pods, is_plain)) return std::nullopt;
+  return Likeness{&first.pod_set()->lane(), pods.size(), asked->required, asked->preferred};
+}
+
+// A gang with a topology request costs a look at every node, and hundreds can wait for one rack.
+std::expected<Plan, NoStart> Gangs::PlanUnlessOneAlikeFailed(std::span<Pod* const> pods,
+                                                             PoolSet turns, TimePoint now) {
+  const std::optional<Likeness> likeness = LikenessOf(pods);
+  if (!likeness) return FindPlan(pods, turns, now);
+  if (std::exchange(failures_as_of_, ledger_.pod_changes()) != ledger_.pod_changes())
+    failures_.clear();
+  if (const auto failure = failures_.find(*likeness); failure != failures_.end())
+    return std::unexpected(failure->second);
+  std::expected<Plan, NoStart> plan = FindPlan(pods, turns, now);
+  const bool is_certain =
+      !plan && !plan.error().search_could_help && !plan.error().blocker.search_ran_out;
+  if (is_certain) failures_.emplace(*likeness, plan.error());
   return plan;
 }
 

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <expected>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "pkg/base/intrusive_list.h"
 #include "pkg/core/gang/lifecycle.h"
@@ -33,10 +37,23 @@ class Gangs {
   void Unblock();
 
  private:
+  // All that decides whether a gang of alike pods can start.
+  struct Likeness {
+    const Lane* lane = nullptr;
+    size_t size = 0;
+    std::string required;
+    std::string preferred;
+    friend auto operator<=>(const Likeness&, const Likeness&) = default;
+  };
+  // None if anything sets a member apart.
+  [[nodiscard]] static std::optional<Likeness> LikenessOf(std::span<Pod* const> pods);
+
   std::optional<PoolId> AssignNodesWithMaster(Application& app, PoolSet turns, TimePoint now);
   std::optional<PoolId> Start(const Plan& plan, PoolSet turns, TimePoint now);
   [[nodiscard]] std::expected<Plan, NoStart> PlanWithinLimits(std::span<Pod* const> pods,
                                                               PoolSet turns, TimePoint now);
+  [[nodiscard]] std::expected<Plan, NoStart> PlanUnlessOneAlikeFailed(std::span<Pod* const> pods,
+                                                                      PoolSet turns, TimePoint now);
   [[nodiscard]] std::expected<Plan, NoStart> FindPlan(std::span<Pod* const> pods, PoolSet turns,
                                                       TimePoint now);
 
@@ -47,6 +64,8 @@ class Gangs {
   const Parking& parking_;
   Handoff& handoff_;
   IntrusiveList<Application> with_blocked_workers_;
+  std::map<Likeness, NoStart> failures_;  // Since the last Unblock, and the last change to a pod.
+  uint64_t failures_as_of_ = 0;
 };
 
 }  // namespace fairlead

@@ -27,8 +27,9 @@ class DomainChooser {
 
   std::expected<std::vector<size_t>, int64_t> Run() {
     const Option* best = nullptr;
-    int64_t most = 0;
-    for (const OptionId id : Solve(nodes_, 0)) {
+    const Options options = Solve(nodes_, 0);
+    int64_t most = largest_passed_over_;
+    for (const OptionId id : options) {
       const Option& option = options_[id];
       const int64_t held =
           (option.units * rules_.slice_size) + (option.has_short ? short_slice_ : 0);
@@ -87,12 +88,16 @@ class DomainChooser {
     };
     std::vector<Options> parts;
     for (const std::span<const NodeSlots> domain : nodes | std::views::chunk_by(share_domain)) {
+      int64_t room = 0;
+      for (const NodeSlots& node : domain) room += node.most;
+      if (level == rules_.required && room < pods_ && !rules_.slice_level) {
+        largest_passed_over_ = std::max(largest_passed_over_, room);
+        continue;
+      }
       Options options = of_nodes ? OfNode(domain.front()) : Solve(domain, level + 1);
       if (level == rules_.slice_level) options = InSlices(options);
-      double cost = weights_[level].of_domain;
-      for (const NodeSlots& node : domain) {
-        cost += weights_[level].of_room * static_cast<double>(node.most);
-      }
+      const double cost =
+          weights_[level].of_domain + (weights_[level].of_room * static_cast<double>(room));
       for (const OptionId id : options) options_[id].cost += cost;
       parts.push_back(std::move(options));
     }
@@ -201,7 +206,8 @@ class DomainChooser {
   const DomainTree& tree_;
   const DomainRules& rules_;
   int64_t pods_;
-  int64_t short_slice_;  // Its size, or zero if the slices divide the pods.
+  int64_t short_slice_;              // Its size, or zero if the slices divide the pods.
+  int64_t largest_passed_over_ = 0;  // Of the required domains that are too small.
   std::vector<Weights> weights_;
   double price_weight_ = 1;
   std::vector<Option> options_;

@@ -42,6 +42,8 @@ class StartPlanner {
 
  private:
   std::optional<Assignment> Place(Pod& pod, const NodeScope& scope) {
+    constexpr int64_t kStepsToPlacePod = 25;
+    fit_.nodes().steps().Add(kStepsToPlacePod);
     const size_t start = trial_.Checkpoint();
     trial_.AddCharge(*pod.app(), pod.shape().least_charge, -1);
     blocker_ = {};

@@ -108,12 +108,14 @@ class GroupPlanner {
   // A null stands for a slot that is left empty.
   std::optional<Plan> TryWith(std::span<Pod* const> in_slots) {
     constexpr int kTries = 16;
+    constexpr int64_t kStepsPerNodeToChoose = 5;
     const std::set<const Pod*> has_slot(in_slots.begin(), in_slots.end());
     std::vector<Pod*> others = group_.pods;
     std::erase_if(others, [&](const Pod* pod) { return has_slot.contains(pod); });
     std::vector<NodeSlots> slots = slots_;
     const size_t start = trial_.Checkpoint();
     for (int tries = 0; tries < kTries; ++tries) {
+      fit_.nodes().steps().Add(kStepsPerNodeToChoose * std::ssize(slots));
       const auto chosen = ChooseNodes(slots, tree_, group_.rules, std::ssize(in_slots));
       if (!chosen) {
         allowed_ = std::max(allowed_, chosen.error());

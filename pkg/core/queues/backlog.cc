@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "pkg/core/cluster/node_set.h"
 #include "pkg/core/policy/standing.h"
 #include "pkg/core/queues/lane_order.h"
 
@@ -226,6 +227,7 @@ void Backlog::AddShape(Shape& shape) {
   shape.bit =
       static_cast<uint32_t>(std::ranges::min_element(shapes_of_bit_) - shapes_of_bit_.begin());
   ++shapes_of_bit_[shape.bit];
+  shape.node_set->full_shapes.Add(shape, shape.among_full);
 }
 
 void Backlog::RemoveShape(Shape& shape) {
@@ -240,7 +242,12 @@ void Backlog::SetFull(Shape& shape, bool full) {
     const int64_t open = open_shapes_of_bit_[pool][shape.bit] += full ? -1 : 1;
     open_bits_[pool] = open > 0 ? open_bits_[pool] | bit : open_bits_[pool] & ~bit;
   }
-  if (!full) Wake(shape.blocked_lanes);
+  if (full) {
+    shape.node_set->full_shapes.Add(shape, shape.among_full);
+  } else {
+    shape.among_full.Leave();
+    Wake(shape.blocked_lanes);
+  }
 }
 
 Rank Backlog::RankOf(const Application& app) const {

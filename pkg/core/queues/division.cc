@@ -184,6 +184,7 @@ const Charge& QueueTree::ShareWithoutHistory(const QueuePart& part) const {
 
 std::unordered_map<const QueuePart*, Charge> QueueTree::SteadyShares() const {
   std::unordered_map<const QueuePart*, Charge> shares;
+  shares.reserve(size());
   DivideShares(*this, Among::kAll,
                [&](const QueuePart& part, const Charge& share) { shares[&part] = share; });
   return shares;

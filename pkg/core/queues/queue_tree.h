@@ -35,6 +35,7 @@ class QueueTree {
   [[nodiscard]] std::span<Queue* const> Named(std::string_view name) const;
   // The declared leaves, those spelt most like `name` first. It lasts until the next call.
   [[nodiscard]] std::span<const Queue* const> LeavesNearest(std::string_view name) const;
+  [[nodiscard]] size_t size() const { return by_path_.size(); }  // In queues.
   [[nodiscard]] int64_t created_queues() const { return created_queues_; }
 
   // These two add what is missing of `path`. Create also revives what is draining.

@@ -47,6 +47,7 @@ class Intake {
 
   [[nodiscard]] Submitter WhoSubmitted(
       const Pod& pod) const;  // It has the queue that the pod asks for only if that is in none.
+  [[nodiscard]] Queue* FindQueue(std::string_view path) const { return tree_.Find(path); }
   [[nodiscard]] Queue& Open(std::string_view path, TimePoint now);  // Creates it if need be.
 
   // Revives the draining queues that the rules turn out to create, once more namespaces are known.

@@ -16,22 +16,6 @@ using enum Pod::State;
 constexpr Duration kWatchPatience = std::chrono::seconds(10);
 constexpr Duration kVerifyAgainAfter = std::chrono::seconds(3);
 
-ApplicationRecord RecordOfEnded(const Application& app, TimePoint now) {
-  const History& history = app.history;
-  return {app.ns,
-          app.name,
-          app.queue->path,
-          app.user->name,
-          app.priority,
-          app.start,
-          history.started,
-          now,
-          history.gang_size,
-          history.completed_pods,
-          history.seconds,
-          history.pods};
-}
-
 // All that a pod's queue, application, shape and position depend on, but for its labels.
 auto QueueingOf(const PodInfo& info) {
   return std::tie(info.request, info.priority, info.application, info.master, info.spec,
@@ -114,12 +98,34 @@ void PodTable::End(Pod& pod, TimePoint now) {
     }
     if (HasPodsWithheld(*app)) {
       Carry(pod, now);
-    } else if (app->pods.size() == 1 && app->history.completed_pods > 0) {
-      app->queue->Count(&QueueCounters::completed_apps);
-      if (outbox_.IsOpen()) outbox_.Log(RecordOfEnded(*app, now));
+    } else if (const std::optional<ApplicationRecord> record = RecordIfLast(pod, now)) {
+      Complete(*record, app->queue);
     }
   }
   Erase(pod, now);
+}
+
+std::optional<ApplicationRecord> PodTable::RecordIfLast(const Pod& pod, TimePoint now) {
+  const Application& app = *pod.app();
+  const History& history = app.history;
+  if (app.pods.size() > 1 || history.completed_pods == 0) return std::nullopt;
+  return ApplicationRecord{app.ns,
+                           app.name,
+                           app.queue->path,
+                           app.user->name,
+                           app.priority,
+                           app.start,
+                           history.started,
+                           now,
+                           history.gang_size,
+                           history.completed_pods,
+                           history.seconds,
+                           history.pods};
+}
+
+void PodTable::Complete(const ApplicationRecord& record, Queue* queue) {
+  if (queue != nullptr) queue->Count(&QueueCounters::completed_apps);
+  if (outbox_.IsOpen()) outbox_.Log(record);
 }
 
 void PodTable::ForgetUnwatched(TimePoint now) {

@@ -109,6 +109,7 @@ class PodTable {
     UnassignedPods::Name name;
     std::string queue;
     Ledger::Past past;
+    std::optional<ApplicationRecord> record;  // For the case that none of them comes back.
   };
 
   void UpdateUnbound(Pod& pod, PodInfo info, TimePoint now);
@@ -123,6 +124,9 @@ class PodTable {
   void SetPendingState(Pod& pod, PodInfo info);
   void End(Pod& pod, TimePoint now);  // Counts it as completed, and erases it.
   void Erase(Pod& pod, TimePoint now);
+  // That of its application, if that has run and has no other pod.
+  [[nodiscard]] static std::optional<ApplicationRecord> RecordIfLast(const Pod& pod, TimePoint now);
+  void Complete(const ApplicationRecord& record, Queue* queue);  // Null if the queue is gone.
 
   // In reassignment.cc.
   [[nodiscard]] bool IsInItsPlace(const Pod& pod, TimePoint now);

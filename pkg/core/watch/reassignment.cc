@@ -184,17 +184,21 @@ void PodTable::Carry(const Pod& leaving, TimePoint now) {
   const bool is_last = app.pods.size() == 1;
   const bool gang_is_due = GangLifecycle::PastOf(app.gang).timeout < now + kGangTimeoutPutOff;
   if (!is_last && !gang_is_due && app.starved_since == kNever) return;
+  std::optional<ApplicationRecord> record = RecordIfLast(leaving, now);
   Ledger::Past past = Ledger::TakePast(app);
   if (!is_last) std::swap(app.history, past.history);
   app.starved_since = kNever;
   if (gang_is_due) gangs_.SetTimeout(app, now + (2 * kGangTimeoutPutOff));
-  carried_.push_back({{app.ns, app.name}, app.queue->path, std::move(past)});
+  carried_.push_back({{app.ns, app.name}, app.queue->path, std::move(past), std::move(record)});
 }
 
 // Two applications can have become one.
 void PodTable::Inherit(const Carried& carried) {
   const std::vector<Application*> apps = ledger_.ApplicationsNamed(carried.name);
-  if (apps.empty()) return;
+  if (apps.empty()) {
+    if (carried.record) Complete(*carried.record, intake_.FindQueue(carried.queue));
+    return;
+  }
   const auto stayed = std::ranges::find_if(
       apps, [&](const Application* app) { return app->queue->path == carried.queue; });
   ledger_.Inherit(stayed != apps.end() ? **stayed : *apps.back(), carried.past);

@@ -217,6 +217,25 @@ TEST_F(Slices, AnApplicationWhoseLastBoundPodEndsDuringAReloadKeepsItsPast) {
   EXPECT_EQ(Queue("root.default").counters.completed_apps, 1);
 }
 
+TEST_F(Slices, AnApplicationThatEndsDuringAReloadIsLoggedOnce) {
+  AddNodes(1, "cpu=1");
+  AddJob("job", "", 2, "cpu=1", [](PodInfo& pod, int i) { pod.node = i == 0 ? "n0" : ""; });
+  AddJob("crowd", "q", 5'000, "cpu=9", [](PodInfo& pod, int) { pod.created += 1s; });
+  core_.Reconfigure(OfKind(ReloadKind::kReshaping, core_.settings()), kStart);
+  ASSERT_EQ(core_.WhyWaiting("job-00001").value_or(Refusal{}).text,
+            "the configuration is being reloaded");
+  core_.RemovePod("job-00000", kStart);
+  core_.RemovePod("job-00001", kStart);
+  std::vector<int64_t> logged_pods;
+  do {
+    for (const Action& action : core_.Advance(kStart)) {
+      if (const auto* log = std::get_if<action::Log>(&action.what))
+        logged_pods.push_back(std::get<ApplicationRecord>(*log->entry).completed_pods);
+    }
+  } while (core_.NextDeadline() <= kStart);
+  EXPECT_THAT(logged_pods, testing::ElementsAre(1));
+}
+
 TEST_F(Slices, ANamespaceTakesItsPodsToItsNewQueueOverSeveralCalls) {
   core_.UpsertNamespace({.name = "default", .queue = "q"}, kStart);
   AddJob("job", "", 5'000, "cpu=1");
@@ -290,18 +309,19 @@ TEST_F(Slices, ARefusedMasterHoldsItsWorkersUntilItIsTriedAgain) {
   EXPECT_THAT(Grants(), Each(SizeIs(0)));
 }
 
-// Each gang takes a look at every node, and fits in no rack.
+// No gang fits in a rack. Each takes a look at every node, as gangs with slices are not alike.
 class SlicesInVain : public Slices {
  protected:
-  void AddGangs(int count) {
+  void AddGangs(int count, const TopologyRequest& topology = {
+                               .required = "rack", .slice_size = 2, .slice_required = "rack"}) {
     for (int i = 0; i < 3'000; ++i) {
       const std::string name = std::format("n{}", i);
       core_.UpsertNode(MakeNode(name, "cpu=2", 1, {{"rack", name}}), kStart);
     }
     for (int gang = 0; gang < count; ++gang) {
-      AddJob(std::format("gang-{:03}", gang), "", 2, "cpu=2", [](PodInfo& pod, int) {
+      AddJob(std::format("gang-{:03}", gang), "", 2, "cpu=2", [&](PodInfo& pod, int) {
         pod.spec.gang_size = 2;
-        pod.spec.topology.required = "rack";
+        pod.spec.topology = topology;
       });
     }
   }
@@ -323,6 +343,20 @@ TEST_F(SlicesInVain, ReachAPodBehindGangsThatEachChangeWakesAndDoNotGrow) {
   AddJob("small", "", 1, "cpu=1", [](PodInfo& pod, int) { pod.created = kStart + 1s; });
   while (calls_ < 100 && !core_.PlannedNode("small-00000")) WakeGangsAndAdvance();
   EXPECT_THAT(calls_, AllOf(Gt(6), Lt(100)));  // 400 x 3,000 steps are 6 slices.
+}
+
+TEST_F(SlicesInVain, AreNotSpentOnGangsThatAreLikeOneThatFailed) {
+  AddGangs(400, {.required = "rack"});
+  AddJob("anywhere", "", 2, "cpu=2", [](PodInfo& pod, int) {
+    pod.created = kStart + 1s;
+    pod.spec.gang_size = 2;
+    pod.spec.topology.preferred = "rack";
+  });
+  WakeGangsAndAdvance();
+  EXPECT_TRUE(core_.PlannedNode("anywhere-00000"));
+  core_.UpsertNode(MakeNode("large", "cpu=8", 1, {{"rack", "large"}}), kStart);
+  std::ignore = Grants();
+  EXPECT_EQ(Queue("root").granted_pods, 6);
 }
 
 TEST_F(SlicesInVain, LeaveTheFirstInLineTheFirstPickOfNewRoom) {
