@@ -29,13 +29,9 @@ export const causeBadge = (why) => badge(causeName(why.cause), toneOf(why.cause)
 /** A second line in a cell. */
 export const aside = (...content) => h("span.aside", {}, content);
 
-/**
- * For the column "Pods +waiting".
- * @param {number} live Granted or running.
- * @param {number} waiting
- */
-export const podsCell = (live, waiting) => [
-  h("span", { class: !live && "faint", title: "Granted or running" }, number(live)),
+/** For the column "Pods +waiting". */
+export const podsCell = (pods, waiting) => [
+  h("span", { class: !pods && "faint" }, number(pods)),
   waiting > 0 && h("span.waiting", { title: "Waiting" }, ` +${number(waiting)}`),
 ];
 

@@ -43,6 +43,7 @@ function tiles({ cluster, queues: [root] }) {
     );
   const link = (count, text, view, params) =>
     count > 0 && h("a", { href: href(view, params) }, `${number(count)} ${text}`);
+  const waiting = root.pendingPods + root.grantedPods;
   return h(
     "div.tiles",
     {},
@@ -57,8 +58,7 @@ function tiles({ cluster, queues: [root] }) {
       ),
     ),
     tile("Pods", number(root.runningPods), "running", [
-      link(root.grantedPods, "granted", "apps", { waiting: "true" }),
-      link(root.pendingPods, "waiting", "apps", { waiting: "true" }) ||
+      link(waiting, "waiting", "apps", { waiting: "true" }) ||
         h("span", {}, "No queue has any waiting"),
       link(cluster.unplacedPods, "in no queue", "unplaced"),
     ]),
@@ -75,8 +75,8 @@ export const queuesView = {
   section: "queues",
   title: () => "Queues",
   asks: [],
-  lastsMs: treeLastsMs,
   load: (get) => get("queues"),
+  lastsMs: treeLastsMs,
   head: () => heading("Queues"),
   body: (params, reply) => [
     warnings(reply.cluster),

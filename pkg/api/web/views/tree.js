@@ -20,7 +20,7 @@ import { budgetBadge } from "./budgets.js";
 import { openness, setOpen } from "./folds.js";
 import { maximumBadges } from "./maxima.js";
 import { inPool, partOf, poolMenu } from "./pools.js";
-import { inChosenOrder, livePods, treeSort } from "./tree_order.js";
+import { inChosenOrder, treeSort } from "./tree_order.js";
 
 const FIRST_ROWS = 200;
 // In a larger tree, most queues would be too small to see on the cluster's scale.
@@ -29,7 +29,7 @@ const SMALL_TREE = 40;
 const LASTS_MS_A_QUEUE = 2;
 
 const depthOf = (queue) => queue.path.split(".").length;
-const podsOf = (queue) => livePods(queue) + queue.pendingPods;
+const podsOf = (queue) => queue.runningPods + queue.grantedPods + queue.pendingPods;
 
 /** Vcores, memory, and whatever else one of the queues uses, asks for, or has a rule about. */
 export function resourcesOf(queues) {
@@ -136,7 +136,7 @@ const podsColumn = {
   title: "Pods +waiting",
   class: "number pods",
   sort: treeSort("pods"),
-  cell: ({ queue }) => podsCell(livePods(queue), queue.pendingPods),
+  cell: ({ queue }) => podsCell(queue.runningPods, queue.pendingPods + queue.grantedPods),
 };
 
 /** A large tree is dear to make and to send, so it serves for a time in proportion. */

@@ -13,10 +13,8 @@ export const treeSort = (key) => ({
   params: ["treeSort", "treeReverse"],
 });
 
-export const livePods = (queue) => queue.grantedPods + queue.runningPods;
-
 function figureOf(queue, key, resource) {
-  if (key === "pods") return livePods(queue);
+  if (key === "pods") return queue.runningPods;
   // A limit that is not set is above any that is.
   return sharesOf(queue, resource)[key] ?? Number.MAX_VALUE;
 }
