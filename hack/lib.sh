@@ -86,6 +86,14 @@ On Debian: sudo apt-get install chromium chromium-driver"
     chromium chromium-driver fonts-inter >/dev/null
 }
 
+# unpack_release COMMIT FOLDER prints the folder of the tools that build it.
+unpack_release() {
+  echo "Building the last release, which takes some minutes, once" >&2
+  mkdir -p "$2"
+  git archive "$1" | tar --extract --directory "$2" || die "Cannot unpack commit $1"
+  if cmp -s {.,"$2"}/environment.yml; then echo "$env_dir"; else echo "$2/.env"; fi
+}
+
 configure() {
   use_environment
   [[ -f build/build.ninja ]] || cmake -S . -B build -G Ninja --log-level=WARNING \

@@ -75,15 +75,12 @@ make_spark_image() {
 # The sources of the last release, and the image that its own scripts make. In a clone without that
 # commit it does nothing, and the cases that need it fail and say so.
 make_last_release() {
-  local commit source root tools=$env_dir
+  local commit source root tools
   commit=$(<"$suite/last-release.txt")
   source=$cache/$commit
   [[ ! -f $cache/images/$commit.tar ]] || return 0
   git cat-file -e "$commit" 2>/dev/null || return 0
-  echo "Building the last release, which takes some minutes, once" >&2
-  mkdir -p "$source"
-  git archive "$commit" | tar --extract --directory "$source"
-  cmp -s {.,"$source"}/environment.yml || tools=$source/.env
+  tools=$(unpack_release "$commit" "$source")
   root=$(new_root)
   # Without optimisation, which would take most of the time.
   FAIRLEAD_ENV=$tools "$source/hack/build.sh" build.ninja
