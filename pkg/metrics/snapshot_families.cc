@@ -110,8 +110,8 @@ void AddQueueCounts(Families& families, std::span<const QueueView> queues) {
         &QueueCounters::completed_apps);
   total("fairlead_queue_completed_pods_total", "Bound pods that have ended.",
         &QueueCounters::completed_pods);
-  total("fairlead_queue_parked_pods_total", "Grants that kube-scheduler did not take up.",
-        &QueueCounters::parked_pods);
+  total("fairlead_queue_parked_pods_total",
+        "Pods that kube-scheduler did not place, so they back off.", &QueueCounters::parked_pods);
   total("fairlead_queue_preempted_pods_total", "Pods evicted by preemption.",
         &QueueCounters::preempted_pods);
   total("fairlead_queue_overrun_pods_total", "Pods evicted for their queue's maxRuntime.",

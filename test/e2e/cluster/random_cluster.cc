@@ -85,14 +85,14 @@ class Drawing {
                            {"status", Object{{"capacity", room}, {"allocatable", room}}}});
   }
 
-  Object AnyNodeTerm() {
+  Object AnyNodeTerm(bool may_name_host = true) {
     switch (Between(0, 7)) {
       case 0:
         return {{"matchFields", Array{Object{{"key", "metadata.name"},
                                              {"operator", Pick({"In", "NotIn"})},
                                              {"values", Array{AnyNode()}}}}}};
       case 1:
-        return NodeTerm(kHostKey, AnyNode());
+        return may_name_host ? NodeTerm(kHostKey, AnyNode()) : NodeTerm(kZoneKey, AnyZone());
       case 2:
         return {{"matchExpressions", Array{Expression(kRackKey, Pick({"Gt", "Lt"}), {"2"})}}};
       case 3:
@@ -219,7 +219,9 @@ class Drawing {
 
   void AddVolume(const std::string& name, bool ephemeral) {
     Volume volume{.name = name};
-    for (int i = Several(65); i > 0; --i) volume.affinity.Add(AnyNodeTerm());
+    // kube-scheduler 1.30 takes the host names for the only nodes to try (kubernetes#125336).
+    for (int i = Several(65); i > 0; --i)
+      volume.affinity.Add(AnyNodeTerm(/*may_name_host=*/minor_version_ > 30));
     if (Chance(50)) {
       const std::string key = Pick({kZoneKey, kZoneKey, kBetaZoneKey});
       volume.labels[key] = Pick({"a", "b", "c", "a__b", "b__c"});
