@@ -26,7 +26,9 @@ using json::Encoded;
 using json::Object;
 
 constexpr int kStarts = 5;
-constexpr int kOffered = 500;
+// Of 5,000 nodes: what kube-scheduler offers by default, and under our chart.
+constexpr int kDefaultSample = 500;
+constexpr int kOurSample = 100;
 constexpr size_t kBinds = 100;
 constexpr std::chrono::seconds kLoadTime = 10s;
 constexpr std::chrono::seconds kExtenderTimeout = 5s;  // kube-scheduler's default.
@@ -85,19 +87,24 @@ struct LargeCluster {
   Fairlead fairlead{files};
 };
 
+struct Offer {
+  int nodes = kDefaultSample;
+  bool whole_nodes = false;
+};
+
 // Plays kube-scheduler: one filter call at a time, on one connection, and binds beside them. Every
 // pod is new, and the watch shows it at the same moment. One in four is refused, being of a full
 // queue. A pod that passes is bound if fewer than kBinds are under way, and all others are deleted.
 class Caller {
  public:
-  Caller(LargeCluster& cluster, bool whole_nodes) : cluster_(cluster), whole_nodes_(whole_nodes) {
-    for (int first = 0; first < StandIn::kNodes; first += kOffered) {
+  Caller(LargeCluster& cluster, Offer offer) : cluster_(cluster), whole_nodes_(offer.whole_nodes) {
+    for (int first = 0; first < StandIn::kNodes; first += offer.nodes) {
       Array nodes;
-      for (int node = first; node < first + kOffered; ++node) {
-        nodes.Add(whole_nodes ? Encoded::Raw(NodeJson(node)) : Encoded(NodeName(node)));
+      for (int node = first; node < first + offer.nodes; ++node) {
+        nodes.Add(whole_nodes_ ? Encoded::Raw(NodeJson(node)) : Encoded(NodeName(node)));
       }
-      offers_.push_back(whole_nodes ? R"("Nodes":)" + Object{{"items", nodes}}.ToString()
-                                    : R"("NodeNames":)" + nodes.ToString());
+      offers_.push_back(whole_nodes_ ? R"("Nodes":)" + Object{{"items", nodes}}.ToString()
+                                     : R"("NodeNames":)" + nodes.ToString());
     }
   }
 
@@ -189,7 +196,7 @@ Samples ScrapeAndReload(const LargeCluster& cluster) {
 }
 
 // Gives the p99 of filter, in milliseconds.
-double MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
+double MeasureFilterWith(LargeCluster& cluster, Offer offer) {
   cluster.fairlead.Kill();
   cluster.Configure(/*open_weight=*/1);
   cluster.Serve();
@@ -198,7 +205,7 @@ double MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
   const int wakes_before = cluster.api.wakes();
   const int reads_before = cluster.api.owner_reads();
 
-  Caller caller(cluster, whole_nodes);
+  Caller caller(cluster, offer);
   std::future<Samples> scrapes =
       std::async(std::launch::async, ScrapeAndReload, std::cref(cluster));
   for (int number = StandIn::kPods; scrapes.wait_for(1ms) != std::future_status::ready; ++number) {
@@ -212,8 +219,8 @@ double MeasureFilterWith(LargeCluster& cluster, bool whole_nodes) {
       std::max({filter.Max(), scrape_ms, caller.bind_seconds().Max() * 1'000});
   const int calls = cluster.api.other_calls() - calls_before;
   std::println("  {}, with {} {}: {} calls, beside a median of {} binds",
-               cluster.last_release ? "The last release" : "Fairlead", kOffered,
-               whole_nodes ? "whole nodes" : "names", filter.size(),
+               cluster.last_release ? "The last release" : "Fairlead", offer.nodes,
+               offer.whole_nodes ? "whole nodes" : "names", filter.size(),
                caller.binds_under_way().Median());
   std::println("    filter: median {:.2f} ms, p99 {:.2f} ms", filter.Median(),
                filter.Percentile(99));
@@ -277,17 +284,21 @@ void MeasureFilter(size_t rounds, const std::string& last_release) {
   std::println("  For {}, with binds that take {}, a scrape each second and a reload", kLoadTime,
                StandIn::kWriteTime);
   Samples ours;
+  Samples sampled;
   Samples last;
   for (size_t round = 0; round < rounds; ++round) {
     cluster.last_release = last_release;
-    last.Add(MeasureFilterWith(cluster, /*whole_nodes=*/false));
+    last.Add(MeasureFilterWith(cluster, {}));
     cluster.last_release.reset();
-    ours.Add(MeasureFilterWith(cluster, /*whole_nodes=*/false));
+    ours.Add(MeasureFilterWith(cluster, {}));
+    sampled.Add(MeasureFilterWith(cluster, {.nodes = kOurSample}));
   }
-  MeasureFilterWith(cluster, /*whole_nodes=*/true);
+  MeasureFilterWith(cluster, {.whole_nodes = true});
   std::println(
       "  p99 with names, median of {}: {:.2f} ms; the last release {:.2f} ms (target no more: {})",
       rounds, ours.Median(), last.Median(), Verdict(ours.Median() <= last.Median()));
+  std::println("  With the {} names that our chart's kube-scheduler sends: {:.2f} ms", kOurSample,
+               sampled.Median());
 }
 
 }  // namespace fairlead::rig
