@@ -10,18 +10,18 @@ constexpr size_t kCountersKept = 64;
 
 }  // namespace
 
-// The API server puts what it makes of mismatchLabelKeys last.
-SplitTerm::SplitTerm(PodAffinityTerm term) : broad(std::move(term)) {
-  if (!broad.pods.labels) return;
-  Selector& labels = *broad.pods.labels;
-  const auto rest = std::ranges::find_last(labels, Requirement::Operator::kNotIn, &Requirement::op);
-  if (rest.empty()) return;
-  Requirement ruled_out = std::move(rest.front());
-  ruled_out.op = Requirement::Operator::kIn;
-  labels.erase(rest.begin());
-  Selector narrower = labels;
-  narrower.push_back(std::move(ruled_out));
-  exception.emplace(broad).pods.labels = std::move(narrower);
+SplitTerm::SplitTerm(const PodAffinityTerm& term) : broad(term) {
+  using enum Requirement::Operator;
+  if (!term.pods.labels) return;
+  Selector met = *term.pods.labels;
+  std::erase_if(met, [](const Requirement& requirement) { return requirement.op == kNotIn; });
+  broad.pods.labels = met;
+  for (const Requirement& requirement : *term.pods.labels) {
+    if (requirement.op != kNotIn) continue;
+    met.push_back({requirement.key, kIn, requirement.values});
+    exceptions.emplace_back(broad).pods.labels = met;
+    met.back().op = kNotIn;  // The next leaves out the pods of this one.
+  }
 }
 
 AntiAffinityTerm::AntiAffinityTerm(PodCounts& counts, PodAffinityTerm of,
@@ -74,8 +74,12 @@ std::shared_ptr<const PodCounter> PodCounts::CounterFor(const Query& query) {
 std::vector<std::shared_ptr<AntiAffinityTerm>> PodCounts::PartsOf(const PodAffinityTerm& term) {
   const SplitTerm split(term);
   const std::shared_ptr<AntiAffinityTerm> broad = TermFor(split.broad, nullptr);
-  if (!split.exception) return {broad};
-  return {broad, TermFor(*split.exception, broad)};
+  for (const Requirement& requirement : term.pods.labels.value_or(Selector{}))
+    broad->keys.insert(requirement.key);
+  std::vector parts = {broad};
+  for (const PodAffinityTerm& exception : split.exceptions)
+    parts.push_back(TermFor(exception, broad));
+  return parts;
 }
 
 std::shared_ptr<AntiAffinityTerm> PodCounts::TermFor(

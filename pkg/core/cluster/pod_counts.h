@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
-#include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "pkg/base/shared_map.h"
@@ -17,13 +18,13 @@ namespace fairlead {
 class PodCounts;
 
 // With mismatchLabelKeys each job has a term of its own, and all of those select nearly the same
-// pods. So a term with a NotIn is counted as a difference: what it would select without, which
-// the jobs share, less the few pods that the NotIn rules out.
+// pods. So a term is counted as a difference: what it would select with no NotIn, which the jobs
+// share, less the few pods that each NotIn rules out.
 struct SplitTerm {
-  explicit SplitTerm(PodAffinityTerm term);
+  explicit SplitTerm(const PodAffinityTerm& term);
 
   PodAffinityTerm broad;
-  std::optional<PodAffinityTerm> exception;  // It selects some of the pods that `broad` does.
+  std::vector<PodAffinityTerm> exceptions;  // Parts of `broad` that do not overlap.
 };
 
 // One part of a term of required anti-affinity that some pods have, and where those pods are.
@@ -36,6 +37,7 @@ struct AntiAffinityTerm {
   PodCounts& owner;
   PodAffinityTerm term;
   std::shared_ptr<AntiAffinityTerm> exception_to;  // Null for a broad part.
+  std::set<std::string> keys;  // Of a broad part: the labels that its whole terms look at.
   LabelList anchor;
   PodCounter pods;
   IntrusiveList<AntiAffinityTerm>::Entry is_new;

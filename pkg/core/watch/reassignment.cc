@@ -196,7 +196,9 @@ void PodTable::Carry(const Pod& leaving, TimePoint now) {
 void PodTable::Inherit(const Carried& carried) {
   const std::vector<Application*> apps = ledger_.ApplicationsNamed(carried.name);
   if (apps.empty()) {
-    if (carried.record) Complete(*carried.record, intake_.FindQueue(carried.queue));
+    // Its pods may only have been refused a queue for now.
+    if (carried.record && cluster_.unassigned.CountOf(carried.name) == 0)
+      Complete(*carried.record, intake_.FindQueue(carried.queue));
     return;
   }
   const auto stayed = std::ranges::find_if(

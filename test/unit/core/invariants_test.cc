@@ -272,8 +272,12 @@ class History {
     term.pods.namespaces = {ns};
     if (Pick(2) == 0)
       term.pods.namespace_labels = Pick(2) == 0 ? Selector{} : Selector{{"tier", {}, {"1"}}};
-    if (Pick(3) == 0)
-      term.pods.labels = Selector{{"app", Requirement::Operator::kNotIn, {AnyRole()}}};
+    if (Pick(3) == 0) {
+      Selector others;
+      for (int i = Pick(2); i >= 0; --i)
+        others.push_back({"app", Requirement::Operator::kNotIn, {AnyRole()}});
+      term.pods.labels = others;
+    }
     SpreadConstraint spread = Spread(AnyRole(), key);
     spread.min_domains = 1 + Pick(3);
     spread.honors_node_affinity = Pick(2) == 0;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <format>
+#include <ranges>
 #include <set>
 #include <unordered_set>
 
@@ -69,15 +70,15 @@ class KeepsApart : public Constraint {
 
 class OwnAntiAffinity final : public KeepsApart {
  public:
-  // `exception` may be null.
-  OwnAntiAffinity(std::shared_ptr<const PodCounter> broad,
-                  std::shared_ptr<const PodCounter> exception)
-      : KeepsApart(std::format("anti-affinity {}{}", broad->id(),
-                               exception ? std::format(" but {}", exception->id()) : "")),
-        broad_(std::move(broad)),
-        exception_(std::move(exception)),
-        avoided_{broad_.get(), {}} {
-    if (exception_) avoided_.exceptions.push_back(exception_.get());
+  using Counters = std::vector<std::shared_ptr<const PodCounter>>;
+
+  // The broad part's counter comes first, and then those of its exceptions.
+  explicit OwnAntiAffinity(Counters counters)
+      : KeepsApart(KeyOf(counters)),
+        counters_(std::move(counters)),
+        avoided_{counters_.front().get(), {}} {
+    for (const auto& exception : counters_ | std::views::drop(1))
+      avoided_.exceptions.push_back(exception.get());
   }
 
   Explanation Explain(const Node& node, const NoFit& no_fit, std::string_view pod) const override {
@@ -86,10 +87,15 @@ class OwnAntiAffinity final : public KeepsApart {
   std::string_view reason() const override { return "its pod anti-affinity is in the way"; }
 
  private:
+  static std::string KeyOf(const Counters& counters) {
+    std::string key = "anti-affinity";
+    for (const auto& counter : counters) key += std::format(" {}", counter->id());
+    return key;
+  }
+
   std::span<const Avoided> Avoids() const override { return {&avoided_, 1}; }
 
-  std::shared_ptr<const PodCounter> broad_;
-  std::shared_ptr<const PodCounter> exception_;
+  Counters counters_;
   Avoided avoided_;
 };
 
@@ -154,17 +160,16 @@ void AddPodAntiAffinity(const PodToPlace& pod, Cluster& cluster, PodRules& rules
   };
   for (const PodAffinityTerm& term : pod.info.anti_affinity) {
     const SplitTerm split(term);
-    std::shared_ptr<const PodCounter> broad = counter_for(split.broad);
-    rules.constraints.push_back(std::make_shared<OwnAntiAffinity>(
-        std::move(broad), split.exception ? counter_for(*split.exception) : nullptr));
+    OwnAntiAffinity::Counters counters = {counter_for(split.broad)};
+    for (const PodAffinityTerm& exception : split.exceptions)
+      counters.push_back(counter_for(exception));
+    rules.constraints.push_back(std::make_shared<OwnAntiAffinity>(std::move(counters)));
   }
 
   const std::vector<const AntiAffinityTerm*> against = cluster.counts.TermsAgainst(pod.labels);
   if (against.empty()) return;
   std::set<std::string> keys = {std::string(kNamespaceKey)};
-  for (const AntiAffinityTerm* term : against) {
-    for (const Requirement& requirement : *term->term.pods.labels) keys.insert(requirement.key);
-  }
+  for (const AntiAffinityTerm* term : against) keys.insert(term->keys.begin(), term->keys.end());
   LabelList labels;
   for (const Label* label : pod.labels) {
     if (keys.contains(label->key->name)) labels.Add(*label);

@@ -147,6 +147,19 @@ TEST_F(Constraints, ATenantThatKeepsOthersAwayLetsInItsOwn) {
   EXPECT_THAT(cluster_.Bound("b"), IsEmpty());
 }
 
+TEST_F(Constraints, APodThatTwoMismatchKeysRuleOutHidesNoOther) {
+  cluster_.AddNodes(1, "cpu=8");
+  Run("both", "n0", [](PodInfo& pod) { pod.labels = {{"team", "a"}, {"tenant", "a"}}; });
+  Run("second", "n0", [](PodInfo& pod) { pod.labels = {{"tenant", "a"}}; });
+  Run("neither", "n0");
+  const Requirement::Operator not_in = Requirement::Operator::kNotIn;
+  const Selector others = {{"team", not_in, {"a"}}, {"tenant", not_in, {"a"}}};
+  Submit("job", 1, Avoiding({{others, {"default"}}, kHost}));
+  EXPECT_EQ(ObstacleOf("job-0", Cause::kPodAntiAffinity).pod, "default/neither-0");
+  Finish("neither-0");
+  EXPECT_EQ(cluster_.NodeOf("job-0"), "n0");
+}
+
 TEST_F(Constraints, ANamespaceSelectorFollowsTheLabelsOfNamespaces) {
   cluster_.AddNodes(1, "cpu=8");
   cluster_.AddNamespace({.name = "team", .labels = {{"tier", "noisy"}}});

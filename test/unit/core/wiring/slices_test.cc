@@ -236,6 +236,20 @@ TEST_F(Slices, AnApplicationThatEndsDuringAReloadIsLoggedOnce) {
   EXPECT_THAT(logged_pods, testing::ElementsAre(1));
 }
 
+TEST_F(Slices, AnApplicationThatAReloadLeavesWithNoQueueHasNotEnded) {
+  AddNodes(1, "cpu=1");
+  AddJob("job", "q", 2, "cpu=9", [](PodInfo& pod, int i) { pod.node = i == 0 ? "n0" : ""; });
+  core_.RemovePod("job-00000", kStart);
+  Settings settings = core_.settings();
+  settings.root.children.front().children = {Leaf("below")};
+  core_.Reconfigure(settings, kStart);
+  const auto is_log = [](const Action& action) {
+    return std::holds_alternative<action::Log>(action.what);
+  };
+  EXPECT_FALSE(std::ranges::any_of(core_.Advance(kStart), is_log));
+  EXPECT_EQ(core_.View().unplaced_pods, 1);
+}
+
 TEST_F(Slices, ANamespaceTakesItsPodsToItsNewQueueOverSeveralCalls) {
   core_.UpsertNamespace({.name = "default", .queue = "q"}, kStart);
   AddJob("job", "", 5'000, "cpu=1");
