@@ -10,6 +10,10 @@ namespace {
 
 using enum Pod::State;
 
+bool CountsTowardLimits(const Posting& posting) {
+  return posting.used || posting.promised || posting.saved;
+}
+
 // Whether the change leaves others more of some maximum.
 bool FreesQuota(const Posting& before, const Posting& after) {
   const auto lowers = [&](bool Posting::* sum) {
@@ -315,6 +319,7 @@ void Ledger::Post(Application& app, const Posting& before, const Posting& after)
   post(app.user->accounts);
   for (Queue* queue = app.queue; queue != nullptr; queue = queue->parent) post(queue->accounts);
   PostToPools(app, before, after);
+  if (CountsTowardLimits(before) || CountsTowardLimits(after)) tree_.UsageChanged();
   Invariant(app.accounts->used.cpu >= 0 && app.accounts->granted_pods >= 0 &&
                 app.accounts->running_pods >= 0 && app.accounts->pending_pods >= 0,
             "no more is taken out of the accounts than was put in");

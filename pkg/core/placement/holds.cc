@@ -59,7 +59,12 @@ void Holds::Backfill(LaneOrder& lanes, TimePoint now) {
   const auto will_end = [](const Shape& shape) { return shape.key.lifetime.has_value(); };
   if (ledger_.holders().empty() || std::ranges::none_of(shapes_.all(), will_end)) return;
   auto ending = std::ranges::to<std::vector>(lanes.All());
-  std::erase_if(ending, [&](const Lane* lane) { return !will_end(*lane->shape); });
+  std::erase_if(ending, [&](const Lane* lane) {
+    return !will_end(*lane->shape) || fit_.quota().Check(Ask::Of(*lane), Promises::kIgnore);
+  });
+  if (ending.empty()) return;
+  Resources least = ending.front()->shape->request();
+  for (const Lane* lane : ending) least -= (least - lane->shape->request()).AtLeastZero();
   std::vector<Node*> reserved;
   ledger_.holders().ForEach([&](const Pod& holder) {
     const NodeHold& hold = holder.hold();
@@ -70,9 +75,13 @@ void Holds::Backfill(LaneOrder& lanes, TimePoint now) {
   for (Node* node : reserved) {
     const std::optional<TimePoint> ready_by = ReadyBy(*node);
     if (!ready_by) continue;
+    Resources idle = node->room() + node->held();
     for (const Lane* lane : ending) {
+      if (!least.FitsIn(idle)) break;
+      if (!lane->shape->request().FitsIn(idle) || !lane->shape->node_set->Contains(*node)) continue;
       while (Pod* pod = NextToBackfill(*lane, *node, *ready_by, fit_, now)) {
         handoff_.Grant(*pod, *node, Handoff::Revocability::kFirm, now);
+        idle = node->room() + node->held();
       }
     }
   }

@@ -8,10 +8,20 @@
 #include "pkg/core/policy/standing.h"
 
 namespace fairlead {
+namespace {
+
+// Whether their leaf always serves `a` first, whatever the two hold.
+bool AlwaysPrecedes(const PodSet* a, const PodSet* b) {
+  return a->app->queue->rules.policy == Policy::kFifo ? a->Before(*b)
+                                                      : a->app->priority > b->app->priority;
+}
+
+}  // namespace
 
 void ReservationTurn::Survey() {
   least_past_.clear();
   top_priorities_.clear();
+  contenders_.clear();
   reserved_as_of_.reset();
   if (!settings_.history.enabled) return;
   tree_.root().Walk([&](const Queue& queue) {
@@ -102,22 +112,34 @@ bool ReservationTurn::IsOutranked(const Pod& pod, const Node* node) const {
   const PodSet& own = *pod.pod_set();
   const Queue& leaf = *own.app->queue;
   if (leaf.rules.policy != Policy::kFifo && own.app->priority >= TopPriorityIn(leaf)) return false;
-  return std::ranges::any_of(leaf.lanes | std::views::values, [&](const Lane& lane) {
-    const PodSet* first = lane.eligible.First();
-    if (first == nullptr || lane.key.retry || first->app == own.app ||
-        first->app->WaitsForMaster(*first) ||
-        (first->StartsGang() && first->app->gang.state() != Gang::State::kReserving)) {
+  const auto precedes = [&](const PodSet* other) { return AlwaysPrecedes(other, &own); };
+  const auto outranks = [&](const PodSet* other) {
+    const Lane& lane = other->lane();
+    const Shape& shape = *lane.shape;
+    if (other->app == own.app || (node == nullptr && shape.node_set != own.shape().node_set) ||
+        lane.eligible.First() != other || other->app->WaitsForMaster(*other) ||
+        (other->StartsGang() && other->app->gang.state() != Gang::State::kReserving) ||
+        fit_.quota().Check(Ask::Of(lane), Promises::kIgnore)) {
       return false;
     }
-    const bool precedes = leaf.rules.policy == Policy::kFifo
-                              ? first->Before(own)
-                              : first->app->priority > own.app->priority;
-    const Shape& shape = *lane.shape;
-    if (!precedes || fit_.quota().Check(Ask::Of(lane), Promises::kIgnore)) return false;
     const auto could_use = [&](const Node& of) { return LacksOnlyRoom(shape, of, fit_); };
-    if (node != nullptr) return could_use(*node);
-    return shape.node_set == own.shape().node_set && shape.node_set->Scan(could_use) != nullptr;
-  });
+    return node != nullptr ? could_use(*node) : shape.node_set->Scan(could_use) != nullptr;
+  };
+  return std::ranges::any_of(ContendersIn(leaf) | std::views::take_while(precedes), outranks);
+}
+
+const std::vector<const PodSet*>& ReservationTurn::ContendersIn(const Queue& leaf) const {
+  const auto [entry, is_new] = contenders_.try_emplace(&leaf);
+  std::vector<const PodSet*>& contenders = entry->second;
+  if (!is_new) return contenders;
+  for (const Lane& lane : leaf.lanes | std::views::values) {
+    const PodSet* first = lane.eligible.First();
+    if (first != nullptr && !lane.key.retry &&
+        !fit_.quota().Check(Ask::Of(lane), Promises::kIgnore))
+      contenders.push_back(first);
+  }
+  std::ranges::stable_sort(contenders, AlwaysPrecedes);
+  return contenders;
 }
 
 int32_t ReservationTurn::TopPriorityIn(const Queue& leaf) const {

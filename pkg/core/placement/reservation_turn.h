@@ -5,6 +5,7 @@
 #include <span>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "pkg/base/intrusive_list.h"
 #include "pkg/core/fit/fit.h"
@@ -40,6 +41,8 @@ class ReservationTurn {
 
  private:
   [[nodiscard]] int32_t TopPriorityIn(const Queue& leaf) const;  // Of applications that wait.
+  // The first pod set of each lane that is within its limits, in the order of precedence.
+  [[nodiscard]] const std::vector<const PodSet*>& ContendersIn(const Queue& leaf) const;
   // Queues whose jobs are each larger than their share take turns. Which has the next one goes by
   // their past alone, or the one that is not running would always have it.
   [[nodiscard]] bool YieldsTurn(const QueuePart& part, const Charge& wanted) const;
@@ -55,7 +58,9 @@ class ReservationTurn {
   // By parent: the least past per weight among the children that hold more than their share, and
   // want more still.
   std::unordered_map<const QueuePart*, double> least_past_;
-  mutable std::unordered_map<const Queue*, int32_t> top_priorities_;  // Since the last survey.
+  // These two are since the last survey.
+  mutable std::unordered_map<const Queue*, int32_t> top_priorities_;
+  mutable std::unordered_map<const Queue*, std::vector<const PodSet*>> contenders_;
 };
 
 // Notes how near the pod's node has come to fitting it. Returns whether that is nearer than ever.

@@ -243,6 +243,7 @@ void QueueTree::EntitleBelow(Queue& parent, const NodeTable& nodes, std::vector<
   EntitleChildren(parent, children, nodes, changed);
   for (QueuePart& part : parent.pools) SumUp(part);
   SumUp(parent);
+  UsageChanged();
   LimitShares(parent, nodes, settings_);
 }
 

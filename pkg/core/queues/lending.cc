@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 namespace fairlead {
 namespace {
@@ -23,7 +24,7 @@ struct Lending {
   std::string_view resource;
   const NodeTable& nodes;
   const std::function<Charge(const QueuePart&)>& counted;
-  LendingRoom::IdleSums* known = nullptr;  // Of IdleBelow, for a caller that asks of many queues.
+  IdleSums* known = nullptr;
 
   [[nodiscard]] int64_t Used(const QueuePart& part) const { return counted(part).Get(resource); }
 
@@ -36,21 +37,39 @@ struct Lending {
   }
 
   [[nodiscard]] int64_t IdleBelow(const QueuePart& part, const QueuePart* but) const {
-    if (known == nullptr) return SumOfIdle(part, but);
-    if (!known->contains(&part)) known->emplace(&part, SumOfIdle(part, nullptr));
-    const int64_t all = known->at(&part);
-    return but == nullptr ? all : all - Idle(*but);
+    return ChildrenOf(part).sum - (but == nullptr ? 0 : Idle(*but));
   }
 
-  [[nodiscard]] int64_t SumOfIdle(const QueuePart& part, const QueuePart* but) const {
-    int64_t idle = 0;
-    for (const QueuePart* child : part.keepers) idle += child == but ? 0 : Idle(*child);
-    return idle;
+  [[nodiscard]] IdleChildren ChildrenOf(const QueuePart& part) const {
+    if (known == nullptr || part.keepers.empty()) return SumUpChildren(part);
+    auto& by_part = (*known)[std::string(resource)];
+    if (!by_part.contains(&part)) by_part.emplace(&part, SumUpChildren(part));
+    return by_part.at(&part);
   }
 
+  [[nodiscard]] IdleChildren SumUpChildren(const QueuePart& part) const {
+    nodes.steps().Add(std::ssize(part.keepers) / 4);
+    IdleChildren children;
+    int64_t most = 0;
+    int64_t next_most = 0;
+    for (const QueuePart* child : part.keepers) {
+      const int64_t idle = Idle(*child);
+      children.sum += idle;
+      if (idle > most) {
+        next_most = std::exchange(most, idle);
+        children.next_most = std::exchange(children.most, child);
+      } else if (idle > next_most) {
+        next_most = idle;
+        children.next_most = child;
+      }
+    }
+    return children;
+  }
+
+  // IdleBelow must be above zero.
   [[nodiscard]] const Queue& LargestLender(const QueuePart& part, const QueuePart* but) const {
-    const QueuePart& child = *std::ranges::max(
-        part.keepers, {}, [&](const QueuePart* each) { return each == but ? -1 : Idle(*each); });
+    const IdleChildren children = ChildrenOf(part);
+    const QueuePart& child = children.most != but ? *children.most : *children.next_most;
     return Idle(child) > IdleBelow(child, nullptr) ? *child.queue : LargestLender(child, nullptr);
   }
 
@@ -115,12 +134,13 @@ struct Lending {
 
 std::optional<OverLimit> OverLendingLimit(const QueuePart& leaf, const Charge& charge,
                                           const NodeTable& nodes,
-                                          const std::function<Charge(const QueuePart&)>& counted) {
+                                          const std::function<Charge(const QueuePart&)>& counted,
+                                          IdleSums* of_counted, IdleSums& of_granted) {
   const std::function<Charge(const QueuePart&)> granted = UsedBy;
   std::optional<OverLimit> over;
   charge.ForEach([&](std::string_view resource, int64_t asked) {
-    if (!over)
-      over = Lending{resource, nodes, counted}.Check(leaf, asked, {resource, nodes, granted});
+    const Lending lending{resource, nodes, counted, of_counted};
+    if (!over) over = lending.Check(leaf, asked, {resource, nodes, granted, &of_granted});
   });
   return over;
 }
@@ -136,7 +156,7 @@ Limit LendingRoom::LeftTo(const QueuePart& part) {
   if (root->keepers.empty()) return left;
   const std::function<Charge(const QueuePart&)> granted = UsedBy;
   nodes_.totals().In(part.scope).capacity.ForEach([&](std::string_view resource, int64_t) {
-    const Lending lending{resource, nodes_, granted, &idle_below_[std::string(resource)]};
+    const Lending lending{resource, nodes_, granted, &of_granted_};
     if (const std::optional<int64_t> most = lending.Left(part)) left.Tighten(resource, *most);
   });
   return left;

@@ -184,6 +184,7 @@ void QueueTree::RemoveIfUnused(Queue& queue) {
   }
   queue.ForEachPart(
       [&](const QueuePart& part) { std::erase(parent.In(part.scope).keepers, &part); });
+  UsageChanged();
   if (keeps_counters_) kept_counters_[queue.path] = queue.counters;
   by_path_.erase(queue.path);
   const auto namesakes = by_name_.find(queue.name);
@@ -196,6 +197,7 @@ void QueueTree::RemoveIfUnused(Queue& queue) {
 }
 
 void QueueTree::ResetPools() {
+  UsageChanged();
   root_->Walk([&](Queue& queue) { GiveParts(queue); });
   totals_.pools.assign(CountPools(settings_), {});
   needs_entitling_ = true;

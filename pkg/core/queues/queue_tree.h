@@ -71,6 +71,9 @@ class QueueTree {
     return guaranteed_accelerators_;
   }
 
+  // It grows with each change to what the queues hold or keep.
+  [[nodiscard]] uint64_t usage_version() const { return usage_version_; }
+  void UsageChanged() { ++usage_version_; }
   void ActivityChanged() { shares_are_stale_ = shares_with_history_are_stale_ = true; }
   void HistoryChanged() { shares_with_history_are_stale_ = true; }
   [[nodiscard]] double WeightOf(const QueuePart& part) const;          // Against its siblings.
@@ -109,6 +112,7 @@ class QueueTree {
   uint64_t nodes_version_ = 0;
   std::vector<std::string> guaranteed_accelerators_;
   bool needs_entitling_ = true;
+  uint64_t usage_version_ = 0;
   mutable bool shares_are_stale_ = true;
   mutable bool shares_with_history_are_stale_ = true;
 };

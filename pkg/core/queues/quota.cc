@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <utility>
 
 #include "pkg/core/cluster/node_set.h"
 #include "pkg/resource/wording.h"
@@ -12,10 +13,6 @@ namespace {
 
 // The dominant calculator measures in millionths of the minimum allocation.
 constexpr int64_t kStepsPerMinimumAllocation = 1'000'000;
-
-auto CountedWith(Promises promises) {
-  return [promises](const QueuePart& part) { return CountedIn(part, promises); };
-}
 
 // They divide a guarantee, so they hold where the leaf has one, and otherwise in each pool. Or
 // null.
@@ -32,7 +29,7 @@ const UserLimits* UserLimitsIn(const QueuePart& leaf) {
 
 std::optional<OverLimit> Quota::Check(const Ask& ask, Promises promises) const {
   return InTotalOrEveryPool(ask.leaf, ask.pools, [&](const QueuePart& leaf) {
-    std::optional<OverLimit> over = OverMaxIn(leaf, ask, CountedWith(promises));
+    std::optional<OverLimit> over = OverMaxIn(leaf, ask, promises);
     return over ? over : OverUserOrMasterLimitIn(leaf, ask);
   });
 }
@@ -48,7 +45,7 @@ std::optional<OverLimit> Quota::CheckGang(const Application& app, Promises promi
   }
   if (std::optional<OverLimit> over = BeyondMax(whole)) return over;
   return InTotalOrEveryPool(*app.queue, pools, [&](const QueuePart& leaf) {
-    std::optional<OverLimit> over = OverMaxIn(leaf, whole, CountedWith(promises));
+    std::optional<OverLimit> over = OverMaxIn(leaf, whole, promises);
     return over ? over : OverUserOrMasterLimitIn(leaf, masters);
   });
 }
@@ -64,7 +61,21 @@ PoolSet Quota::OpenPools(const Ask& ask) const {
 }
 
 std::optional<OverLimit> Quota::OverMax(const Ask& ask, Promises promises) const {
-  return OverMaxWith(ask, CountedWith(promises));
+  return InTotalOrEveryPool(ask.leaf, ask.pools,
+                            [&](const QueuePart& leaf) { return OverMaxIn(leaf, ask, promises); });
+}
+
+std::optional<OverLimit> Quota::OverMaxIn(const QueuePart& leaf, const Ask& ask,
+                                          Promises promises) const {
+  const auto counted = [promises](const QueuePart& part) { return CountedIn(part, promises); };
+  return OverMaxIn(leaf, ask, counted, &IdleSumsWith(promises));
+}
+
+IdleSums& Quota::IdleSumsWith(Promises promises) const {
+  if (std::exchange(idle_sums_as_of_, tree_.usage_version()) != tree_.usage_version()) {
+    for (IdleSums& sums : idle_sums_) sums.clear();
+  }
+  return idle_sums_.at(std::to_underlying(promises));
 }
 
 std::optional<OverLimit> Quota::BeyondMax(const Ask& ask) {

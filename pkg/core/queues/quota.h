@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -67,15 +68,17 @@ class Quota {
                                                  Promises promises = Promises::kCount) const;
   // The same, on top of counted(part).
   [[nodiscard]] std::optional<OverLimit> OverMaxWith(const Ask& ask, auto&& counted) const {
-    return InTotalOrEveryPool(ask.leaf, ask.pools,
-                              [&](const QueuePart& leaf) { return OverMaxIn(leaf, ask, counted); });
+    return InTotalOrEveryPool(ask.leaf, ask.pools, [&](const QueuePart& leaf) {
+      return OverMaxIn(leaf, ask, counted, nullptr);
+    });
   }
   // Only the lending limits, in one part of a leaf.
   [[nodiscard]] std::optional<OverLimit> OverLendingLimitIn(const QueuePart& leaf,
                                                             const Charge& charge,
                                                             auto&& counted) const {
     if (tree_.root().In(leaf.scope).keepers.empty()) return std::nullopt;
-    return OverLendingLimit(leaf, charge, nodes_, counted);
+    return OverLendingLimit(leaf, charge, nodes_, counted, nullptr,
+                            IdleSumsWith(Promises::kIgnore));
   }
   // A maximum that the charge is over all by itself.
   [[nodiscard]] static std::optional<OverLimit> BeyondMax(const Ask& ask);
@@ -89,11 +92,15 @@ class Quota {
 
  private:
   [[nodiscard]] std::optional<OverLimit> OverMaxIn(const QueuePart& leaf, const Ask& ask,
-                                                   auto&& counted) const {
+                                                   Promises promises) const;
+  [[nodiscard]] std::optional<OverLimit> OverMaxIn(const QueuePart& leaf, const Ask& ask,
+                                                   auto&& counted, IdleSums* of_counted) const {
     std::optional<OverLimit> over = FirstOverMax(leaf, ask.charge, counted);
     if (over || tree_.root().In(leaf.scope).keepers.empty() || IsUncounted(ask.pools)) return over;
-    return OverLendingLimit(leaf, ask.charge, nodes_, counted);
+    return OverLendingLimit(leaf, ask.charge, nodes_, counted, of_counted,
+                            IdleSumsWith(Promises::kIgnore));
   }
+  [[nodiscard]] IdleSums& IdleSumsWith(Promises promises) const;
   [[nodiscard]] bool IsUncounted(PoolSet pools) const;
   [[nodiscard]] std::optional<OverLimit> OverUserOrMasterLimitIn(const QueuePart& leaf,
                                                                  const Ask& ask) const;
@@ -106,6 +113,8 @@ class Quota {
   const QueueTree& tree_;
   const NodeTable& nodes_;
   const MasterShare& masters_;
+  mutable std::array<IdleSums, 2> idle_sums_;  // By Promises.
+  mutable uint64_t idle_sums_as_of_ = 0;       // The tree's usage_version.
 };
 
 // The ancestor whose largest pod the charge is over.

@@ -52,6 +52,16 @@ void InManyQueues(PodInfo& pod, int index) {
   pod.spec.queue = std::format("team-{}", index / 10 % 500);
 }
 
+// These have no pods, and lend none of their guarantee.
+void AddLendingQueues(Settings& settings) {
+  AddQueues(settings);
+  for (int i = 0; i < 2'000; ++i) {
+    settings.root.children.push_back({std::format("idle-{}", i),
+                                      {.guaranteed = {.named = {{"vcores", Percent{0.0001}}}},
+                                       .lending_limit = {.named = {{"vcores", Absolute{0}}}}}});
+  }
+}
+
 void AddPools(Settings& settings) {
   AddQueues(settings);
   for (int i = 0; i < kPools; ++i) {
@@ -69,6 +79,17 @@ void CreateQueues(Settings& settings) {
 void Preempt(Settings& settings) {
   settings.preemption.enabled = true;
   settings.root.rules.preemption.fair_share_timeout = std::chrono::seconds(10);
+}
+
+void WithOwnLabel(PodInfo& pod, int /*index*/) { pod.labels = {{"app", pod.ref.name}}; }
+
+// One for each running pod. Few allow an eviction.
+void AddDisruptionBudgets(const UnevenInput& input, Scheduler& core) {
+  for (int i = 0; i < input.RunningPods(); ++i) {
+    const PodRef pod = RunningPod(input, i).ref;
+    const Selector own = {{"app", kIn, {pod.name}}};
+    core.UpsertDisruptionBudget({pod.ns, pod.name, own, i % 100 == 99 ? 1 : 0}, kNow);
+  }
 }
 
 // Eight devices a node, and a claim for each waiting pod.
@@ -174,13 +195,74 @@ std::vector<UnevenInput> ManyShapes() {
              pod.resource_claims = {{"gpu", std::format("claim-{}", index)}};
            },
        .add_objects = AddDevices},
+      {.name = "preferred",
+       .is_full = false,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             const Selector others = {{"app", kNotIn, {std::format("app-{}", index)}}};
+             pod.spec.has_soft_preferences = true;
+             pod.spec.preferred = {{.pods = PodAffinityTerm{{others, {pod.ref.ns}}, "rack"}}};
+           }},
+      {.name = "host-ports",
+       .change_waiting = [](PodInfo& pod, int index) { pod.host_ports = {{10'000 + index}}; }},
+  };
+}
+
+// Reservations and preemption are at work on pods that all differ.
+std::vector<UnevenInput> Contention() {
+  return {
       {.name = "preemption", .change_settings = Preempt, .change_waiting = OwnSize},
+      {.name = "disruption",
+       .change_settings = Preempt,
+       .change_waiting = OwnSize,
+       .change_running = WithOwnLabel,
+       .add_objects = AddDisruptionBudgets},
+      {.name = "priorities",
+       .change_settings = Preempt,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             OwnSize(pod, index);
+             pod.spec.queue = "running";
+             pod.priority = index;
+           }},
+      {.name = "backfill",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             // Each is too large for the idle room, in one resource or the other.
+             if (index % 2 == 0) pod.request.cpu = 8'000;
+             if (index % 2 == 1) pod.request = {.cpu = 1, .memory = 65'000 * kMebibyte, .pods = 1};
+             pod.active_deadline = std::chrono::seconds(60 + index);
+           },
+       .change_running =
+           [](PodInfo& pod, int) {
+             pod.request.cpu = 3'000;
+             pod.active_deadline = std::chrono::days(1);
+           }},
+      {.name = "masters",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             OwnSize(pod, index);
+             pod.application = std::format("app-{}", index / 2);
+             pod.master = index % 2 == 0;
+           }},
   };
 }
 
 std::vector<UnevenInput> ManyQueues() {
   return {
       {.name = "namespaces", .waiting = 20'000, .namespaces = 5'000},
+      {.name = "users",
+       .waiting = 20'000,
+       .namespaces = 5'000,
+       .change_settings =
+           [](Settings& settings) {
+             for (QueueSettings& queue : settings.root.children)
+               queue.rules.user_limits = UserLimits{.minimum_percent = 1, .factor = std::nullopt};
+           }},
+      {.name = "lending",
+       .waiting = 20'000,
+       .change_settings = AddLendingQueues,
+       .change_waiting = InManyQueues},
       {.name = "queues",
        .waiting = 20'000,
        .change_settings = AddQueues,
@@ -267,7 +349,8 @@ std::vector<UnevenInput> LargeApplications() {
 
 std::span<const UnevenInput> UnevenInputs() {
   static const auto kAll = std::ranges::to<std::vector>(
-      std::vector{ManyShapes(), ManyQueues(), LargeApplications()} | std::views::join);
+      std::vector{ManyShapes(), Contention(), ManyQueues(), LargeApplications()} |
+      std::views::join);
   return kAll;
 }
 

@@ -56,8 +56,6 @@ class KeepsApart : public Constraint {
   }
 
  protected:
-  [[nodiscard]] virtual std::span<const Avoided> Avoids() const = 0;
-
   static Explanation ExplainAs(const Node& node, const NoFit& no_fit, std::string_view other) {
     const Topology& topology = no_fit.counter->topology();
     const std::string& domain = topology.DomainOf(node)->value;
@@ -66,6 +64,9 @@ class KeepsApart : public Constraint {
             .remedy = "wait for that pod to end, or add a node elsewhere",
             .obstacle = Explanation::Obstacle{.topology_key = topology.label(), .domain = domain}};
   }
+
+ private:
+  [[nodiscard]] virtual std::span<const Avoided> Avoids() const = 0;
 };
 
 class OwnAntiAffinity final : public KeepsApart {
