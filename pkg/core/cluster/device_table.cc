@@ -131,7 +131,7 @@ bool DeviceTable::ServesAny(const OtherAmounts& requested) const {
 }
 
 const Supply& DeviceTable::SupplyOf(const std::string& resource, const Selector& tests) const {
-  constexpr size_t kMostKept = 256;  // Each change of a slice updates them all.
+  constexpr size_t kMostKept = 8'192;  // Each change of a slice updates them all.
   SupplyKey key(resource, tests);
   if (const auto kept = supplies_.find(key); kept != supplies_.end()) return kept->second;
   if (supplies_.size() == kMostKept) {

@@ -190,8 +190,10 @@ void NodeTable::Release(NodeSet& node_set) {
 void NodeTable::Fill(NodeSet& node_set) {
   const Eligibility& eligibility = node_set.eligibility();
   const auto judge = [&](auto&& nodes) {
-    steps_.Add(2 * std::ssize(nodes));
-    for (Node* node : nodes) Include(*node, node_set, eligibility.Allows(*node));
+    for (Node* node : nodes) {
+      steps_.Add(2 + (std::ssize(eligibility.devices) * std::ssize(node->devices)));
+      Include(*node, node_set, eligibility.Allows(*node));
+    }
   };
   const std::optional<std::vector<Node*>> candidates = lookup_.Candidates(eligibility);
   const size_t most = candidates ? candidates->size() : by_name_.size();

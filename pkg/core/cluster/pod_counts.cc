@@ -135,7 +135,12 @@ void PodCounts::Move(Pod& pod, std::span<const Cell> before, std::span<const Cel
 }
 
 void PodCounts::NodeChanged(const Node& node) {
-  topologies_.ForEach([&](Topology& topology) { topology.Update(node); });
+  topologies_.ForEach([&](Topology& topology) { topology.Remove(node); });
+  domains_.ForEach([&](Domains& domains) {
+    domains.Remove(node);
+    domains.Add(node);
+  });
+  topologies_.ForEach([&](Topology& topology) { topology.Add(node); });
   WakeAll();
 }
 
@@ -158,8 +163,14 @@ Shape* PodCounts::PopWoken() {
 std::shared_ptr<const Topology> PodCounts::TopologyFor(const Topology::Key& key) {
   std::shared_ptr<Topology> topology = topologies_.Find(key);
   if (topology) return topology;
-  topology = topologies_.Add(key, key);
-  for (const auto& [name, node] : nodes_.by_name()) topology->Update(*node);
+  std::shared_ptr<Domains> domains = domains_.Find(key.label);
+  if (!domains) {
+    domains = domains_.Add(key.label, key.label);
+    for (const auto& [name, node] : nodes_.by_name()) domains->Add(*node);
+  }
+  topology = topologies_.Add(key, key, std::move(domains));
+  nodes_.steps().Add(2 * std::ssize(nodes_.by_name()));
+  for (const auto& [name, node] : nodes_.by_name()) topology->Add(*node);
   return topology;
 }
 

@@ -117,6 +117,7 @@ class PodCounts {
   uint64_t next_id_ = 0;
   uint64_t terms_version_ = 0;
   int64_t namespace_selectors_ = 0;
+  SharedMap<std::string, Domains> domains_;  // By label.
   SharedMap<Topology::Key, Topology> topologies_;
   AnchorIndex<Selection> selections_by_anchor_;
   AnchorIndex<AntiAffinityTerm> terms_by_anchor_;

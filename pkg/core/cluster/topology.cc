@@ -1,30 +1,50 @@
 #include "pkg/core/cluster/topology.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "pkg/core/cluster/eligibility.h"
 
 namespace fairlead {
 
-void Topology::Update(const Node& node) {
+void Domains::Add(const Node& node) {
+  const auto label = node.info.labels.find(label_);
+  if (label == node.info.labels.end()) return;
+  Domain& domain = by_value_.try_emplace(label->second, label->second).first->second;
+  domain.slots.push_back(node.slot);
   by_slot_.resize(std::max(by_slot_.size(), node.slot + 1));
-  if (Domain* old = std::exchange(by_slot_[node.slot], nullptr);
-      old != nullptr && --old->nodes == 0) {
-    domains_.erase(domains_.find(old->value));
-  }
-  if (!Includes(node)) return;
-  const std::string& value = node.info.labels.at(key_.label);
-  Domain& domain = domains_.try_emplace(value, value).first->second;
-  ++domain.nodes;
   by_slot_[node.slot] = &domain;
 }
 
-bool Topology::Includes(const Node& node) const {
+void Domains::Remove(const Node& node) {
+  if (Of(node) == nullptr) return;
+  Domain& domain = *std::exchange(by_slot_[node.slot], nullptr);
+  std::erase(domain.slots, node.slot);
+  if (domain.slots.empty()) by_value_.erase(by_value_.find(domain.value));
+}
+
+void Topology::Add(const Node& node) {
+  const Domain* domain = all_->Of(node);
+  if (domain == nullptr || !Admits(node)) return;
+  if (!HasNodeIn(*domain)) ++domains_;
+  included_.resize(std::max(included_.size(), node.slot + 1));
+  included_[node.slot] = true;
+}
+
+void Topology::Remove(const Node& node) {
+  if (!Includes(node.slot)) return;
+  included_[node.slot] = false;
+  if (!HasNodeIn(*all_->Of(node))) --domains_;
+}
+
+bool Topology::Admits(const Node& node) const {
   const auto has = [&](const std::string& label) { return node.info.labels.contains(label); };
-  return has(key_.label) && std::ranges::all_of(key_.required_labels, has) &&
+  return std::ranges::all_of(key_.required_labels, has) &&
          (!key_.node_affinity || MatchesAffinity(node.info, *key_.node_affinity)) &&
          (!key_.tolerations || ToleratesTaints(node.info, *key_.tolerations));
+}
+
+bool Topology::HasNodeIn(const Domain& domain) const {
+  return std::ranges::any_of(domain.slots, [&](size_t slot) { return Includes(slot); });
 }
 
 }  // namespace fairlead

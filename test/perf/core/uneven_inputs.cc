@@ -92,19 +92,28 @@ void AddDisruptionBudgets(const UnevenInput& input, Scheduler& core) {
   }
 }
 
-// Eight devices a node, and a claim for each waiting pod.
-void AddDevices(const UnevenInput& input, Scheduler& core) {
+void WithOwnClaim(PodInfo& pod, int index) {
+  pod.resource_claims = {{"gpu", std::format("claim-{}", index)}};
+}
+
+// Eight devices a node, and a claim for each waiting pod, which may select one of them.
+void AddDevices(const UnevenInput& input, Scheduler& core, bool own_selectors) {
   core.UpsertDeviceClass({.name = "gpu.example.com"}, kNow);
   for (int i = 0; i < input.nodes; ++i) {
     ResourceSliceInfo slice{.name = NodeName(i), .pool = "gpu.example.com/" + NodeName(i)};
-    for (int k = 0; k < 8; ++k) slice.devices.push_back({std::to_string(k), {}, NodeName(i)});
+    for (int k = 0; k < 8; ++k) {
+      slice.devices.push_back(
+          {std::to_string(k), {{"serial", std::to_string((8 * i) + k)}}, NodeName(i)});
+    }
     core.UpsertResourceSlice(std::move(slice), kNow);
   }
   for (int i = 0; i < 2 * input.waiting; ++i) {
-    core.UpsertResourceClaim({.ns = NamespaceName(0),
-                              .name = std::format("claim-{}", i),
-                              .requests = {{{.name = "gpu", .device_class = "gpu.example.com"}}}},
-                             kNow);
+    ResourceClaimInfo claim{.ns = NamespaceName(0),
+                            .name = std::format("claim-{}", i),
+                            .requests = {{{.name = "gpu", .device_class = "gpu.example.com"}}}};
+    if (own_selectors)
+      claim.requests.front().front().selector.tests = {{"serial", kIn, {std::to_string(i)}}};
+    core.UpsertResourceClaim(std::move(claim), kNow);
   }
 }
 
@@ -169,6 +178,14 @@ std::vector<UnevenInput> ManyShapes() {
              pod.application = std::format("app-{}", index);
              pod.spec.spread = {{OwnApplication(pod), "block"}};
            }},
+      {.name = "spread-on-own",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.application = std::format("app-{}", index);
+             pod.spec.spread = {{OwnApplication(pod), std::string(kHost)}};
+             pod.spec.constraints =
+                 NodeConstraints{.affinity = {{{{std::string(kHost), kNotIn, {NodeName(index)}}}}}};
+           }},
       {.name = "team-affinity",
        .change_waiting =
            [](PodInfo& pod, int index) {
@@ -190,11 +207,14 @@ std::vector<UnevenInput> ManyShapes() {
        .add_objects = AddVolumes},
       {.name = "claims",
        .nodes = 2'000,
-       .change_waiting =
-           [](PodInfo& pod, int index) {
-             pod.resource_claims = {{"gpu", std::format("claim-{}", index)}};
-           },
-       .add_objects = AddDevices},
+       .change_waiting = WithOwnClaim,
+       .add_objects = [](const UnevenInput& input,
+                         Scheduler& core) { AddDevices(input, core, /*own_selectors=*/false); }},
+      {.name = "device-selectors",
+       .nodes = 2'000,
+       .change_waiting = WithOwnClaim,
+       .add_objects = [](const UnevenInput& input,
+                         Scheduler& core) { AddDevices(input, core, /*own_selectors=*/true); }},
       {.name = "preferred",
        .is_full = false,
        .change_waiting =
@@ -324,6 +344,16 @@ std::vector<UnevenInput> LargeApplications() {
            [](PodInfo& pod, int index) {
              InGangOf(25, pod, index);
              pod.spec.topology = {.required = "rack"};
+           }},
+      {.name = "sliced-gangs",
+       .waiting = 20'000,
+       .is_full = false,
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             InGangOf(50, pod, index);
+             pod.spec.topology = {.slice_size = 25,
+                                  .slice_required = "rack",
+                                  .rank = MemberRank{.index = index % 50}};
            }},
       {.name = "topology",
        .waiting = 2'000,
