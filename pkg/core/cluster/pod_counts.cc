@@ -1,6 +1,7 @@
 #include "pkg/core/cluster/pod_counts.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace fairlead {
@@ -168,10 +169,9 @@ std::shared_ptr<const Topology> PodCounts::TopologyFor(const Topology::Key& key)
     domains = domains_.Add(key.label, key.label);
     for (const auto& [name, node] : nodes_.by_name()) domains->Add(*node);
   }
-  topology = topologies_.Add(key, key, std::move(domains));
-  nodes_.steps().Add(2 * std::ssize(nodes_.by_name()));
-  for (const auto& [name, node] : nodes_.by_name()) topology->Add(*node);
-  return topology;
+  const auto nodes = std::ranges::to<std::vector>(nodes_.by_name() | std::views::values);
+  nodes_.steps().Add(2 * std::ssize(nodes));
+  return topologies_.Add(key, key, std::move(domains), nodes);
 }
 
 const Domain* PodCounts::DomainIfCounted(const Selection& selection, const Pod& pod,

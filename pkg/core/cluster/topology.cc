@@ -22,12 +22,29 @@ void Domains::Remove(const Node& node) {
   if (domain.slots.empty()) by_value_.erase(by_value_.find(domain.value));
 }
 
+Topology::Topology(Key key, std::shared_ptr<const Domains> all, std::span<Node* const> nodes)
+    : key_(std::move(key)), all_(std::move(all)) {
+  std::vector<const Domain*> domains;
+  for (const Node* node : nodes) {
+    const Domain* domain = all_->Of(*node);
+    if (domain == nullptr) continue;
+    if (domain->slots.front() == node->slot) domains.push_back(domain);
+    if (Admits(*node)) Include(node->slot);
+  }
+  domains_ =
+      std::ranges::count_if(domains, [&](const Domain* domain) { return HasNodeIn(*domain); });
+}
+
 void Topology::Add(const Node& node) {
   const Domain* domain = all_->Of(node);
   if (domain == nullptr || !Admits(node)) return;
   if (!HasNodeIn(*domain)) ++domains_;
-  included_.resize(std::max(included_.size(), node.slot + 1));
-  included_[node.slot] = true;
+  Include(node.slot);
+}
+
+void Topology::Include(size_t slot) {
+  included_.resize(std::max(included_.size(), slot + 1));
+  included_[slot] = true;
 }
 
 void Topology::Remove(const Node& node) {

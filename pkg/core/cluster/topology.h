@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -52,8 +53,7 @@ class Topology {
     friend auto operator<=>(const Key&, const Key&) = default;
   };
 
-  Topology(Key key, std::shared_ptr<const Domains> all)
-      : key_(std::move(key)), all_(std::move(all)) {}
+  Topology(Key key, std::shared_ptr<const Domains> all, std::span<Node* const> nodes);
 
   [[nodiscard]] const std::string& label() const { return key_.label; }
   [[nodiscard]] int64_t domains() const { return domains_; }
@@ -70,6 +70,7 @@ class Topology {
   [[nodiscard]] bool Includes(size_t slot) const {
     return slot < included_.size() && included_[slot];
   }
+  void Include(size_t slot);
   [[nodiscard]] bool Admits(const Node& node) const;
   [[nodiscard]] bool HasNodeIn(const Domain& domain) const;
 

@@ -127,6 +127,9 @@ void Trial::Apply(const Step& step, int64_t sign) {
   for (const Queue* queue = step.app->queue; queue != nullptr; queue = queue->parent) {
     post(*queue->accounts);
     if (step.scope && !queue->pools.empty()) post(*queue->In(step.scope).accounts);
+    if (idle_sums_.empty() || queue->parent == nullptr) continue;
+    const bool keeps_in_pool = step.scope && !queue->In(step.scope).kept.IsZero();
+    if (keeps_in_pool || !queue->kept.IsZero()) idle_sums_.clear();
   }
 }
 

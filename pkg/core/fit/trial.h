@@ -9,6 +9,7 @@
 
 #include "pkg/core/cluster/pod_counts.h"
 #include "pkg/core/model/queue.h"
+#include "pkg/core/queues/lending.h"
 
 namespace fairlead {
 
@@ -44,6 +45,7 @@ class Trial {
 
   [[nodiscard]] const Resources& Free(const Node& node) const;
   [[nodiscard]] Charge Counted(const QueuePart& part) const;
+  [[nodiscard]] IdleSums& idle_sums() const { return idle_sums_; }  // Of what Counted gives.
   // For a queue's part or an application.
   [[nodiscard]] Charge Used(const auto& owner) const {
     return owner.accounts->used + ChangeTo(*owner.accounts).used;
@@ -103,6 +105,7 @@ class Trial {
   std::unordered_map<const Accounts*, Change> accounts_;
   std::unordered_map<const PodCounter*, CounterChange> counters_;
   std::unordered_set<const Pod*> removed_;
+  mutable IdleSums idle_sums_;
 };
 
 }  // namespace fairlead

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <ranges>
+#include <utility>
 #include <vector>
 
 #include "pkg/core/plan/backfill.h"
@@ -72,7 +73,15 @@ void Holds::Backfill(LaneOrder& lanes, TimePoint now) {
       reserved.push_back(hold.node);
     }
   });
-  for (Node* node : reserved) {
+  const Steps& steps = fit_.nodes().steps();
+  const int64_t end = steps.total() + (kStepsPerSlice / 2);
+  const size_t first = std::exchange(next_to_backfill_, 0);
+  for (size_t i = first; i < first + reserved.size(); ++i) {
+    if (steps.total() >= end) {
+      next_to_backfill_ = i % reserved.size();
+      return;
+    }
+    Node* node = reserved[i % reserved.size()];
     const std::optional<TimePoint> ready_by = ReadyBy(*node);
     if (!ready_by) continue;
     Resources idle = node->room() + node->held();

@@ -34,6 +34,7 @@ class Holds {
   Gangs& gangs_;
   MissingMembers& missing_;
   Handoff& handoff_;
+  size_t next_to_backfill_ = 0;  // Among the reserved nodes, if the last review did not reach all.
 };
 
 }  // namespace fairlead

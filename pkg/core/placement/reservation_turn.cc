@@ -113,11 +113,12 @@ bool ReservationTurn::IsOutranked(const Pod& pod, const Node* node) const {
   const Queue& leaf = *own.app->queue;
   if (leaf.rules.policy != Policy::kFifo && own.app->priority >= TopPriorityIn(leaf)) return false;
   const auto precedes = [&](const PodSet* other) { return AlwaysPrecedes(other, &own); };
-  const auto outranks = [&](const PodSet* other) {
-    const Lane& lane = other->lane();
+  const auto outranks = [&](const PodSet* contender) {
+    const Lane& lane = contender->lane();
     const Shape& shape = *lane.shape;
-    if (other->app == own.app || (node == nullptr && shape.node_set != own.shape().node_set) ||
-        lane.eligible.First() != other || other->app->WaitsForMaster(*other) ||
+    const PodSet* other = lane.eligible.First();  // The contender may have been blocked since.
+    if (other == nullptr || !precedes(other) || other->app == own.app ||
+        other->app->WaitsForMaster(*other) ||
         (other->StartsGang() && other->app->gang.state() != Gang::State::kReserving) ||
         fit_.quota().Check(Ask::Of(lane), Promises::kIgnore)) {
       return false;
@@ -125,20 +126,24 @@ bool ReservationTurn::IsOutranked(const Pod& pod, const Node* node) const {
     const auto could_use = [&](const Node& of) { return LacksOnlyRoom(shape, of, fit_); };
     return node != nullptr ? could_use(*node) : shape.node_set->Scan(could_use) != nullptr;
   };
-  return std::ranges::any_of(ContendersIn(leaf) | std::views::take_while(precedes), outranks);
+  const NodeSet* among = node == nullptr ? own.shape().node_set : nullptr;
+  return std::ranges::any_of(ContendersIn(leaf)[among] | std::views::take_while(precedes),
+                             outranks);
 }
 
-const std::vector<const PodSet*>& ReservationTurn::ContendersIn(const Queue& leaf) const {
+ReservationTurn::Contenders& ReservationTurn::ContendersIn(const Queue& leaf) const {
   const auto [entry, is_new] = contenders_.try_emplace(&leaf);
-  std::vector<const PodSet*>& contenders = entry->second;
+  Contenders& contenders = entry->second;
   if (!is_new) return contenders;
+  std::vector<const PodSet*>& all = contenders[nullptr];
   for (const Lane& lane : leaf.lanes | std::views::values) {
     const PodSet* first = lane.eligible.First();
     if (first != nullptr && !lane.key.retry &&
         !fit_.quota().Check(Ask::Of(lane), Promises::kIgnore))
-      contenders.push_back(first);
+      all.push_back(first);
   }
-  std::ranges::stable_sort(contenders, AlwaysPrecedes);
+  std::ranges::stable_sort(all, AlwaysPrecedes);
+  for (const PodSet* first : all) contenders[first->shape().node_set].push_back(first);
   return contenders;
 }
 

@@ -41,8 +41,10 @@ class ReservationTurn {
 
  private:
   [[nodiscard]] int32_t TopPriorityIn(const Queue& leaf) const;  // Of applications that wait.
-  // The first pod set of each lane that is within its limits, in the order of precedence.
-  [[nodiscard]] const std::vector<const PodSet*>& ContendersIn(const Queue& leaf) const;
+  // The first pod set of each lane that is within its limits, in the order of precedence: by node
+  // set, and all of them under null.
+  using Contenders = std::unordered_map<const NodeSet*, std::vector<const PodSet*>>;
+  [[nodiscard]] Contenders& ContendersIn(const Queue& leaf) const;
   // Queues whose jobs are each larger than their share take turns. Which has the next one goes by
   // their past alone, or the one that is not running would always have it.
   [[nodiscard]] bool YieldsTurn(const QueuePart& part, const Charge& wanted) const;
@@ -60,7 +62,7 @@ class ReservationTurn {
   std::unordered_map<const QueuePart*, double> least_past_;
   // These two are since the last survey.
   mutable std::unordered_map<const Queue*, int32_t> top_priorities_;
-  mutable std::unordered_map<const Queue*, std::vector<const PodSet*>> contenders_;
+  mutable std::unordered_map<const Queue*, Contenders> contenders_;
 };
 
 // Notes how near the pod's node has come to fitting it. Returns whether that is nearer than ever.

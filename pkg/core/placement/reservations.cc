@@ -30,7 +30,8 @@ void Reservations::Review(LaneOrder& lanes, const NodeTotals& nodes, TimePoint l
     nodes_left_[pool] = static_cast<int64_t>(std::ceil(static_cast<double>(nodes.In(pool).usable) *
                                                        settings_.reservations.max_node_share));
   }
-  steps_on_success_ = 0;
+  steps_on_success_ = steps_on_outranked_ = 0;
+  leaves_with_outranked_.clear();
   turn_.Survey();
   const auto waits = [](const Application& app) { return app.gang.IsWaiting(); };
   const bool gangs_wait = lifecycle_.all().Find(waits) != nullptr;
@@ -133,11 +134,20 @@ void Reservations::ReserveForMissingMembers(const Application& app, TimePoint no
 }
 
 bool Reservations::ReserveAlone(Pod& pod, PoolSet pools, TimePoint now) {
-  if (steps_on_success_ >= kStepsPerSlice) return false;
+  const Queue* leaf = pod.app()->queue;
+  if (steps_on_success_ >= kStepsPerSlice ||
+      (steps_on_outranked_ >= kStepsPerSlice && leaves_with_outranked_.contains(leaf))) {
+    return false;
+  }
   const std::array alone = {&pod};
   const int64_t before = fit_.nodes().steps().total();
   const std::optional<Plan> plan = PlanReservation(alone, fit_, WithQuotaFor(alone, pools));
-  if (!plan || turn_.IsOutranked(pod, plan->front().node)) return false;
+  if (!plan) return false;
+  if (turn_.IsOutranked(pod, plan->front().node)) {
+    steps_on_outranked_ += fit_.nodes().steps().total() - before;
+    leaves_with_outranked_.insert(leaf);
+    return false;
+  }
   Reserve(plan->front(), now);
   --nodes_left_[plan->front().node->pool];
   steps_on_success_ += fit_.nodes().steps().total() - before;

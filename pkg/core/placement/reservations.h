@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <unordered_set>
 #include <vector>
 
 #include "pkg/core/placement/gang_reservations.h"
@@ -58,6 +59,10 @@ class Reservations {
   // Each reservation takes a look at every node, so many are made over several reviews. Failures
   // do not count, or the same ones would keep the later lanes from their turn in every review.
   int64_t steps_on_success_ = 0;
+  // A pod can turn out to be outranked only once it has a node, and then mostly so are those
+  // behind.
+  int64_t steps_on_outranked_ = 0;
+  std::unordered_set<const Queue*> leaves_with_outranked_;
 };
 
 }  // namespace fairlead

@@ -67,9 +67,10 @@ class Quota {
   [[nodiscard]] std::optional<OverLimit> OverMax(const Ask& ask,
                                                  Promises promises = Promises::kCount) const;
   // The same, on top of counted(part).
-  [[nodiscard]] std::optional<OverLimit> OverMaxWith(const Ask& ask, auto&& counted) const {
+  [[nodiscard]] std::optional<OverLimit> OverMaxWith(const Ask& ask, auto&& counted,
+                                                     IdleSums* of_counted = nullptr) const {
     return InTotalOrEveryPool(ask.leaf, ask.pools, [&](const QueuePart& leaf) {
-      return OverMaxIn(leaf, ask, counted, nullptr);
+      return OverMaxIn(leaf, ask, counted, of_counted);
     });
   }
   // Only the lending limits, in one part of a leaf.

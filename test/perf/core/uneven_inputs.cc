@@ -28,6 +28,10 @@ PodInfo PlainPod(const UnevenInput& input, std::string_view kind, int index) {
 
 void OwnSize(PodInfo& pod, int index) { pod.request.memory += index * kMebibyte; }
 
+void OwnToleration(PodInfo& pod, int index) {
+  pod.spec.constraints = NodeConstraints{.tolerations = {{.key = std::format("job-{}", index)}}};
+}
+
 void InOneApplication(PodInfo& pod, int /*index*/) { pod.application = "one"; }
 
 Selector OwnApplication(PodInfo& pod) {
@@ -160,12 +164,7 @@ std::vector<UnevenInput> ManyShapes() {
              pod.spec.constraints =
                  NodeConstraints{.affinity = {{{{std::string(kHost), kNotIn, {NodeName(index)}}}}}};
            }},
-      {.name = "tolerations",
-       .change_waiting =
-           [](PodInfo& pod, int index) {
-             pod.spec.constraints =
-                 NodeConstraints{.tolerations = {{.key = std::format("job-{}", index)}}};
-           }},
+      {.name = "tolerations", .change_waiting = OwnToleration},
       {.name = "anti-affinity",
        .change_waiting =
            [](PodInfo& pod, int index) {
@@ -258,6 +257,25 @@ std::vector<UnevenInput> Contention() {
              pod.request.cpu = 3'000;
              pod.active_deadline = std::chrono::days(1);
            }},
+      {.name = "backfill-ports",
+       .change_waiting =
+           [](PodInfo& pod, int index) {
+             pod.request.cpu = index % 10 == 0 ? 8'000 : 1'000;
+             pod.host_ports = {{80}};
+             pod.active_deadline = std::chrono::seconds(60 + index);
+           },
+       .change_running =
+           [](PodInfo& pod, int index) {
+             pod.request.cpu = 3'000;
+             if (index % 2 == 0) pod.host_ports = {{80}};
+             pod.active_deadline = std::chrono::days(1);
+           }},
+      {.name = "fifo",
+       .change_settings =
+           [](Settings& settings) {
+             for (QueueSettings& queue : settings.root.children) queue.rules.policy = Policy::kFifo;
+           },
+       .change_waiting = OwnToleration},
       {.name = "masters",
        .change_waiting =
            [](PodInfo& pod, int index) {
@@ -329,6 +347,11 @@ std::vector<UnevenInput> LargeApplications() {
              InGangOf(4'096, pod, index);
              pod.spec.topology = {.preferred = "rack"};
            }},
+      {.name = "lent-gang",
+       .waiting = 4'096,
+       .is_full = false,
+       .change_settings = AddLendingQueues,
+       .change_waiting = [](PodInfo& pod, int index) { InGangOf(4'096, pod, index); }},
       {.name = "block-gangs",
        .waiting = 20'000,
        .is_full = false,

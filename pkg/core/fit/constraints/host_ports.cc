@@ -25,10 +25,11 @@ std::string KeyOfPorts(const std::vector<HostPort>& ports) {
 
 class HostPorts final : public Constraint {
  public:
-  explicit HostPorts(const std::vector<HostPort>& ports)
-      : Constraint(KeyOfPorts(ports)), ports_(ports) {}
+  HostPorts(const std::vector<HostPort>& ports, Steps& steps)
+      : Constraint(KeyOfPorts(ports)), ports_(ports), steps_(steps) {}
 
   std::optional<NoFit> Check(const Node& node, const Trial& trial) const override {
+    steps_.Add(std::ssize(node.pods()));
     const auto conflicts = [&](const Pod* pod) { return TakenBy(*pod) != nullptr; };
     const auto stays = [&](const Pod* pod) { return conflicts(pod) && !trial.IsRemoved(*pod); };
     if (std::ranges::none_of(node.pods(), stays) && std::ranges::none_of(node.holders(), stays) &&
@@ -71,13 +72,15 @@ class HostPorts final : public Constraint {
   }
 
   std::vector<HostPort> ports_;
+  Steps& steps_;
 };
 
 }  // namespace
 
-void AddHostPorts(const PodToPlace& pod, Cluster& /*cluster*/, PodRules& rules) {
+void AddHostPorts(const PodToPlace& pod, Cluster& cluster, PodRules& rules) {
   if (pod.info.host_ports.empty()) return;
-  rules.constraints.push_back(std::make_shared<HostPorts>(pod.info.host_ports));
+  rules.constraints.push_back(
+      std::make_shared<HostPorts>(pod.info.host_ports, cluster.nodes.steps()));
 }
 
 }  // namespace fairlead

@@ -57,6 +57,25 @@ TEST(Reservations, AreBoundedAndEndWithTheirPod) {
   EXPECT_THAT(cluster.Bound("small"), SizeIs(24));
 }
 
+TEST(Reservations, UnderFifoAPodBehindAReservingGangStillOutranksLaterOnes) {
+  Settings settings = WithQueues({Leaf("q", {.policy = Policy::kFifo})});
+  settings.reservations.max_node_share = 1;
+  ModelCluster cluster(settings);
+  cluster.AddNodes(8, "cpu=4");
+  cluster.AddJob("resident", "q", 8, "cpu=4");
+  cluster.RunFor(1s);
+  cluster.AddJob("gang", "q", 2, "cpu=4", InGangOf(2));
+  cluster.RunFor(1s);
+  cluster.AddJob("like-the-gang", "q", 1, "cpu=4");
+  cluster.RunFor(1s);
+  cluster.AddJob("last", "q", 1, "cpu=3");
+  for (int i = 0; i < 40; ++i) {
+    cluster.RunFor(500ms);
+    ASSERT_LE(cluster.core().View().reserved_nodes, 3);
+  }
+  EXPECT_EQ(cluster.GangOf("gang").state, GangState::kReserving);
+}
+
 TEST(Reservations, GoToTheFirstInFairOrderOfManyQueuesThatMayHaveThem) {
   // Equal queues go by name, and the first 20 could never afford their pod.
   std::vector<QueueSettings> queues = {Leaf("resident")};
