@@ -195,6 +195,11 @@ std::vector<UnevenInput> ManyShapes() {
       {.name = "exclusive",
        .change_waiting = KeepOtherJobsAway,
        .change_running = KeepOtherJobsAway},
+  };
+}
+
+std::vector<UnevenInput> OwnObjectsAndPreferences() {
+  return {
       {.name = "locality",
        .change_waiting = [](PodInfo& pod,
                             int index) { pod.spec.locality.nodes = {NodeName(index)}; }},
@@ -401,9 +406,10 @@ std::vector<UnevenInput> LargeApplications() {
 }  // namespace
 
 std::span<const UnevenInput> UnevenInputs() {
-  static const auto kAll = std::ranges::to<std::vector>(
-      std::vector{ManyShapes(), Contention(), ManyQueues(), LargeApplications()} |
-      std::views::join);
+  static const auto kAll =
+      std::ranges::to<std::vector>(std::vector{ManyShapes(), OwnObjectsAndPreferences(),
+                                               Contention(), ManyQueues(), LargeApplications()} |
+                                   std::views::join);
   return kAll;
 }
 
