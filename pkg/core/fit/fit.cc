@@ -98,7 +98,7 @@ std::optional<OverLimit> Fit::CheckLimits(const Candidate& candidate, const Char
   if (candidate.leaf == nullptr || keeps_its_charge) return std::nullopt;
   Ask ask{*candidate.leaf, charge, pools, candidate.user};
   std::optional<OverLimit> over = quota_.OverMaxWith(
-      ask, [&](const QueuePart& part) { return trial.Counted(part); }, &trial.idle_sums());
+      ask, [&](const QueuePart& part) { return trial.Counted(part); }, trial.idle_sums());
   if (over || candidate.maxima_only) return over;
   if (candidate.master) ask.master = {candidate.shape.node_set, candidate.worker_nodes, node};
   return quota_.OverUserOrMasterLimit(ask);

@@ -68,7 +68,7 @@ std::optional<OverLimit> Quota::OverMax(const Ask& ask, Promises promises) const
 std::optional<OverLimit> Quota::OverMaxIn(const QueuePart& leaf, const Ask& ask,
                                           Promises promises) const {
   const auto counted = [promises](const QueuePart& part) { return CountedIn(part, promises); };
-  return OverMaxIn(leaf, ask, counted, &IdleSumsWith(promises));
+  return OverMaxIn(leaf, ask, counted, IdleSumsWith(promises));
 }
 
 IdleSums& Quota::IdleSumsWith(Promises promises) const {

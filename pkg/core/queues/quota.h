@@ -68,7 +68,7 @@ class Quota {
                                                  Promises promises = Promises::kCount) const;
   // The same, on top of counted(part).
   [[nodiscard]] std::optional<OverLimit> OverMaxWith(const Ask& ask, auto&& counted,
-                                                     IdleSums* of_counted = nullptr) const {
+                                                     IdleSums& of_counted) const {
     return InTotalOrEveryPool(ask.leaf, ask.pools, [&](const QueuePart& leaf) {
       return OverMaxIn(leaf, ask, counted, of_counted);
     });
@@ -95,10 +95,10 @@ class Quota {
   [[nodiscard]] std::optional<OverLimit> OverMaxIn(const QueuePart& leaf, const Ask& ask,
                                                    Promises promises) const;
   [[nodiscard]] std::optional<OverLimit> OverMaxIn(const QueuePart& leaf, const Ask& ask,
-                                                   auto&& counted, IdleSums* of_counted) const {
+                                                   auto&& counted, IdleSums& of_counted) const {
     std::optional<OverLimit> over = FirstOverMax(leaf, ask.charge, counted);
     if (over || tree_.root().In(leaf.scope).keepers.empty() || IsUncounted(ask.pools)) return over;
-    return OverLendingLimit(leaf, ask.charge, nodes_, counted, of_counted,
+    return OverLendingLimit(leaf, ask.charge, nodes_, counted, &of_counted,
                             IdleSumsWith(Promises::kIgnore));
   }
   [[nodiscard]] IdleSums& IdleSumsWith(Promises promises) const;

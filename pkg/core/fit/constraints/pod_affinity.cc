@@ -11,11 +11,9 @@ namespace {
 
 class PodAffinity final : public Constraint {
  public:
-  using Counters = std::vector<std::shared_ptr<const PodCounter>>;  // One for each term.
-
-  PodAffinity(const LabelIndex& labels, std::vector<PodSelector> selectors, Counters counters,
+  PodAffinity(const LabelIndex& labels, std::vector<PodSelector> selectors, PodCounters counters,
               bool matches_itself)
-      : Constraint(KeyOf(counters)),
+      : Constraint(KeyOfCounters("affinity", counters)),
         labels_(labels),
         selectors_(std::move(selectors)),
         counters_(std::move(counters)),
@@ -74,15 +72,9 @@ class PodAffinity final : public Constraint {
   }
 
  private:
-  static std::string KeyOf(const Counters& counters) {
-    std::string key = "affinity";
-    for (const auto& counter : counters) key += std::format(" {}", counter->id());
-    return key;
-  }
-
   const LabelIndex& labels_;
   std::vector<PodSelector> selectors_;
-  Counters counters_;
+  PodCounters counters_;  // One for each term.
   bool matches_itself_;
 };
 
@@ -97,7 +89,7 @@ void AddPodAffinity(const PodToPlace& pod, Cluster& cluster, PodRules& rules) {
   // Pods that are alike can be bound in any order. One that needs another would be turned down if
   // kube-scheduler came to it first.
   query.at_least = matches_itself ? Presence::kGranted : Presence::kBound;
-  PodAffinity::Counters counters;
+  PodCounters counters;
   for (const PodAffinityTerm& term : terms) {
     query.topology = {term.topology_key};
     counters.push_back(cluster.counts.CounterFor(query));

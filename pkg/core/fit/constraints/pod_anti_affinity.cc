@@ -71,11 +71,9 @@ class KeepsApart : public Constraint {
 
 class OwnAntiAffinity final : public KeepsApart {
  public:
-  using Counters = std::vector<std::shared_ptr<const PodCounter>>;
-
   // The broad part's counter comes first, and then those of its exceptions.
-  explicit OwnAntiAffinity(Counters counters)
-      : KeepsApart(KeyOf(counters)),
+  explicit OwnAntiAffinity(PodCounters counters)
+      : KeepsApart(KeyOfCounters("anti-affinity", counters)),
         counters_(std::move(counters)),
         avoided_{counters_.front().get(), {}} {
     for (const auto& exception : counters_ | std::views::drop(1))
@@ -88,15 +86,9 @@ class OwnAntiAffinity final : public KeepsApart {
   std::string_view reason() const override { return "its pod anti-affinity is in the way"; }
 
  private:
-  static std::string KeyOf(const Counters& counters) {
-    std::string key = "anti-affinity";
-    for (const auto& counter : counters) key += std::format(" {}", counter->id());
-    return key;
-  }
-
   std::span<const Avoided> Avoids() const override { return {&avoided_, 1}; }
 
-  Counters counters_;
+  PodCounters counters_;
   Avoided avoided_;
 };
 
@@ -161,7 +153,7 @@ void AddPodAntiAffinity(const PodToPlace& pod, Cluster& cluster, PodRules& rules
   };
   for (const PodAffinityTerm& term : pod.info.anti_affinity) {
     const SplitTerm split(term);
-    OwnAntiAffinity::Counters counters = {counter_for(split.broad)};
+    PodCounters counters = {counter_for(split.broad)};
     for (const PodAffinityTerm& exception : split.exceptions)
       counters.push_back(counter_for(exception));
     rules.constraints.push_back(std::make_shared<OwnAntiAffinity>(std::move(counters)));
