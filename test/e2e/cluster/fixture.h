@@ -48,7 +48,7 @@ class ClusterTest : public testing::Test, protected Cluster {
     return Metric("fairlead_apiserver_requests_total",
                   {R"(operation="evict")", std::format(R"(code="{}")", status)});
   }
-  // Grants that kube-scheduler did not take up. There are none while the two agree.
+  // Pods that kube-scheduler did not place. There are none while the two agree.
   [[nodiscard]] double Parkings() {
     return fairlead().Metric("fairlead_queue_parked_pods_total", {R"(queue="root")"}).value();
   }
